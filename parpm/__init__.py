@@ -1,0 +1,1 @@
+"""A parallel pass manager and compilation service for LLVM IR."""
