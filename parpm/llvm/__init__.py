@@ -1,0 +1,1 @@
+"""Finds and binds libLLVM. Raw pointers stay in this package."""

@@ -1,0 +1,159 @@
+"""A module in a context of its own: reading, checking, running LLVM's passes, and writing."""
+
+import ctypes
+import os
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Literal, TypedDict
+
+from parpm.errors import Diagnostic, ParpmError, readable
+from parpm.llvm.capi import Pointer, llvm, take_buffer, take_error, take_message
+from parpm.llvm.process_state import llvm_flags
+
+_DiagnosticHandler = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
+# Remarks (2) are left out: a handler gets them although nobody asked.
+_SEVERITIES: dict[int, Literal["error", "warning", "note"]] = {0: "error", 1: "warning", 3: "note"}
+_RETURN_STATUS = 2
+_OBJECT_FILE = 1
+
+BUFFER_NAME = "module"
+
+
+class Target(TypedDict):
+    """All that LLVM needs to know, besides the IR, to optimise and generate code."""
+
+    triple: str
+    codegen_level: int
+    flags: list[str]
+
+
+class InvalidModule(ParpmError):
+    """The bytes are not a module that LLVM accepts."""
+
+
+class Module:
+    """Parsed IR. Every module gets a fresh context, because a used one changes the output."""
+
+    target: Target
+
+    def __init__(self, data: bytes, diagnostics: list[Diagnostic], *, keep_names: bool) -> None:
+        self.diagnostics = diagnostics
+        self.context: Pointer = llvm.ContextCreate()
+        self._dispose = weakref.finalize(self, llvm.ContextDispose, self.context)
+        self._dispose.atexit = False
+        self._handler = _DiagnosticHandler(lambda info, _: _record(info, diagnostics))
+        llvm.ContextSetDiagnosticHandler(self.context, self._handler, None)
+        # The text parser refuses a context that discards names.
+        llvm.ContextSetDiscardValueNames(self.context, not keep_names and is_bitcode(data))
+        self.pointer = self._parse(data)
+        llvm.ContextSetDiscardValueNames(self.context, not keep_names)
+
+    def _parse(self, data: bytes) -> Pointer:
+        module, message = ctypes.c_void_p(), ctypes.c_void_p()
+        # A bytes object ends in the NUL that the text parser needs.
+        buffer = llvm.CreateMemoryBufferWithMemoryRange(data, len(data), BUFFER_NAME.encode(), True)
+        try:
+            llvm.ParseIRInContext2(self.context, buffer, ctypes.byref(module), ctypes.byref(message))
+        finally:
+            llvm.DisposeMemoryBuffer(buffer)
+        if module.value is None:
+            raise InvalidModule(readable(take_message(message.value)).strip())
+        return module.value
+
+    def flaw(self) -> str | None:
+        """What LLVM's verifier objects to, if anything."""
+        message = ctypes.c_void_p()
+        broken = llvm.VerifyModule(self.pointer, _RETURN_STATUS, ctypes.byref(message))
+        report = readable(take_message(message.value)).strip()
+        return report if broken else None
+
+    def verify(self) -> None:
+        """Refuse broken IR. Like clang, carry on without debug information if only that is broken."""
+        stale = llvm.GetModuleDebugMetadataVersion(self.pointer) != llvm.DebugMetadataVersion()
+        if stale and self.has_debug_info and llvm.StripModuleDebugInfo(self.pointer):
+            self.diagnostics.append(Diagnostic("warning", "ignoring debug info with an invalid version"))
+        if (flaw := self.flaw()) is None:
+            return
+        if not llvm.StripModuleDebugInfo(self.pointer) or self.flaw():
+            raise InvalidModule(flaw)
+        self.diagnostics.append(Diagnostic("warning", f"ignoring invalid debug info: {flaw.splitlines()[0]}"))
+
+    @property
+    def has_debug_info(self) -> bool:
+        return self.has_metadata(b"llvm.dbg.cu")
+
+    def has_metadata(self, name: bytes) -> bool:
+        return bool(llvm.GetNamedMetadata(self.pointer, name, len(name)))
+
+    def integer_flag(self, name: bytes) -> int | None:
+        flag = llvm.GetModuleFlag(self.pointer, name, len(name))
+        if not flag:
+            return None
+        return int(llvm.ConstIntGetZExtValue(llvm.GetOperand(llvm.MetadataAsValue(self.context, flag), 0)))
+
+    def instruction_count(self) -> int:
+        return int(llvm.CountInstructions(self.pointer))
+
+    @cached_property
+    def machine(self) -> Pointer:
+        triple = self.target["triple"].encode()
+        made = llvm.CreateTargetMachineFromFlags(triple, len(triple), self.target["codegen_level"])
+        if made.failed & 1:
+            raise ParpmError(f"unknown target {self.target['triple']!r}: {readable(take_error(made.value))}")
+        weakref.finalize(self, llvm.DisposeTargetMachine, made.value).atexit = False
+        return int(made.value)
+
+    def run_passes(self, pipeline: str) -> None:
+        options = llvm.CreatePassBuilderOptions()
+        try:
+            if error := llvm.RunPasses(self.pointer, pipeline.encode(), self.machine, options):
+                raise ParpmError(readable(take_error(error)))
+        finally:
+            llvm.DisposePassBuilderOptions(options)
+        self._stop_on_errors()
+
+    def object_code(self) -> bytes:
+        buffer, message = ctypes.c_void_p(), ctypes.c_void_p()
+        emit = llvm.TargetMachineEmitToMemoryBuffer
+        failed = emit(self.machine, self.pointer, _OBJECT_FILE, ctypes.byref(message), ctypes.byref(buffer))
+        code = take_buffer(buffer.value) if buffer.value else b""
+        if failed:
+            raise ParpmError(f"cannot generate code: {readable(take_message(message.value))}")
+        # With a diagnostic handler installed, LLVM reports success after an error.
+        self._stop_on_errors()
+        return code
+
+    def bitcode(self) -> bytes:
+        return take_buffer(llvm.WriteBitcodeToMemoryBuffer(self.pointer))
+
+    def text(self) -> bytes:
+        # Through a memory file: LLVM's string stream is unbuffered and takes half as long again.
+        with os.fdopen(os.memfd_create("module"), "rb") as file:
+            message = ctypes.c_void_p()
+            if llvm.PrintModuleToFile(self.pointer, b"/proc/self/fd/%d" % file.fileno(), ctypes.byref(message)):
+                raise ParpmError(f"cannot print the module: {readable(take_message(message.value))}")
+            return file.read()
+
+    def _stop_on_errors(self) -> None:
+        if any(diagnostic.severity == "error" for diagnostic in self.diagnostics):
+            raise ParpmError("LLVM reported errors")
+
+
+@contextmanager
+def open_module(data: bytes, target: Target, diagnostics: list[Diagnostic], *, keep_names: bool) -> Iterator[Module]:
+    """Parse IR that parpm wrote itself, and hold the target's flags while it is in use."""
+    with llvm_flags(target["flags"]):
+        module = Module(data, diagnostics, keep_names=keep_names)
+        module.target = target
+        yield module
+
+
+def is_bitcode(data: bytes) -> bool:
+    return data.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))
+
+
+def _record(info: Pointer, diagnostics: list[Diagnostic]) -> None:
+    if severity := _SEVERITIES.get(llvm.GetDiagInfoSeverity(info)):
+        diagnostics.append(Diagnostic(severity, readable(take_message(llvm.GetDiagInfoDescription(info))).strip()))

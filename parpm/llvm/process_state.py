@@ -1,0 +1,85 @@
+"""The state that LLVM keeps per process: registered targets, command-line flags, the fatal-error handler."""
+
+import ctypes
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NoReturn
+
+from parpm.errors import ParpmError, readable
+from parpm.llvm.capi import library, llvm
+
+_BACK_ENDS = (
+    *("X86", "AArch64", "ARM", "RISCV", "PowerPC", "SystemZ", "LoongArch", "Mips", "Sparc", "WebAssembly"),
+    *("AMDGPU", "NVPTX", "SPIRV", "AVR", "BPF", "Hexagon", "Lanai", "M68k", "MSP430", "VE", "XCore", "Xtensa"),
+)
+# parpm verifies its input itself; left on, this would verify every shard again and abort on a bad module.
+_ALWAYS = ("-disable-auto-upgrade-debug-info",)
+
+_FatalHandler = ctypes.CFUNCTYPE(None, ctypes.c_char_p)
+_turn = threading.Condition()
+_thread = threading.local()
+_flags: tuple[str, ...] | None = None
+_users = 0
+_initialised = False
+
+
+@contextmanager
+def llvm_flags(flags: Sequence[str] = ()) -> Iterator[None]:
+    """Use LLVM with these flags set. Threads that want other flags wait until the last user leaves."""
+    global _users
+    wanted = (*_ALWAYS, *flags)
+    with _turn:
+        _turn.wait_for(lambda: _users == 0 or _flags == wanted)
+        if _flags != wanted:
+            _set_flags(wanted)
+        _users += 1
+    try:
+        yield
+    finally:
+        _leave()
+
+
+def on_fatal_error(handler: Callable[[str], NoReturn]) -> None:
+    """Say what this thread does when LLVM gives up. LLVM exits the process if the handler returns."""
+    _thread.fatal_handler = handler
+
+
+@_FatalHandler  # type: ignore[untyped-decorator]
+def _report_fatal_error(reason: bytes) -> None:
+    _leave()
+    _thread.fatal_handler(readable(reason).strip())
+
+
+def _leave() -> None:
+    global _users
+    with _turn:
+        _users -= 1
+        _turn.notify_all()
+
+
+def _set_flags(flags: tuple[str, ...]) -> None:
+    global _flags
+    _flags = None
+    _initialise()
+    llvm.ResetFlags()
+    for flag in flags:
+        # One at a time, so that the error can name the flag.
+        arguments = (ctypes.c_char_p * 2)(b"parpm", flag.encode(errors="surrogateescape"))
+        if not flag.startswith("-") or not llvm.ParseFlags(2, arguments, b"", 0, llvm.NullStream(), None, None, False):
+            raise ParpmError(f"LLVM does not accept the option {flag!r}")
+    _flags = flags
+
+
+def _initialise() -> None:
+    global _initialised
+    if _initialised:
+        return
+    for back_end in _BACK_ENDS:
+        for part in ("TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"):
+            if register := getattr(library(), f"LLVMInitialize{back_end}{part}", None):
+                register()
+    # llc's flags reach the target options that the C API leaves out, such as .init_array.
+    llvm.RegisterCodeGenFlags(ctypes.create_string_buffer(64))
+    llvm.InstallFatalErrorHandler(_report_fatal_error)
+    _initialised = True

@@ -1,0 +1,132 @@
+"""The changes that sharding makes to a parsed module's functions, variables and aliases."""
+
+import ctypes
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from parpm.llvm.capi import FUNCTION_INDEX, Pointer, llvm, take_message
+from parpm.llvm.module import Module
+
+_EXTERNAL, _INTERNAL, _PRIVATE = 0, 8, 9
+_HIDDEN = 1
+
+
+class Symbol(NamedTuple):
+    """A global value of a module that is still open."""
+
+    module: Module
+    pointer: Pointer
+
+    @property
+    def name(self) -> bytes:
+        size = ctypes.c_size_t()
+        return ctypes.string_at(llvm.GetValueName2(self.pointer, ctypes.byref(size)), size.value)
+
+    @property
+    def is_local(self) -> bool:
+        return llvm.GetLinkage(self.pointer) in (_INTERNAL, _PRIVATE)
+
+    @property
+    def is_private(self) -> bool:
+        return bool(llvm.GetLinkage(self.pointer) == _PRIVATE)
+
+    @property
+    def is_declaration(self) -> bool:
+        return bool(llvm.IsDeclaration(self.pointer))
+
+    @property
+    def is_function(self) -> bool:
+        return bool(llvm.IsAFunction(self.pointer))
+
+    def initialiser_text(self) -> bytes:
+        value = llvm.IsAGlobalVariable(self.pointer) and llvm.GetInitializer(self.pointer)
+        return take_message(llvm.PrintValueToString(value)) if value else b""
+
+    def rename(self, name: bytes) -> None:
+        llvm.SetValueName2(self.pointer, name, len(name))
+
+    def hide(self) -> None:
+        """Make the symbol reachable from other shards, and from nowhere else once they are linked."""
+        llvm.SetLinkage(self.pointer, _EXTERNAL)
+        llvm.SetVisibility(self.pointer, _HIDDEN)
+
+    def add_hidden_alias(self, name: bytes) -> None:
+        space = llvm.GetPointerAddressSpace(llvm.TypeOf(self.pointer))
+        alias = llvm.AddAlias2(self.module.pointer, llvm.GlobalGetValueType(self.pointer), space, self.pointer, name)
+        llvm.SetThreadLocalMode(alias, llvm.GetThreadLocalMode(self.pointer))
+        llvm.SetVisibility(alias, _HIDDEN)
+
+    def has_attribute(self, name: bytes) -> bool:
+        return bool(llvm.GetEnumAttributeAtIndex(self.pointer, FUNCTION_INDEX, _attribute_kind(name)))
+
+    def add_attribute(self, name: bytes) -> None:
+        attribute = llvm.CreateEnumAttribute(self.module.context, _attribute_kind(name), 0)
+        llvm.AddAttributeAtIndex(self.pointer, FUNCTION_INDEX, attribute)
+
+    def remove_attribute(self, name: bytes) -> None:
+        llvm.RemoveEnumAttributeAtIndex(self.pointer, FUNCTION_INDEX, _attribute_kind(name))
+
+    def setting(self, key: bytes) -> bytes:
+        """The value of a string attribute, empty if the function lacks it."""
+        attribute = llvm.GetStringAttributeAtIndex(self.pointer, FUNCTION_INDEX, key, len(key))
+        if not attribute:
+            return b""
+        size = ctypes.c_uint()
+        return ctypes.string_at(llvm.GetStringAttributeValue(attribute, ctypes.byref(size)), size.value)
+
+    def set_setting(self, key: bytes, value: bytes) -> None:
+        llvm.AddTargetDependentFunctionAttr(self.pointer, key, value)
+
+
+def find(module: Module, name: bytes) -> Symbol | None:
+    for lookup in ("FunctionWithLength", "GlobalWithLength", "GlobalAlias", "GlobalIFunc"):
+        if pointer := getattr(llvm, f"GetNamed{lookup}")(module.pointer, name, len(name)):
+            return Symbol(module, pointer)
+    return None
+
+
+def find_all(module: Module, names: Iterable[bytes]) -> list[Symbol]:
+    return [symbol for name in names if (symbol := find(module, name))]
+
+
+def symbols(module: Module, kinds: Iterable[str] = ("Global", "Function", "GlobalAlias", "GlobalIFunc")) -> Iterator[Symbol]:
+    for kind in kinds:
+        pointer, following = getattr(llvm, f"GetFirst{kind}")(module.pointer), getattr(llvm, f"GetNext{kind}")
+        while pointer:
+            yield Symbol(module, pointer)
+            pointer = following(pointer)
+
+
+def defined_functions(module: Module) -> Iterator[Symbol]:
+    return (function for function in symbols(module, ["Function"]) if not function.is_declaration)
+
+
+def rename_all(module: Module, names: Mapping[bytes, bytes]) -> None:
+    for old, new in names.items():
+        if symbol := find(module, old):
+            symbol.rename(new)
+
+
+@contextmanager
+def skipped_by_function_passes(functions: Iterable[Symbol]) -> Iterator[None]:
+    marked = [function for function in functions if not function.has_attribute(b"optnone")]
+    for function in marked:
+        function.add_attribute(b"optnone")
+    yield
+    for function in marked:
+        function.remove_attribute(b"optnone")
+
+
+def plant_dead_instructions(module: Module, functions: Iterable[Symbol]) -> None:
+    """Give each function something for `dce` to remove, so that LLVM counts it as changed."""
+    builder, byte = llvm.CreateBuilderInContext(module.context), llvm.Int8TypeInContext(module.context)
+    for function in functions:
+        if not function.has_attribute(b"optnone"):
+            llvm.PositionBuilderBefore(builder, llvm.GetFirstInstruction(llvm.GetEntryBasicBlock(function.pointer)))
+            llvm.BuildAlloca(builder, byte, b"")
+    llvm.DisposeBuilder(builder)
+
+
+def _attribute_kind(name: bytes) -> int:
+    return int(llvm.GetEnumAttributeKindForName(name, len(name)))

@@ -1,0 +1,70 @@
+"""Finds the LLVM to use: the one named, an installed one, or one that parpm installs itself."""
+
+import os
+import shutil
+import sysconfig
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from parpm.errors import ParpmError
+from parpm.folders import user_cache
+
+LLVM_MAJOR = 22
+_LIBRARY = f"libLLVM.so.{LLVM_MAJOR}.1"
+_TOOLS = ("bin/opt", "bin/ld.lld", "bin/llvm-objcopy")
+_DEVELOPMENT = ("bin/clang", "bin/clang++", "include/llvm/Passes/PassBuilder.h")
+_SYSTEM_PREFIXES = (f"/usr/lib/llvm-{LLVM_MAJOR}", f"/usr/lib64/llvm{LLVM_MAJOR}", "/usr/local", "/usr")
+_ALLOCATORS = ("libmimalloc.so.3", "libmimalloc.so.2", "libjemalloc.so.2")
+
+
+class Toolchain(NamedTuple):
+    """One LLVM installation."""
+
+    prefix: Path
+
+    @property
+    def library(self) -> Path:
+        wide = self.prefix / "lib64" / _LIBRARY
+        return wide if wide.exists() else self.prefix / "lib" / _LIBRARY
+
+    def tool(self, name: str) -> Path:
+        path = self.prefix / "bin" / name
+        if not path.exists():
+            raise ParpmError(f"{name} is missing from the LLVM in {self.prefix}")
+        return path
+
+    def allocator(self) -> Path | None:
+        """A malloc that runs LLVM faster than glibc's, if the machine has one."""
+        multiarch = sysconfig.get_config_var("MULTIARCH") or ""
+        folders = (self.prefix / "lib", Path("/usr/lib", multiarch), Path("/usr/lib64"))
+        return next((path for name in _ALLOCATORS for folder in folders if (path := folder / name).exists()), None)
+
+    def missing(self, development: bool) -> list[Path]:
+        parts = _TOOLS + _DEVELOPMENT if development else _TOOLS
+        return [path for path in (self.library, *(self.prefix / part for part in parts)) if not path.exists()]
+
+
+@cache
+def find_toolchain(development: bool = False) -> Toolchain:
+    """The LLVM in use. With `development`, one that also has clang and LLVM's headers."""
+    named = os.environ.get("PARPM_LLVM")
+    if named and named != "conda":
+        toolchain = Toolchain(Path(named).absolute())
+        if missing := toolchain.missing(development):
+            raise ParpmError(f"PARPM_LLVM must name the prefix of an LLVM {LLVM_MAJOR}, but {missing[0]} is missing")
+        return toolchain
+    for prefix in () if named else _installed_prefixes():
+        if not Toolchain(prefix).missing(development):
+            return Toolchain(prefix)
+
+    from parpm.llvm.install import ensure_installed  # Deferred: most runs never need it.
+
+    prefix = user_cache() / f"llvm-{LLVM_MAJOR}{'-dev' if development else ''}"
+    ensure_installed(prefix, LLVM_MAJOR, development)
+    return Toolchain(prefix)
+
+
+def _installed_prefixes() -> list[Path]:
+    on_path = (shutil.which(name) for name in (f"opt-{LLVM_MAJOR}", "opt"))
+    return [*map(Path, _SYSTEM_PREFIXES), *(Path(opt).resolve().parent.parent for opt in on_path if opt)]

@@ -1,0 +1,24 @@
+"""Runs LLVM's command-line tools."""
+
+import re
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from parpm.errors import ParpmError, readable
+from parpm.llvm.toolchain import find_toolchain
+
+
+def run_tool(name: str, *arguments: str | bytes | Path, folder: Path | None = None) -> bytes:
+    """What the tool printed on standard output."""
+    command = [find_toolchain().tool(name), *arguments]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, cwd=folder, check=False)
+    if done.returncode:
+        how = f"was killed by signal {-done.returncode}" if done.returncode < 0 else "failed"
+        raise ParpmError(f"{name} {how}: {readable(done.stderr).strip()}".removesuffix(": "))
+    return done.stdout
+
+
+def response_file(arguments: Iterable[bytes]) -> bytes:
+    """The contents of an `@file` in which every argument stays one word, whatever bytes it holds."""
+    return b"".join(b'"%s"\n' % re.sub(rb'(["\\])', rb"\\\1", argument) for argument in arguments)

@@ -1,0 +1,40 @@
+"""The options that decide what a compile produces."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from parpm.errors import ParpmError
+
+Level = Literal["0", "1", "2", "3", "s", "z"]
+Emit = Literal["obj", "bc", "ll"]
+RelocationModel = Literal["pic", "static"]
+CodeModel = Literal["tiny", "small", "kernel", "medium", "large"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """With the input and the versions in use, these determine every byte of the output."""
+
+    level: Level = "2"
+    emit: Emit = "obj"
+    shard_size: int | None = None
+    exact: bool = False
+    triple: str | None = None
+    cpu: str | None = None
+    features: str | None = None
+    relocation_model: RelocationModel | None = None
+    code_model: CodeModel | None = None
+    llvm_args: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        choices = {
+            "level": get_args(Level),
+            "emit": get_args(Emit),
+            "relocation_model": (None, *get_args(RelocationModel)),
+            "code_model": (None, *get_args(CodeModel)),
+        }
+        for field, allowed in choices.items():
+            if getattr(self, field) not in allowed:
+                raise ParpmError(f"{field} must be one of {allowed}, not {getattr(self, field)!r}")
+        if self.shard_size is not None and self.shard_size < 1:
+            raise ParpmError(f"the shard size must be at least 1, not {self.shard_size}")

@@ -1,0 +1,1 @@
+"""Pipelines and the plan of stages and barriers. No LLVM and no I/O."""

@@ -1,0 +1,53 @@
+"""LLVM's pipeline text as a tree."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from parpm.errors import ParpmError
+
+MAX_NESTING = 32
+_TOKEN = re.compile(r"[(),]|[^(),]+")
+
+
+class Element(NamedTuple):
+    """A pass, `name<parameters>`, or an adaptor with the passes inside it."""
+
+    head: str
+    children: tuple["Element", ...] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.head.partition("<")[0]
+
+    def contains(self, name: str) -> bool:
+        return self.name == name or any(child.contains(name) for child in self.children or ())
+
+    def __str__(self) -> str:
+        return self.head if self.children is None else f"{self.head}({show(self.children)})"
+
+
+def show(elements: Iterable[Element]) -> str:
+    return ",".join(map(str, elements))
+
+
+def parse(text: str) -> list[Element]:
+    levels: list[list[Element]] = [[]]
+    previous = "("
+    for token in filter(None, map(str.strip, _TOKEN.findall(text))):
+        after_name = previous not in "(),"
+        if token == "(" and after_name:
+            if len(levels) > MAX_NESTING:
+                raise ParpmError(f"the pipeline nests deeper than the limit of {MAX_NESTING}")
+            levels.append([])
+        elif token == ")" and len(levels) > 1 and previous != ",":
+            children = tuple(levels.pop())
+            levels[-1][-1] = Element(levels[-1][-1].head, children)
+        elif token not in "()," and previous in "(,":
+            levels[-1].append(Element(token))
+        elif token != "," or previous in "(,":
+            raise ParpmError(f"unexpected {token!r} after {previous!r} in the pipeline")
+        previous = token
+    if len(levels) > 1 or previous == ",":
+        raise ParpmError(f"the pipeline ends too early, after {previous!r}")
+    return levels[0]
