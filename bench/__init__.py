@@ -1,0 +1,1 @@
+"""Benchmarks and differential tests of parpm; `python -m bench --help` lists them."""

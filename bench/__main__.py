@@ -1,0 +1,126 @@
+"""The command line of `python -m bench`."""
+
+import argparse
+import dataclasses
+import json
+import platform
+import shlex
+import sys
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from bench.commands import BenchError, llvm_tool, version_of
+from bench.compilers import INDEPENDENT_CLANGS, PEERS, Compiler, parpm_compiler
+from bench.corpus import PROGRAMS, Program
+from bench.measure import usable_cores
+from bench.quality import measure_quality, print_quality
+from bench.speed import measure_speed, print_speed
+
+LEVELS = ("0", "1", "2", "3", "s", "z")
+
+# A command returns its results, as dataclasses, and whether every check passed.
+Outcome = tuple[Sequence[Any], bool]
+
+
+def corpus(options: argparse.Namespace) -> Outcome:
+    for program in _programs(options):
+        for level in options.levels:
+            print(program.bitcode(level))
+    return [], True
+
+
+def speed(options: argparse.Namespace) -> Outcome:
+    compilers = [*_compilers(options), *([INDEPENDENT_CLANGS] if options.limit else [])]
+    results = measure_speed(_programs(options), compilers, options.jobs, options.runs, options.memory)
+    print_speed(results)
+    return results, True
+
+
+def quality(options: argparse.Namespace) -> Outcome:
+    results = measure_quality(_programs(options), options.levels, _compilers(options), max(options.jobs), options.runs)
+    print_quality(results)
+    # Peers are known to leave statics global; that is reported, but is no fault of parpm's.
+    return results, not any(result.problems for result in results if result.compiler not in PEERS)
+
+
+def _programs(options: argparse.Namespace) -> list[Program]:
+    return [PROGRAMS[name] for name in options.programs]
+
+
+def _compilers(options: argparse.Namespace) -> list[Compiler]:
+    return [parpm_compiler(options.parpm_args), *(PEERS[name] for name in options.peers)]
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number")
+    return int(text)
+
+
+def _positive_list(text: str) -> list[int]:
+    return list(dict.fromkeys(map(_positive, text.split(","))))
+
+
+def _list_of(choices: Collection[str]) -> dict[str, Any]:
+    def parse(text: str) -> list[str]:
+        names = list(dict.fromkeys(text.split(",")))
+        if unknown := [name for name in names if name not in choices]:
+            raise argparse.ArgumentTypeError(f"{unknown[0]!r} is not one of {', '.join(choices)}")
+        return names
+
+    return {"type": parse, "metavar": ",".join(choices)}
+
+
+def _parser() -> argparse.ArgumentParser:
+    switch = argparse.BooleanOptionalAction
+    flags: dict[str, dict[str, Any]] = {
+        "--programs": {**_list_of(PROGRAMS), "default": list(PROGRAMS), "help": "default: all"},
+        "--levels": {**_list_of(LEVELS), "default": ["2"], "help": "-O levels of the generated code; default: 2"},
+        "--peers": {**_list_of(PEERS), "nargs": "?", "const": list(PEERS), "default": [], "help": "bare: all of them"},
+        "--jobs": {"type": _positive_list, "default": [usable_cores()], "metavar": "N,N", "help": "default: all cores"},
+        "--runs": {"type": _positive, "default": 3, "help": "timed runs of each command; default: 3"},
+        "--memory": {"action": switch, "default": True, "help": "sample memory, in one more run"},
+        "--limit": {"action": switch, "default": True, "help": "also time independent clangs at once"},
+        "--parpm-args": {"type": shlex.split, "default": [], "help": "more flags, as in --parpm-args='--exact'"},
+        "--json": {"type": Path, "metavar": "FILE", "help": "also write every figure to FILE"},
+    }
+    parser = argparse.ArgumentParser(prog="python -m bench", description="Without a command, run `all`.")
+    commands = parser.add_subparsers(required=True)
+
+    def add(name: str, summary: str, actions: list[Callable[[argparse.Namespace], Outcome]], names: str) -> None:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.set_defaults(actions=actions, json=None)
+        for flag in names.split():
+            command.add_argument(flag, **flags[flag])
+
+    shared = "--programs --peers --jobs --runs --parpm-args --json"
+    add("all", "run speed, then quality", [speed, quality], f"{shared} --levels --memory --limit")
+    add("speed", "time whole compiles against clang", [speed], f"{shared} --memory --limit")
+    add("quality", "check and measure the generated code", [quality], f"{shared} --levels")
+    add("corpus", "fetch the corpus and print where its bitcode is", [corpus], "--programs --levels")
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
+        arguments = ["all", *arguments]
+    options = _parser().parse_args(arguments)
+    passed = True
+    try:
+        machine = {"platform": platform.platform(), "cores": usable_cores()}
+        document: dict[str, object] = {**machine, "clang": version_of(llvm_tool("clang")).splitlines()[0]}
+        for action in options.actions:
+            results, action_passed = action(options)
+            passed &= action_passed
+            document[action.__name__] = [dataclasses.asdict(result) for result in results]
+            if options.json:
+                options.json.write_text(json.dumps(document, indent=2) + "\n")
+    except (BenchError, OSError) as error:
+        print(f"bench: {error}", file=sys.stderr)
+        return 2
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

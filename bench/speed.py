@@ -1,0 +1,98 @@
+"""Time whole compile commands on the corpus, against the serial compiler."""
+
+import statistics
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bench.compilers import CLANG, INDEPENDENT_CLANGS, Build, Compiler
+from bench.corpus import Program
+from bench.measure import SAMPLE_SECONDS, Memory, peak_memory, spread, time_steps
+from bench.report import headline_mean, print_table, progress
+
+
+@dataclass
+class Speed:
+    program: str
+    compiler: str
+    jobs: int
+    baseline: str | None
+    wall: list[float] = field(default_factory=list)
+    cpu: list[float] = field(default_factory=list)
+    memory: Memory | None = None
+    speed_up: float = 1.0  # modules per second, relative to the baseline
+    cpu_ratio: float = 1.0
+    memory_ratio: float | None = None
+
+
+def measure_speed(
+    programs: Sequence[Program], compilers: Sequence[Compiler], jobs: Sequence[int], runs: int, memory: bool
+) -> list[Speed]:
+    return [result for program in programs for result in _measure(program, compilers, jobs, runs, memory)]
+
+
+def _measure(
+    program: Program, compilers: Sequence[Compiler], jobs: Sequence[int], runs: int, memory: bool
+) -> list[Speed]:
+    parallel = [compiler for compiler in compilers if compiler.accepts(program)]
+    entrants = [(serial, 1) for serial in dict.fromkeys(compiler.baseline or CLANG for compiler in parallel)]
+    entrants += [
+        (compiler, count) for count in jobs for compiler in parallel if count > 1 or compiler is not INDEPENDENT_CLANGS
+    ]
+    results = {
+        (compiler, count): Speed(
+            program.name, compiler.name, count, compiler.baseline.name if compiler.baseline else None
+        )
+        for compiler, count in entrants
+    }
+    for round_index in range(runs + memory):
+        # Every other round runs backwards, so that a machine that warms up or slows down favours nobody.
+        for compiler, count in entrants[:: -1 if round_index % 2 else 1]:
+            timed = round_index < runs
+            if not timed and compiler is INDEPENDENT_CLANGS:
+                continue
+            progress(f"speed: {program.name}, {compiler.name} -j {count}, {round_index + 1 if timed else 'memory'}")
+            result = results[compiler, count]
+            with tempfile.TemporaryDirectory() as scratch:
+                steps = compiler.steps(Build(program, "2", count, Path(scratch, "output.o")))
+                if timed:
+                    timing = time_steps(steps, cores=count)
+                    result.wall.append(timing.wall)
+                    result.cpu.append(timing.cpu)
+                else:
+                    result.memory = peak_memory(steps, cores=count)
+    for (compiler, count), result in results.items():
+        _relate(result, results[compiler.baseline or compiler, 1], count if compiler is INDEPENDENT_CLANGS else 1)
+    return list(results.values())
+
+
+def _relate(result: Speed, baseline: Speed, modules: int) -> None:
+    result.speed_up = modules * statistics.median(baseline.wall) / statistics.median(result.wall)
+    result.cpu_ratio = statistics.median(result.cpu) / statistics.median(baseline.cpu) / modules
+    if result.memory and baseline.memory and baseline.memory.pss:
+        result.memory_ratio = result.memory.pss / baseline.memory.pss
+
+
+def print_speed(results: Sequence[Speed]) -> None:
+    rows = [_row(result) for result in results]
+    for compiler, jobs, baseline in dict.fromkeys((item.compiler, item.jobs, item.baseline) for item in results):
+        group = {item.program: item.speed_up for item in results if (item.compiler, item.jobs) == (compiler, jobs)}
+        if baseline and (mean := headline_mean(group)):
+            rows.append(["mean of four", compiler, str(jobs), baseline, "", "", f"{mean:.2f}x"])
+    columns = ["program", "compiler", "-j", "against", "wall s", "spread", "speed-up", "CPU s", "CPU ratio"]
+    note = (
+        f"Medians of {len(results[0].wall)} alternating runs, each confined to -j cores; spread is range over median. "
+        "Means are geometric. `limit` is -j independent clangs at once: the most that this machine gives. "
+        f"Memory is the peak sum over all processes, sampled every {SAMPLE_SECONDS * 1000:g} ms in a separate run."
+    )
+    print_table("Compile time at -O2", [*columns, "PSS MiB", "PSS ratio", "RSS MiB"], rows, note)
+
+
+def _row(result: Speed) -> list[str]:
+    row = [result.program, result.compiler, str(result.jobs), result.baseline or ""]
+    row += [f"{statistics.median(result.wall):.2f}", f"{spread(result.wall):.0%}", f"{result.speed_up:.2f}x"]
+    row += [f"{statistics.median(result.cpu):.2f}", f"{result.cpu_ratio:.2f}"]
+    if result.memory and result.memory_ratio:
+        row += [f"{result.memory.pss >> 20}", f"{result.memory_ratio:.2f}", f"{result.memory.rss >> 20}"]
+    return row

@@ -1,0 +1,61 @@
+"""Make a corpus program's object into an executable that runs its workload, and count its instructions."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from bench.commands import BenchError, Command, llvm_tool, run, system_tool, version_of
+from bench.corpus import WORKLOADS, Program
+from bench.linking import link
+from bench.store import file_digest, stored
+
+
+def link_workload(program: Program, object_file: Path, linker: str, output: Path) -> Path:
+    support = _rust_runtime() if program.is_rust else [*_driver(program), "-lm", "-ldl", "-pthread"]
+    return link(linker, output, object_file, *support, cpp=program.is_cpp)
+
+
+def workload_command(program: Program, executable: Path | str) -> Command:
+    paths = {"package": program.package.unpacked(), "workload": WORKLOADS / program.workload}
+    return [executable, *(argument.format_map(paths) for argument in program.arguments)]
+
+
+def run_workload(program: Program, executable: Path) -> str:
+    return run(workload_command(program, executable), environment={}, timeout=60)
+
+
+def instructions_executed(program: Program, executable: Path) -> int:
+    """Count with valgrind, once for any given executable and workload."""
+    valgrind = system_tool("valgrind")
+    command = workload_command(program, "./program")
+
+    def count(output: Path) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            # valgrind 3.19 cannot read clang's DWARF 5. A fixed name and environment keep start-up costs equal.
+            run([llvm_tool("llvm-objcopy"), "--strip-debug", executable, Path(scratch, "program")])
+            options = ["--tool=cachegrind", "--cache-sim=no", "--branch-sim=no", "--cachegrind-out-file=counts"]
+            run([valgrind, *options, *command], directory=Path(scratch), environment={})
+            summary = re.search(rb"^summary: (\d+)", Path(scratch, "counts").read_bytes(), re.MULTILINE)
+        if summary is None:
+            raise BenchError(f"valgrind wrote no instruction count for {program.name}")
+        output.write_bytes(summary[1])
+
+    inputs = [version_of(valgrind), file_digest(executable), file_digest(WORKLOADS / program.workload), *command]
+    return int(stored(f"{program.name}.instructions", inputs, count).read_text())
+
+
+def _driver(program: Program) -> list[Path]:
+    source = WORKLOADS / program.workload
+    if source.suffix != ".c":
+        return []
+    clang = llvm_tool("clang")
+    command: Command = [clang, "-O2", "-fPIC", "-I", program.source_path().parent, "-c", source]
+    inputs = [version_of(clang), program.package.sha256, file_digest(source)]
+    return [stored(f"{source.stem}-driver.o", inputs, lambda output: run([*command, "-o", output]))]
+
+
+def _rust_runtime() -> list[str | Path]:
+    libraries = Path(run([system_tool("rustc"), "--print", "target-libdir"]).strip())
+    # libstd.so keeps the compiler's helper routines, such as 128-bit division, to itself.
+    builtins = libraries.glob("libcompiler_builtins-*.rlib")
+    return [*libraries.glob("libstd-*.so"), *builtins, f"-Wl,-rpath,{libraries}", "-lm"]
