@@ -13,8 +13,10 @@ from typing import Any
 from bench.commands import BenchError, llvm_tool, version_of
 from bench.compilers import INDEPENDENT_CLANGS, PEERS, Compiler, parpm_compiler
 from bench.corpus import PROGRAMS, Program
+from bench.differential import GENERATORS, all_agree, check_cases, choose_case, print_verdicts
 from bench.measure import usable_cores
 from bench.quality import measure_quality, print_quality
+from bench.scale import CASES, measure_scale, print_scale, scale_modules
 from bench.speed import measure_speed, print_speed
 
 LEVELS = ("0", "1", "2", "3", "s", "z")
@@ -42,6 +44,20 @@ def quality(options: argparse.Namespace) -> Outcome:
     print_quality(results)
     # Peers are known to leave statics global; that is reported, but is no fault of parpm's.
     return results, not any(result.problems for result in results if result.compiler not in PEERS)
+
+
+def scale(options: argparse.Namespace) -> Outcome:
+    modules = scale_modules(options.cases, options.functions, options.copies)
+    results = measure_scale(modules, options.parpm_args, max(options.jobs), options.runs, options.memory)
+    print_scale(results)
+    return results, True
+
+
+def differential(options: argparse.Namespace) -> Outcome:
+    cases = [choose_case(seed, options.generators) for seed in range(options.seed, options.seed + options.count)]
+    results = check_cases(cases, options.parpm_args, max(options.jobs), options.keep)
+    print_verdicts(results)
+    return results, all_agree(results)
 
 
 def _programs(options: argparse.Namespace) -> list[Program]:
@@ -82,6 +98,21 @@ def _parser() -> argparse.ArgumentParser:
         "--runs": {"type": _positive, "default": 3, "help": "timed runs of each command; default: 3"},
         "--memory": {"action": switch, "default": True, "help": "sample memory, in one more run"},
         "--limit": {"action": switch, "default": True, "help": "also time independent clangs at once"},
+        "--cases": {**_list_of(CASES), "default": list(CASES), "help": "default: all"},
+        "--functions": {
+            "type": _positive,
+            "default": 20_000,
+            "help": "in the smaller generated module; default: 20000",
+        },
+        "--copies": {
+            "type": _positive,
+            "default": 10,
+            "help": "size of the larger module over the smaller; default: 10",
+        },
+        "--count": {"type": _positive, "default": 100, "help": "programs to try; default: 100"},
+        "--seed": {"type": int, "default": 0, "help": "of the first program; the rest count up from it"},
+        "--generators": {**_list_of(GENERATORS), "default": list(GENERATORS), "help": "default: all"},
+        "--keep": {"type": Path, "metavar": "DIR", "help": "for failing cases; default: beside the corpus"},
         "--parpm-args": {"type": shlex.split, "default": [], "help": "more flags, as in --parpm-args='--exact'"},
         "--json": {"type": Path, "metavar": "FILE", "help": "also write every figure to FILE"},
     }
@@ -94,10 +125,15 @@ def _parser() -> argparse.ArgumentParser:
         for flag in names.split():
             command.add_argument(flag, **flags[flag])
 
-    shared = "--programs --peers --jobs --runs --parpm-args --json"
+    common = "--jobs --parpm-args --json"
+    shared = f"--programs --peers --runs {common}"
     add("all", "run speed, then quality", [speed, quality], f"{shared} --levels --memory --limit")
     add("speed", "time whole compiles against clang", [speed], f"{shared} --memory --limit")
     add("quality", "check and measure the generated code", [quality], f"{shared} --levels")
+    sizes = "--cases --functions --copies"
+    add("scale", "time very large and very small modules", [scale], f"{sizes} --runs --memory {common}")
+    seeds = "--count --seed --generators --keep"
+    add("differential", "compare parpm with clang on generated programs", [differential], f"{seeds} {common}")
     add("corpus", "fetch the corpus and print where its bitcode is", [corpus], "--programs --levels")
     return parser
 

@@ -40,7 +40,7 @@ def symbol_differences(candidate: Path, reference: Path, bitcode: Path) -> list[
     weak = actual - expected - extra
     known = {symbol.name for symbol in expected}
     changed = {symbol for symbol in weak if symbol.name in known}
-    public = _public_names(bitcode) if weak - changed else set()
+    public = public_names(bitcode) if weak - changed else set()
     leaked = {symbol for symbol in weak - changed if symbol.name not in public}
     findings = {
         "strong symbols missing": missing,
@@ -56,5 +56,5 @@ def abridged(names: Iterable[str], most: int = 5) -> str:
     return ", ".join(ordered[:most]) + (f" and {len(ordered) - most} more" if len(ordered) > most else "")
 
 
-def _public_names(bitcode: Path) -> set[str]:
+def public_names(bitcode: Path) -> set[str]:
     return set(run([llvm_tool("llvm-nm"), "--extern-only", "--defined-only", "-j", bitcode]).splitlines())

@@ -3,7 +3,7 @@
 
 #include "hb.h"
 
-enum { REPEATS = 250, DRAW_EVERY = 25 };
+enum { REPEATS = 1000, DRAW_EVERY = 25 };
 
 #define LATIN "The office's five waffle irons (AVATAR, Type 1/2) baffled Žofie, Çağrı and Þórður in the fjord. "
 #define ARABIC "يقسم المترجم البرنامج إلى أجزاء صغيرة ثم يجمعها في ملف واحد بِسُرْعَةٍ كبيرة. "

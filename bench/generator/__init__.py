@@ -1,0 +1,1 @@
+"""Generate programs from a seed, mixing the constructs that make a module hard to split."""
