@@ -1,7 +1,7 @@
 """The options that decide what a compile produces."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from parpm.errors import ParpmError
 
@@ -38,3 +38,18 @@ class Options:
                 raise ParpmError(f"{field} must be one of {allowed}, not {getattr(self, field)!r}")
         if self.shard_size is not None and self.shard_size < 1:
             raise ParpmError(f"the shard size must be at least 1, not {self.shard_size}")
+
+    @property
+    def keeps_names(self) -> bool:
+        """Names of local values cost time, and only IR output shows them."""
+        return self.emit != "obj"
+
+    def to_data(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> "Options":
+        fields: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in data.items()
+        }
+        return cls(**fields)

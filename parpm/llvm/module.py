@@ -5,7 +5,6 @@ import os
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Literal, TypedDict
 
 from parpm.errors import Diagnostic, ParpmError, readable
@@ -19,6 +18,8 @@ _RETURN_STATUS = 2
 _OBJECT_FILE = 1
 
 BUFFER_NAME = "module"
+
+_postponed: list[Pointer] | None = None
 
 
 class Target(TypedDict):
@@ -36,13 +37,10 @@ class InvalidModule(ParpmError):
 class Module:
     """Parsed IR. Every module gets a fresh context, because a used one changes the output."""
 
-    target: Target
-
     def __init__(self, data: bytes, diagnostics: list[Diagnostic], *, keep_names: bool) -> None:
         self.diagnostics = diagnostics
         self.context: Pointer = llvm.ContextCreate()
-        self._dispose = weakref.finalize(self, llvm.ContextDispose, self.context)
-        self._dispose.atexit = False
+        weakref.finalize(self, _dispose, self.context).atexit = False
         self._handler = _DiagnosticHandler(lambda info, _: _record(info, diagnostics))
         llvm.ContextSetDiagnosticHandler(self.context, self._handler, None)
         # The text parser refuses a context that discards names.
@@ -61,6 +59,11 @@ class Module:
         if module.value is None:
             raise InvalidModule(readable(take_message(message.value)).strip())
         return module.value
+
+    def link_in(self, bitcode: bytes, name: str) -> None:
+        # The call consumes the other module, and reports through the diagnostic handler.
+        if llvm.LinkModules2(self.pointer, self._parse(bitcode)):
+            raise ParpmError(f"cannot link {name}")
 
     def flaw(self) -> str | None:
         """What LLVM's verifier objects to, if anything."""
@@ -96,14 +99,16 @@ class Module:
     def instruction_count(self) -> int:
         return int(llvm.CountInstructions(self.pointer))
 
-    @cached_property
-    def machine(self) -> Pointer:
-        triple = self.target["triple"].encode()
-        made = llvm.CreateTargetMachineFromFlags(triple, len(triple), self.target["codegen_level"])
+    def aim_at(self, target: Target) -> None:
+        """Choose the target for passes and code generation. Its flags must be in force."""
+        triple = target["triple"].encode()
+        made = llvm.CreateTargetMachineFromFlags(triple, len(triple), target["codegen_level"])
         if made.failed & 1:
-            raise ParpmError(f"unknown target {self.target['triple']!r}: {readable(take_error(made.value))}")
+            llvm.ConsumeError(made.value)
+            raise ParpmError(f"unknown target {target['triple']!r}: the LLVM in use has no back end for it")
         weakref.finalize(self, llvm.DisposeTargetMachine, made.value).atexit = False
-        return int(made.value)
+        self.target = target
+        self.machine: Pointer = made.value
 
     def run_passes(self, pipeline: str) -> None:
         options = llvm.CreatePassBuilderOptions()
@@ -137,8 +142,9 @@ class Module:
             return file.read()
 
     def _stop_on_errors(self) -> None:
-        if any(diagnostic.severity == "error" for diagnostic in self.diagnostics):
-            raise ParpmError("LLVM reported errors")
+        for severity, message in self.diagnostics:
+            if severity == "error":
+                raise ParpmError(message)
 
 
 @contextmanager
@@ -146,8 +152,28 @@ def open_module(data: bytes, target: Target, diagnostics: list[Diagnostic], *, k
     """Parse IR that parpm wrote itself, and hold the target's flags while it is in use."""
     with llvm_flags(target["flags"]):
         module = Module(data, diagnostics, keep_names=keep_names)
-        module.target = target
+        module.aim_at(target)
         yield module
+
+
+@contextmanager
+def disposal_postponed() -> Iterator[None]:
+    """Free modules only on leaving. A large one takes long enough to free that a reply should not wait for it."""
+    global _postponed
+    _postponed = []
+    try:
+        yield
+    finally:
+        contexts, _postponed = _postponed, None
+        for context in contexts:
+            llvm.ContextDispose(context)
+
+
+def _dispose(context: Pointer) -> None:
+    if _postponed is None:
+        llvm.ContextDispose(context)
+    else:
+        _postponed.append(context)
 
 
 def is_bitcode(data: bytes) -> bool:

@@ -90,7 +90,9 @@ def find_all(module: Module, names: Iterable[bytes]) -> list[Symbol]:
     return [symbol for name in names if (symbol := find(module, name))]
 
 
-def symbols(module: Module, kinds: Iterable[str] = ("Global", "Function", "GlobalAlias", "GlobalIFunc")) -> Iterator[Symbol]:
+def symbols(
+    module: Module, kinds: Iterable[str] = ("Global", "Function", "GlobalAlias", "GlobalIFunc")
+) -> Iterator[Symbol]:
     for kind in kinds:
         pointer, following = getattr(llvm, f"GetFirst{kind}")(module.pointer), getattr(llvm, f"GetNext{kind}")
         while pointer:

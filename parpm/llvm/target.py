@@ -1,9 +1,9 @@
 """Works out a module's target from the module itself and the user's overrides."""
 
+from parpm.errors import readable
 from parpm.llvm.capi import llvm, take_message
 from parpm.llvm.module import Module, Target
 from parpm.llvm.symbols import defined_functions
-from parpm.errors import readable
 from parpm.options import Options
 
 _CODEGEN_LEVELS = {"0": 0, "1": 1, "2": 2, "3": 3, "s": 2, "z": 2}
@@ -28,7 +28,7 @@ def choose_target(module: Module, options: Options) -> Target:
 
 def retarget(module: Module, target: Target, options: Options) -> None:
     """Make the module agree with the target. The target's flags must be in force."""
-    module.target = target
+    module.aim_at(target)
     layout = llvm.CreateTargetDataLayout(module.machine)
     llvm.SetTarget(module.pointer, target["triple"].encode())
     llvm.SetModuleDataLayout(module.pointer, layout)

@@ -26,7 +26,7 @@ def make_plan(options: Options, triple: str, has_debug_info: bool) -> Plan:
     pipeline = list(_standard_pipeline(options.level, triple))
     if has_debug_info and options.level != "0":
         # clang tracks assignments whenever it optimises with debug information.
-        pipeline.insert(0, Element("declare-to-assign"))
+        pipeline.insert(0, Element("function", (Element("declare-to-assign"),)))
     steps = cut(pipeline, generates_code=options.emit == "obj", exact=options.exact)
     return Plan(steps, _INLINER_FLAGS.get(options.level, []))
 

@@ -1,0 +1,5 @@
+"""`python -m parpm`."""
+
+from parpm.cli.main import main
+
+main()

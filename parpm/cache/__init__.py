@@ -1,0 +1,1 @@
+"""The content-addressed cache of whole results and single jobs."""

@@ -1,0 +1,72 @@
+"""Serves one compile's result, and its portable jobs, from the store."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import trio
+
+from parpm.cache.keys import host_processor, key_for
+from parpm.errors import Diagnostic, ParpmError
+from parpm.options import Options
+from parpm_workers.job import Job, Outcome
+from parpm_workers.pools.pool import Pool
+
+if TYPE_CHECKING:
+    from parpm.cache.store import Store
+
+
+class JobCache:
+    """A store that fails is left alone for the rest of the compile, with one warning."""
+
+    def __init__(self, store: "Store", *, verify: bool) -> None:
+        self._store, self._verify = store, verify
+        self.warnings: list[Diagnostic] = []
+
+    async def run(self, job: Job, pool: Pool) -> tuple[Outcome, bool]:
+        """The job's outcome, and whether it came from the cache."""
+        key = key_for(
+            [job.kind, job.arguments, list(job.writes)], (Path(path).read_bytes() for path in job.reads.values())
+        )
+        stored = await self._use(self._store.get, key)
+        if stored and not self._verify:
+            for role, path in job.writes.items():
+                Path(path).write_bytes(stored["files"][role])
+            return Outcome.from_data(stored["outcome"]), True
+        outcome = await pool.run(job)
+        if outcome.error is None and not outcome.result.get("uncacheable"):
+            files = {role: Path(path).read_bytes() for role, path in job.writes.items()}
+            await self._use(self._store.put, key, {"outcome": outcome, "files": files})
+            if stored and stored["files"] != files:
+                raise _mismatch(job.subject)
+        return outcome, False
+
+    async def result_key(self, inputs: Sequence[bytes], options: Options) -> str:
+        description = ["result", options.to_data(), host_processor() if options.cpu == "native" else None]
+        return await trio.to_thread.run_sync(key_for, description, inputs)
+
+    async def result(self, key: str) -> Any:
+        return None if self._verify else await self._use(self._store.get, key)
+
+    async def keep_result(self, key: str, result: dict[str, Any]) -> None:
+        stored = await self._use(self._store.get, key) if self._verify else None
+        await self._use(self._store.put, key, result)
+        await self._use(self._store.trim)
+        if stored and stored["output"] != result["output"]:
+            raise _mismatch("the whole module")
+
+    async def _use(self, operation: Callable[..., Any], *arguments: object) -> Any:
+        if self.warnings:
+            return None
+        try:
+            return await trio.to_thread.run_sync(operation, *arguments)
+        except ParpmError as error:
+            self.warnings = [Diagnostic("warning", f"{error}; compiling without it")]
+            return None
+
+
+def _mismatch(subject: str) -> ParpmError:
+    return ParpmError(
+        f"the cache held another result for {subject}, and now holds the new one. "
+        "A pass that depends on anything besides its IR and options must opt out of the cache."
+    )

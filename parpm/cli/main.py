@@ -1,0 +1,106 @@
+"""Picks the subcommand, and turns whatever stops it into one message and an exit status."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from parpm.cli.messages import show_failure
+from parpm.errors import ParpmError, first_cause
+from parpm.version import __version__
+
+# Only the chosen command's module is imported, which keeps small compiles quick.
+COMMANDS = {
+    "compile": "optimise LLVM IR on every core and write one object",
+    "cc": "run a C or C++ compiler, with parpm optimising its large files",
+    "plan": "show the stages and barriers of a pipeline",
+    "passes": "list and describe passes",
+    "replay": "run a reproducer of a failed pass",
+    "bench": "compare serial and parallel pass walks on a module",
+    "project": "project a trace's wall time to other numbers of cores",
+    "daemon": "start, stop or query the long-lived compile service",
+    "cache": "show or clear the compile cache",
+    "doctor": "show the LLVM and the settings in use",
+}
+_EXAMPLES = """examples:
+  clang -O2 -fPIC -Xclang -disable-llvm-passes -emit-llvm -c big.c -o big.bc
+  parpm compile big.bc -o big.o
+  parpm COMMAND --help"""
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, _interrupt)
+    try:
+        arguments = _parse(sys.argv[1:])
+        status = arguments.run(arguments)
+    except BaseException as error:
+        status = _report(first_cause(error))
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except BrokenPipeError:
+            status = status or 128 + signal.SIGPIPE
+    # Tearing the interpreter down takes longer than a small compile, and a thread may still be inside LLVM.
+    os._exit(status)
+
+
+def build_parser(loaded: Sequence[str]) -> argparse.ArgumentParser:
+    """A parser that knows the arguments of the `loaded` commands."""
+    style = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(
+        prog="parpm",
+        description="Compile one large LLVM module on every core.",
+        epilog=_EXAMPLES,
+        formatter_class=style,
+    )
+    parser.add_argument("--version", action="version", version=f"parpm {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(
+            name, help=summary, description=summary, formatter_class=style, allow_abbrev=False
+        )
+        if name in loaded:
+            module = importlib.import_module(f"parpm.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    if "_ARGCOMPLETE" in os.environ:
+        import argcomplete
+
+        argcomplete.autocomplete(build_parser(list(COMMANDS)))
+    if words[:1] == ["cc"] and words[1:2] and not words[1].startswith("-"):
+        # The rest belongs to the compiler, and argparse would drop a `--` from it.
+        return argparse.Namespace(run=importlib.import_module("parpm.cli.cc").run, command=words[1:])
+    return build_parser(words[:1]).parse_args(words)
+
+
+def _interrupt(number: int, _: object) -> None:
+    """Stop as for Ctrl-C, which trio delivers where it is safe."""
+    global _stopped_by
+    _stopped_by = number
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, _)  # type: ignore[arg-type]
+
+
+_stopped_by: int = signal.SIGINT
+
+
+def _report(error: BaseException) -> int:
+    if isinstance(error, SystemExit):
+        return int(error.code or 0)
+    if isinstance(error, KeyboardInterrupt):
+        return 128 + _stopped_by
+    if isinstance(error, BrokenPipeError):
+        return 128 + signal.SIGPIPE
+    if isinstance(error, MemoryError):
+        error = ParpmError("out of memory")
+    if not isinstance(error, ParpmError):
+        raise error
+    show_failure(error)
+    return 1

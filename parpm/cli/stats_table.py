@@ -1,0 +1,25 @@
+"""A compile's statistics as text."""
+
+from typing import Any
+
+
+def format_stats(stats: dict[str, Any]) -> str:
+    width = max((len(stage["name"]) for stage in stats["stages"]), default=5)
+    lines = [f"{'stage':{width}}  shards  seconds     work  critical path"]
+    for stage in stats["stages"]:
+        times = f"{stage['seconds']:7.2f}  {stage['work_seconds']:7.2f}  {stage['critical_path_seconds']:13.2f}"
+        lines.append(f"{stage['name']:{width}}  {stage['shards']:6}  {times}")
+    lines.append(
+        f"total {stats['seconds']:.2f} s on {stats['workers']} workers, utilisation {stats['utilisation']:.0%}, "
+        f"critical path {stats['critical_path_seconds']:.2f} s, serial fraction {stats['serial_fraction']:.1%}"
+    )
+    cache = stats["cache"]
+    if cache["result"] or cache["hits"]:
+        lines.append(
+            "from the cache: " + ("the whole result" if cache["result"] else f"{cache['hits']} of {cache['jobs']} jobs")
+        )
+    if stats["slowest"]:
+        lines.append("slowest shards, with their largest functions:")
+    for shard in stats["slowest"]:
+        lines.append(f"  {shard['seconds']:6.2f} s  {shard['stage']}: {', '.join(shard['functions'][:3])[:100]}")
+    return "\n".join(lines)

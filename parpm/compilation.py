@@ -1,0 +1,74 @@
+"""One compile from start to finish, on a pool that the caller owns."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import trio
+
+from parpm.cache.jobs import JobCache
+from parpm.coordinator import compile_module
+from parpm.dispatch import Dispatcher, ProgressCallback
+from parpm.errors import Diagnostic, ParpmError, first_cause
+from parpm.options import Options
+from parpm.results import Input, Result
+from parpm.stats import statistics
+from parpm.trace import chrome_trace
+from parpm_workers.pools.pool import Pool
+
+if TYPE_CHECKING:
+    from parpm.cache.store import Store
+
+# An input of more bytes than this is likely to be split, so workers start while it is being read.
+_LARGE_INPUT = 200_000
+
+
+async def compile_inputs(
+    inputs: Sequence[Input],
+    options: Options,
+    pool: Pool,
+    *,
+    store: "Store | None" = None,
+    verify_cache: bool = False,
+    progress: ProgressCallback | None = None,
+) -> Result:
+    """Compile the inputs as one module. A failure is a `ParpmError` that carries the diagnostics so far."""
+    cache = JobCache(store, verify=verify_cache) if store else None
+    jobs = Dispatcher(pool, pool.scratch / os.urandom(8).hex(), cache, progress)
+    key = await cache.result_key([source.data for source in inputs], options) if cache else ""
+    if cache and (stored := await cache.result(key)):
+        stats = statistics([], jobs.now(), pool.size) | {"shards": stored["shards"]}
+        stats["cache"]["result"] = True
+        replayed = [Diagnostic(*fields) for fields in stored["diagnostics"]]
+        return Result(stored["output"], replayed, stats, chrome_trace([], stats))
+
+    try:
+        jobs.folder.mkdir(parents=True)
+        output = await _run(inputs, options, jobs)
+    except OSError as error:
+        raise ParpmError(f"cannot use the temporary folder {pool.scratch}: {error.strerror}") from error
+    finally:
+        shutil.rmtree(jobs.folder, ignore_errors=True)
+    diagnostics, stats = jobs.diagnostics(), statistics(jobs.stages, jobs.now(), pool.size)
+    if cache and jobs.cacheable:
+        await cache.keep_result(key, {"output": output, "diagnostics": diagnostics, "shards": stats["shards"]})
+    return Result(output, diagnostics + (cache.warnings if cache else []), stats, chrome_trace(jobs.stages, stats))
+
+
+async def _run(inputs: Sequence[Input], options: Options, jobs: Dispatcher) -> bytes:
+    if sum(len(source.data) for source in inputs) > _LARGE_INPUT:
+        jobs.pool.warm_up()
+    # A copy, so that a file that changes meanwhile cannot end up under another's cache key.
+    files = {jobs.folder / f"input{number}": source for number, source in enumerate(inputs)}
+    for path, source in files.items():
+        await trio.to_thread.run_sync(path.write_bytes, source.data)
+    output = jobs.folder / "output"
+    try:
+        await compile_module({path: source.name for path, source in files.items()}, options, output, jobs)
+    except (ParpmError, ExceptionGroup) as error:
+        cause = first_cause(error)
+        if isinstance(cause, ParpmError):
+            cause.diagnostics[:0] = jobs.diagnostics()
+        raise cause from None
+    return output.read_bytes()

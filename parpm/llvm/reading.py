@@ -1,0 +1,65 @@
+"""Reads the user's input, and says plainly what is wrong with it."""
+
+import codecs
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from parpm.errors import Diagnostic, ParpmError
+from parpm.llvm.capi import version
+from parpm.llvm.module import BUFFER_NAME, InvalidModule, Module, is_bitcode
+
+_OTHER_FORMATS = {
+    b"\x7fELF": "an object file",
+    b"\xcf\xfa\xed\xfe": "an object file",
+    b"!<arch>": "an archive",
+    codecs.BOM_UTF16_LE: "UTF-16 text",
+    codecs.BOM_UTF16_BE: "UTF-16 text",
+}
+_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".i", ".ii", ".rs")
+_SOURCE_START = re.compile(rb"\s*(#\s*(include|define|if|pragma)|/[/*]|(int|void|static|typedef|extern|fn|use)\b)")
+_HOW_TO_GET_IR = "clang -O2 -Xclang -disable-llvm-passes -emit-llvm -c writes IR that parpm reads"
+
+
+def read_input(inputs: Iterable[tuple[str, Path]], diagnostics: list[Diagnostic], *, keep_names: bool) -> Module:
+    """The module in these files, each given with the name by which the user knows it. Several are linked."""
+    (name, path), *others = inputs
+    module = _read(name, path, diagnostics, keep_names)
+    for name, path in others:
+        # Modules link only within one context, and bitcode is the way into another's.
+        module.link_in(_read(name, path, diagnostics, keep_names).bitcode(), name)
+    return module
+
+
+def _read(name: str, path: Path, diagnostics: list[Diagnostic], keep_names: bool) -> Module:
+    data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    if not data:
+        raise ParpmError(f"{name} is empty")
+    for magic, description in _OTHER_FORMATS.items():
+        if data.startswith(magic):
+            raise ParpmError(f"{name} is {description}, not LLVM bitcode or IR in UTF-8")
+    try:
+        module = Module(data, diagnostics, keep_names=keep_names)
+    except InvalidModule as error:
+        raise ParpmError(_explain(name, data, str(error))) from error
+    try:
+        module.verify()
+    except InvalidModule as error:
+        raise ParpmError(f"{name} is not valid IR: {_first_lines(str(error))}") from error
+    return module
+
+
+def _explain(name: str, data: bytes, message: str) -> str:
+    if not is_bitcode(data):
+        if name.endswith(_SOURCE_SUFFIXES) or _SOURCE_START.match(data):
+            return f"{name} looks like source code, not LLVM IR ({_HOW_TO_GET_IR})"
+        return name + message.partition("\n")[0].removeprefix(BUFFER_NAME).replace(" error:", " not valid IR:", 1)
+    cause = message.removeprefix(f"{BUFFER_NAME}: error: ")
+    producer = re.search(r"Producer: 'LLVM ?((\d+)[^']*)'", cause)
+    if producer and int(producer[2]) > int(version().partition(".")[0]):
+        return f"{name} is bitcode from LLVM {producer[1]}, which is newer than the LLVM {version()} in use"
+    return f"{name} is damaged or truncated bitcode: {cause}"
+
+
+def _first_lines(report: str) -> str:
+    return " ".join(line.strip() for line in report.splitlines()[:2])[:400]

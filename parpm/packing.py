@@ -1,0 +1,23 @@
+"""Plain data as bytes: the one place that knows msgpack."""
+
+from pathlib import Path
+from typing import Any
+
+import msgpack
+
+
+def pack(value: object) -> bytes:
+    # Paths that are not UTF-8 reach Python as strings with surrogates.
+    return bytes(msgpack.packb(value, unicode_errors="surrogateescape"))
+
+
+def unpack(data: bytes) -> Any:
+    return msgpack.unpackb(data, unicode_errors="surrogateescape")
+
+
+def save(path: Path, value: object) -> None:
+    path.write_bytes(pack(value))
+
+
+def load(path: Path) -> Any:
+    return unpack(path.read_bytes())

@@ -1,0 +1,68 @@
+"""Late IPA's decision at the barrier: which symbols other shards still need, now that the inliner has run."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import TypedDict
+
+from parpm.shards.grammar import DISCARDABLE, USED_LISTS, instruction_count, parse_header, referenced_names
+from parpm.shards.listing import Listing
+
+
+class Uses(TypedDict):
+    """What one shard's symbols name."""
+
+    defined: dict[bytes, list[bytes]]
+    imported: dict[bytes, list[bytes]]
+    """Other shards' constants, which late passes may still fold into references to what they name."""
+    roots: list[bytes]
+
+
+def find_uses(listing: Listing) -> Uses:
+    uses = Uses(defined={}, imported={}, roots=[])
+    groups: dict[bytes, list[bytes]] = defaultdict(list)
+    for name in listing.symbols:
+        text = listing.text(name)
+        if name in USED_LISTS or (header := parse_header(text)) is None:
+            continue
+        if header.linkage == b"available_externally":
+            if header.kind != "function":
+                uses["imported"][name] = referenced_names(text)
+            continue
+        uses["defined"][name] = referenced_names(text)
+        if header.linkage not in DISCARDABLE:
+            uses["roots"].append(name)
+        if (group := header.properties().get(b"comdat")) is not None:
+            groups[group or name].append(name)
+    for members in groups.values():
+        # A group lives or dies whole.
+        for name, following in zip(members, [*members[1:], members[0]], strict=True):
+            uses["defined"][name].append(following)
+    return uses
+
+
+def still_shared(shards: Sequence[Uses], owner: Mapping[bytes, int], used: Sequence[bytes]) -> list[list[bytes]]:
+    """For each shard, its symbols that live code in another shard names."""
+    shared: list[set[bytes]] = [set() for _ in shards]
+    seen: list[set[bytes]] = [set() for _ in shards]
+    pending = [(index, name) for index, uses in enumerate(shards) for name in uses["roots"]]
+    pending += [(owner[name], name) for name in used if name in owner]
+    while pending:
+        index, name = pending.pop()
+        if name in seen[index]:
+            continue
+        seen[index].add(name)
+        uses = shards[index]
+        named = uses["defined"].get(name)
+        if named is None:
+            named = uses["imported"].get(name, [])
+            if (home := owner.get(name)) is not None and name in shards[home]["defined"]:
+                shared[home].add(name)
+                pending.append((home, name))
+        pending += [(index, other) for other in named]
+    return [sorted(names) for names in shared]
+
+
+def remaining_size(listing: Listing) -> int:
+    """The instructions in the shard's own functions, which is what the next stage works on."""
+    texts = map(listing.text, listing.symbols)
+    return sum(instruction_count(text) for text in texts if not text.startswith(b"define available_externally"))

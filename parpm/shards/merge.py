@@ -1,0 +1,79 @@
+"""Joins the shards' outputs into one module again, for a barrier that needs all of the IR."""
+
+from parpm.shards import stand_ins
+from parpm.shards.composer import Composer, Source
+from parpm.shards.debug_info import compile_units
+from parpm.shards.grammar import USED_LISTS, escape, parse_header, unescape
+from parpm.shards.summary import used_names
+from parpm.shards.workspace import Base, Workspace, load_base, load_output
+
+Pieces = dict[bytes, tuple[Source, bytes]]
+"""Each symbol's text, and where it comes from."""
+
+
+def merge(workspace: Workspace, stage: str) -> bytes:
+    """The module with its symbols in their original order, and after them those that passes created."""
+    base = load_base(workspace)
+    composer = Composer(base.listing, for_shard=False)
+    shards = range(len(base.layout["shards"]))
+    sources = [composer.source(*load_output(workspace, index, stage)) for index in shards]
+
+    pieces = _original_symbols(base, sources)
+    taken = {*base.listing.symbols, *(name for source in sources for name in source.listing.symbols)}
+    for index, source in enumerate(sources):
+        # A copy that was not inlined after all shares its debug scopes with every other copy.
+        fresh = composer.source(*load_output(workspace, index, stage), fresh_scopes=True)
+        for name in source.listing.symbols:
+            if name in USED_LISTS or base.owner.get(name) == index:
+                continue
+            text = source.listing.text(name)
+            header = parse_header(text)
+            if header and header.is_local:
+                unique = _unique(name, taken) if name in pieces or name in base.listing.symbols else name
+                source[b"@" + name] = fresh[b"@" + name] = b"@" + unique
+                pieces[unique] = (fresh if name in base.copied else source, text)
+            elif name not in base.listing.symbols and (header or name not in pieces):
+                pieces[name] = (source, text)
+
+    texts = [source.translate(text) for source, text in pieces.values()]
+    texts += [_used_list(name, base, sources, pieces) for name in USED_LISTS]
+    composer.forget(base.listing.symbols.keys() - pieces.keys())
+    composer.base.translate(b" ".join(compile_units(base.listing)))
+    metadata = {name: composer.base.translate(nodes) for name, nodes in base.listing.named_metadata.items()}
+    composer.close()
+    comdats = {name: source.listing.read(span) for source in sources for name, span in source.listing.comdats.items()}
+    return composer.finish(
+        [*base.listing.assembly, *(b"%s = %s" % group for group in comdats.items())], texts, metadata
+    )
+
+
+def _original_symbols(base: Base, sources: list[Source]) -> Pieces:
+    pieces: Pieces = {}
+    whole = sources[0].composer.base
+    for name in base.listing.symbols:
+        owner = base.owner.get(name)
+        if owner is not None and name in sources[owner].listing.symbols:
+            pieces[name] = (sources[owner], sources[owner].listing.text(name))
+        elif name not in USED_LISTS:
+            text = base.listing.text(name)
+            if (header := parse_header(text)) is None:
+                pieces[name] = (whole, text)
+            elif header.linkage == b"available_externally":
+                pieces[name] = (whole, stand_ins.declaration(base.listing, name, header, interposable=True))
+    return pieces
+
+
+def _unique(name: bytes, taken: set[bytes]) -> bytes:
+    unique = escape(b"%s.%d" % (unescape(name), len(taken)))
+    while unique in taken:
+        unique = escape(unescape(unique) + b".1")
+    taken.add(unique)
+    return unique
+
+
+def _used_list(name: bytes, base: Base, sources: list[Source], pieces: Pieces) -> bytes:
+    """The module's own list and what passes added to it, without the symbols listed only for being shared."""
+    members = used_names(base.listing, name)
+    for source in sources:
+        members += [member for member in used_names(source.listing, name) if member not in base.listing.symbols]
+    return stand_ins.used_list(name, {member: pieces[member][1] for member in members if member in pieces})

@@ -1,0 +1,138 @@
+"""Assigns symbols to shards. A pure function of the summary: it never looks at the number of workers."""
+
+import zlib
+from bisect import bisect_left, bisect_right
+from collections import defaultdict, deque
+from itertools import accumulate
+from typing import TypedDict
+
+from parpm.shards.clustering import Forecast
+from parpm.shards.graph import postorder
+from parpm.shards.rules import HOME, Rules
+
+DEFAULT_SHARD_SIZE = 6000
+# Other shards wait for these, so they are kept short.
+_AWAITED_SHARD_SHARE = 2
+# What a function costs before its first instruction.
+_FUNCTION_OVERHEAD = 5
+
+
+class Shard(TypedDict):
+    members: list[bytes]
+    shared: list[bytes]
+    """The members that other shards name."""
+    waits_for: list[int]
+    cost: int
+    largest: list[bytes]
+
+
+def partition(rules: Rules, forecast: Forecast, shard_size: int) -> tuple[list[Shard], int]:
+    """The shards, each after those that it waits for, and the index of the home shard."""
+    leader = {name: rules.clusters.leader(name) for name in (*forecast.cost, HOME)}
+    cost: dict[bytes, int] = {}
+    for name, size in forecast.cost.items():
+        if size or shard_size == 1:
+            cost[leader[name]] = cost.get(leader[name], 0) + size + _FUNCTION_OVERHEAD
+    needs: dict[bytes, dict[bytes, None]] = defaultdict(dict)
+    for name, callees in forecast.awaited.items():
+        needs[leader[name]].update((leader[callee], None) for callee in callees if leader[callee] != leader[name])
+
+    early, late = _runs(cost, needs, shard_size)
+    runs = [*early, *late] or [[]]
+    place = {cluster: index for index, run in enumerate(runs) for cluster in run}
+    home = place.setdefault(leader[HOME], min(len(early), len(runs) - 1))
+    _place_data_with_users(forecast, leader, place)
+    owner = {name: place.get(leader[name], home) for name in forecast.cost}
+
+    shards = [Shard(members=[], shared=[], waits_for=[], cost=0, largest=[]) for _ in runs]
+    shared = _named_from_outside(forecast, owner, len(runs))
+    for name, index in owner.items():
+        shards[index]["members"].append(name)
+        if name in shared:
+            shards[index]["shared"].append(name)
+    for index, (shard, run) in enumerate(zip(shards, runs, strict=True)):
+        shard["waits_for"] = sorted({place[need] for cluster in run for need in needs[cluster] if place[need] < index})
+        shard["cost"] = sum(cost[cluster] for cluster in run)
+        functions = (name for name in shard["members"] if forecast.cost[name])
+        shard["largest"] = sorted(functions, key=lambda name: -forecast.cost[name])[:5]
+    return shards, home
+
+
+def _named_from_outside(forecast: Forecast, owner: dict[bytes, int], count: int) -> set[bytes]:
+    named: list[set[bytes]] = [set() for _ in range(count)]
+    for name, index in owner.items():
+        named[index].update(forecast.references[name])
+    shared: set[bytes] = set()
+    for index, names in enumerate(named):
+        # A shard holds a copy of each forced function that it names, and so names what that one does.
+        for copy in postorder(
+            names & forecast.forced.keys(), lambda name: forecast.forced.keys() & forecast.forced[name]
+        ):
+            names.update(forecast.forced[copy])
+        shared.update(name for name in names if owner.get(name, index) != index)
+    return shared
+
+
+def _runs(
+    cost: dict[bytes, int], needs: dict[bytes, dict[bytes, None]], shard_size: int
+) -> tuple[list[list[bytes]], list[list[bytes]]]:
+    """The clusters that others wait for, level by level, and then the rest, cut into runs of one shard each."""
+    level: dict[bytes, int] = {}
+    awaited: set[bytes] = set()
+    for cluster in postorder(cost, needs.__getitem__):
+        # A need that has no level yet closes a cycle, and goes unmet.
+        met = [need for need in needs[cluster] if need in level]
+        level[cluster] = 1 + max((level[need] for need in met), default=-1)
+        awaited.update(met)
+
+    by_level: dict[int, list[bytes]] = defaultdict(list)
+    for cluster in cost:
+        if cluster in awaited:
+            by_level[level[cluster]].append(cluster)
+    early: list[list[bytes]] = []
+    early_size = max(shard_size // _AWAITED_SHARD_SHARE, 1)
+    room = 0
+    for _, clusters in sorted(by_level.items()):
+        total = sum(cost[cluster] for cluster in clusters)
+        if total <= room:
+            # Thin levels would run one after another anyway.
+            early[-1] += clusters
+            room -= total
+        else:
+            early += _cut(clusters, cost, early_size)
+            room = early_size - total
+    rest = sorted((cluster for cluster in cost if cluster not in awaited), key=lambda cluster: level[cluster] > 0)
+    return early, _cut(rest, cost, shard_size)
+
+
+def _cut(clusters: list[bytes], cost: dict[bytes, int], size: int) -> list[list[bytes]]:
+    """Cut before each cluster whose name has the lowest hash within half a shard of it.
+
+    Filling shards in turn would let one edit move every later boundary; this way it moves only those nearby.
+    """
+    starts = list(accumulate((cost[cluster] for cluster in clusters), initial=0))
+    hashes = [zlib.crc32(cluster) for cluster in clusters]
+    reach = size // 2
+    runs: list[list[bytes]] = []
+    for index, cluster in enumerate(clusters):
+        inside = reach <= starts[index] <= starts[-1] - reach
+        near = range(bisect_right(starts, starts[index] - reach), bisect_left(starts, starts[index] + reach))
+        lowest = inside and all(hashes[index] <= hashes[other] for other in near if other < len(hashes))
+        if not runs or lowest or max(cost[cluster], cost[clusters[index - 1]]) >= size:
+            runs.append([])
+        runs[-1].append(cluster)
+    return runs
+
+
+def _place_data_with_users(forecast: Forecast, leader: dict[bytes, bytes], place: dict[bytes, int]) -> None:
+    """A variable goes to the shard of its first user, where it stays local if that is its only one."""
+    members: dict[bytes, list[bytes]] = defaultdict(list)
+    for name in forecast.cost:
+        members[leader[name]].append(name)
+    pending = deque(name for name in forecast.cost if leader[name] in place)
+    while pending:
+        name = pending.popleft()
+        for other in forecast.references[name]:
+            if other in leader and leader[other] not in place:
+                place[leader[other]] = place[leader[name]]
+                pending.extend(members[leader[other]])

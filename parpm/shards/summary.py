@@ -1,0 +1,133 @@
+"""What the partitioner needs to know about each symbol that a module defines."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from parpm.shards.grammar import (
+    DISCARDABLE,
+    INTERPOSABLE,
+    LOCAL,
+    NAME,
+    USED_LISTS,
+    Header,
+    instruction_count,
+    mentions,
+    parse_header,
+    referenced_names,
+    unescape,
+)
+from parpm.shards.listing import Listing
+
+_INLINE_ASSEMBLY = re.compile(rb' asm (?:(?:sideeffect|alignstack|inteldialect|unwind) )*("[^"]*")')
+_BLOCK_ADDRESS = re.compile(rb"blockaddress\(@(%s)," % NAME)
+_CALL_WITH_ATTRIBUTES = re.compile(rb"@(%s)\(.*\) (#\d+)" % NAME)
+_DIFFERENCE = re.compile(rb"\bsub (?:n[us]w )*\(")
+
+
+@dataclass(slots=True)
+class Definition:
+    name: bytes
+    kind: str
+    linkage: bytes
+    size: int
+    calls: dict[bytes, int]
+    """How often it calls each defined function."""
+    addresses: list[bytes]
+    """The other symbols that it names, declared ones included."""
+    properties: dict[bytes, bytes]
+    attributes: bytes
+    interposable: bool
+    binds_locally: bool
+    """Exported, yet dso_local."""
+    neighbours: list[bytes]
+    """Symbols whose positions the assembler needs in order to emit this one."""
+    assembly: list[bytes]
+    forces: list[bytes]
+    """Callees that a call here demands to have inlined."""
+
+    @property
+    def is_function(self) -> bool:
+        return self.kind == "function"
+
+    @property
+    def is_local(self) -> bool:
+        return self.linkage in LOCAL
+
+    @property
+    def is_discardable(self) -> bool:
+        return self.linkage in DISCARDABLE
+
+    @property
+    def always_inline(self) -> bool:
+        return b" alwaysinline " in self.attributes
+
+    @property
+    def may_inline(self) -> bool:
+        return self.is_function and not self.interposable and b" noinline " not in self.attributes
+
+    @property
+    def comdat(self) -> bytes | None:
+        group = self.properties.get(b"comdat")
+        return None if group is None else group or self.name
+
+    @property
+    def references(self) -> list[bytes]:
+        return [*self.calls, *self.addresses]
+
+
+Summary = dict[bytes, Definition]
+
+
+def summarise(listing: Listing) -> Summary:
+    """The definitions, in module order."""
+    groups = listing.attribute_groups
+    forcing = {number for number, group in groups.items() if b" alwaysinline " in group and b'"target-' not in group}
+    interposition = has_flag(listing, b"SemanticInterposition")
+    summary: Summary = {}
+    for name in listing.symbols:
+        text = listing.text(name)
+        if name in USED_LISTS or (header := parse_header(text)) is None:
+            continue
+        is_function = header.kind == "function"
+        mentioned = Counter(mentions(text[header.fields.start("parameters" if is_function else "value") :]))
+        exported = header.linkage not in LOCAL and not header("visibility")
+        summary[name] = Definition(
+            name=name,
+            kind=header.kind,
+            linkage=header.linkage,
+            size=instruction_count(text) if is_function else 0,
+            calls={callee[:-1]: count for callee, count in mentioned.items() if callee.endswith(b"(")},
+            addresses=[other for other in mentioned if other in listing.symbols],
+            properties=header.properties(),
+            attributes=groups.get(header("attributes"), b"") if is_function else b"",
+            interposable=header.linkage in INTERPOSABLE or (interposition and exported and not header("dso_local")),
+            binds_locally=exported and not header.linkage and bool(header("dso_local")) and header.kind != "ifunc",
+            neighbours=_neighbours(listing, header, text),
+            assembly=[unescape(code) for code in _INLINE_ASSEMBLY.findall(text)] if b" asm " in text else [],
+            forces=[f for f, group in _CALL_WITH_ATTRIBUTES.findall(text) if group in forcing] if forcing else [],
+        )
+    for definition in summary.values():
+        definition.addresses += [name for name in definition.calls if name not in summary and name in listing.symbols]
+        definition.calls = {name: count for name, count in definition.calls.items() if name in summary}
+    return summary
+
+
+def used_names(listing: Listing, used_list: bytes) -> list[bytes]:
+    return referenced_names(listing.text(used_list))[1:] if used_list in listing.symbols else []
+
+
+def has_flag(listing: Listing, name: bytes) -> bool:
+    """Whether the module has this integer flag, and not as zero."""
+    flags = re.findall(rb"!\d+", listing.named_metadata.get(b"!llvm.module.flags", b""))
+    return any(re.search(rb'!"%s", i32 [1-9]' % name, listing.node(flag)) for flag in flags)
+
+
+def _neighbours(listing: Listing, header: Header, text: bytes) -> list[bytes]:
+    found: list[bytes] = _BLOCK_ADDRESS.findall(text) if b"blockaddress(" in text else []
+    data = header("tail" if header.kind == "function" else "value")
+    if header.kind in ("alias", "ifunc") or (b"sub " in data and _DIFFERENCE.search(data)):
+        found += referenced_names(text if header.kind != "function" else data)
+    if b"!associated" in header("tail"):
+        found += referenced_names(listing.node(header.properties()[b"!associated"]))
+    return found

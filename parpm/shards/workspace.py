@@ -1,0 +1,63 @@
+"""The files of one split module, in the folder that its jobs share."""
+
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from parpm import packing
+from parpm.shards.composer import Origins
+from parpm.shards.listing import Listing
+from parpm.shards.split import Layout
+
+
+class Workspace(NamedTuple):
+    """A file here is written once, so a worker may keep what it has read."""
+
+    folder: Path
+
+    @property
+    def listing(self) -> Path:
+        return self.folder / "module.listing"
+
+    @property
+    def layout(self) -> Path:
+        return self.folder / "module.layout"
+
+    def file(self, shard: int, suffix: str) -> Path:
+        return self.folder / f"{shard}.{suffix}"
+
+
+class Base:
+    """The module as it was split, with the layout's lists as sets."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.listing = Listing.load(workspace.listing)
+        self.layout: Layout = packing.load(workspace.layout)
+        self.owner = self.layout["owner"]
+        self.copied = frozenset(self.layout["copied"])
+        self.forced = frozenset(self.layout["forced"])
+        self.pinned = frozenset(self.layout["pinned"])
+        self.confined = frozenset(self.layout["confined"])
+        self.interposable = frozenset(self.layout["interposable"])
+        self.bound_locally = frozenset(self.layout["bound_locally"])
+
+    @cached_property
+    def finished_before(self) -> list[int]:
+        """For each shard, as a bit set, the shards that it waits for directly or not."""
+        masks: list[int] = []
+        for shard in self.layout["shards"]:
+            mask = 0
+            for other in shard["waits_for"]:
+                mask |= masks[other] | 1 << other
+            masks.append(mask)
+        return masks
+
+
+@lru_cache(maxsize=2)
+def load_base(workspace: Workspace) -> Base:
+    return Base(workspace)
+
+
+@lru_cache(maxsize=64)
+def load_output(workspace: Workspace, shard: int, stage: str) -> tuple[Listing, Origins]:
+    return Listing.load(workspace.file(shard, f"{stage}.listing")), packing.load(workspace.file(shard, "origins"))

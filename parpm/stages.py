@@ -1,0 +1,116 @@
+"""The shards of one split module, and the jobs that take them through stages and into the next barrier."""
+
+from pathlib import Path
+from typing import Any
+
+import trio
+
+from parpm.dispatch import Dispatcher, Task
+from parpm.errors import ParpmError, readable
+from parpm.options import Options
+from parpm.pipeline.plan import Step
+from parpm_workers.job import Job
+
+
+class Shards:
+    def __init__(
+        self, jobs: Dispatcher, folder: Path, shards: list[dict[str, Any]], target: Any, options: Options
+    ) -> None:
+        self._jobs, self._folder, self._target, self._options = jobs, folder, target, options
+        self._waits_for: list[list[int]] = [shard["waits_for"] for shard in shards]
+        self._costs: list[int] = [shard["cost"] for shard in shards]
+        self._largest = [[readable(name) for name in shard["largest"]] for shard in shards]
+        self._last_stage = ""
+        self._shared: list[list[bytes]] = []
+        self._results: list[dict[str, Any]] = []
+
+    async def fan_out(self, stage: Step, *, generates_code: bool) -> None:
+        count = len(self._costs)
+        self._jobs.begin(stage["name"], count, barrier=False)
+        done = [trio.Event() for _ in range(count)]
+        outcomes: dict[int, dict[str, Any] | ParpmError] = {}
+        priorities = self._longest_chains()
+
+        async def run(index: int) -> None:
+            for other in self._waits_for[index]:
+                await done[other].wait()
+            async with self._jobs.task(index, priorities[index], self._waits_for[index], self._largest[index]) as task:
+                # A failure stops only the shards that need this one, so what is reported never depends on timing.
+                failures = (
+                    outcomes[other] for other in self._waits_for[index] if isinstance(outcomes[other], ParpmError)
+                )
+                try:
+                    outcomes[index] = next(failures, None) or await self._run_shard(task, stage, generates_code)
+                except ParpmError as error:
+                    outcomes[index] = error
+                done[index].set()
+
+        async with trio.open_nursery() as tasks:
+            for index in range(count):
+                tasks.start_soon(run, index)
+        self._results = [_unwrap(outcomes[index]) for index in range(count)]
+        self._last_stage = stage["kind"]
+
+    async def decide_late_ipa(self) -> None:
+        job = Job("decide", {"workspace": str(self._folder)}, "late IPA", {}, {})
+        self._shared = (await self._jobs.barrier("late IPA", job))["shared"]
+        self._waits_for = [[] for _ in self._costs]
+        self._costs = [result["size"] for result in self._results]
+
+    async def link(self, output: Path) -> None:
+        promoted = [name for result in self._results for name in result["promoted"]]
+        arguments = {"workspace": str(self._folder), "promoted": promoted}
+        await self._jobs.barrier("link", Job("link", arguments, "the link", {}, {"output": str(output)}))
+
+    async def merge(self, steps: list[Step], workspace: Path, output: Path) -> dict[str, Any]:
+        """Run the barrier that `steps` starts with. The module is then split into `workspace`, or finished."""
+        arguments = {
+            "previous": str(self._folder),
+            "stage": self._last_stage,
+            "steps": steps,
+            "target": self._target,
+            "options": self._options.to_data(),
+            "workspace": str(workspace),
+        }
+        name = steps[0]["name"]
+        return await self._jobs.barrier(name, Job("merge", arguments, f"barrier '{name}'", {}, {"output": str(output)}))
+
+    async def _run_shard(self, task: Task, stage: Step, generates_code: bool) -> dict[str, Any]:
+        index, kind = task.shard, stage["kind"]
+        subject = f"stage '{stage['name']}', on the shard with {', '.join(task.functions) or 'only data'}"
+        text = {"text": str(self._folder / f"{index}.{kind}.ll")}
+        place = {"workspace": str(self._folder), "shard": index}
+        if kind == "late":
+            prepare = Job(
+                "resume", {**place, "stage": self._last_stage, "shared": self._shared[index]}, subject, {}, text
+            )
+        else:
+            prepare = Job("extract", {**place, "stage": kind}, subject, {}, text)
+        prepared = await task.run(prepare)
+
+        arguments = {
+            "segments": stage["segments"],
+            "target": self._target,
+            "keep_names": self._options.keeps_names,
+            "imports": prepared["imports"],
+            "boundary": prepared["boundary"] if generates_code else None,
+        }
+        suffixes = {"object": "o"} if generates_code else {"listing": f"{kind}.listing"}
+        if kind == "inliner":
+            suffixes["uses"] = "uses"
+        writes = {role: str(self._folder / f"{index}.{suffix}") for role, suffix in suffixes.items()}
+        return await task.run(Job("optimise", arguments, subject, text, writes, portable=True))
+
+    def _longest_chains(self) -> list[int]:
+        """Each shard's cost plus that of the longest chain of shards waiting for it."""
+        chains = list(self._costs)
+        for index in reversed(range(len(chains))):
+            for other in self._waits_for[index]:
+                chains[other] = max(chains[other], self._costs[other] + chains[index])
+        return chains
+
+
+def _unwrap(outcome: dict[str, Any] | ParpmError) -> dict[str, Any]:
+    if isinstance(outcome, ParpmError):
+        raise outcome
+    return outcome

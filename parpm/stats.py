@@ -1,0 +1,85 @@
+"""The record of a compile's jobs, and the statistics drawn from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+STATS_VERSION = 1
+
+
+class JobRecord(NamedTuple):
+    """Times are seconds since the compile began."""
+
+    kind: str
+    shard: int
+    lane: int
+    start: float
+    end: float
+    cached: bool
+    waits_for: Sequence[int]
+    functions: Sequence[str]
+
+
+@dataclass
+class StageRecord:
+    name: str
+    shards: int
+    is_barrier: bool
+    jobs: list[JobRecord] = field(default_factory=list)
+
+    @property
+    def seconds(self) -> float:
+        return max((job.end for job in self.jobs), default=0) - min((job.start for job in self.jobs), default=0)
+
+    def shard_seconds(self) -> list[float]:
+        seconds = [0.0] * self.shards
+        for job in self.jobs:
+            seconds[job.shard] += job.end - job.start
+        return seconds
+
+    def critical_path(self) -> float:
+        """The stage's time with no limit on workers."""
+        finish = self.shard_seconds()
+        for shard, waits_for in sorted({job.shard: job.waits_for for job in self.jobs}.items()):
+            finish[shard] += max((finish[other] for other in waits_for), default=0)
+        return max(finish)
+
+
+def statistics(stages: Sequence[StageRecord], seconds: float, workers: int) -> dict[str, Any]:
+    work = sum(sum(stage.shard_seconds()) for stage in stages)
+    serial = sum(stage.seconds for stage in stages if stage.is_barrier)
+    portable = [job for stage in stages for job in stage.jobs if job.kind == "optimise"]
+    return {
+        "version": STATS_VERSION,
+        "seconds": seconds,
+        "workers": workers,
+        "shards": next((stage.shards for stage in reversed(stages) if not stage.is_barrier), 1),
+        "utilisation": work / (seconds * workers),
+        "serial_fraction": serial / work if work else 1.0,
+        "critical_path_seconds": sum(stage.critical_path() for stage in stages),
+        "cache": {"result": False, "hits": sum(job.cached for job in portable), "jobs": len(portable)},
+        "stages": [
+            {
+                "name": stage.name,
+                "barrier": stage.is_barrier,
+                "shards": stage.shards,
+                "seconds": stage.seconds,
+                "work_seconds": sum(stage.shard_seconds()),
+                "critical_path_seconds": stage.critical_path(),
+            }
+            for stage in stages
+        ],
+        "slowest": _slowest(stages),
+    }
+
+
+def _slowest(stages: Sequence[StageRecord]) -> list[dict[str, Any]]:
+    """LLVM has no clock per function, so these are the slowest shards, each with its largest functions."""
+    shards = [
+        {"stage": stage.name, "seconds": seconds[job.shard], "functions": list(job.functions)}
+        for stage in stages
+        for seconds in [stage.shard_seconds()]
+        for job in stage.jobs
+        if job.kind == "optimise"
+    ]
+    return sorted(shards, key=lambda shard: shard["seconds"], reverse=True)[:5]  # type: ignore[arg-type,return-value]

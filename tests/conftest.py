@@ -1,0 +1,26 @@
+"""Every test gets an LLVM with clang, a cache of its own, and a workbench."""
+
+import os
+
+import pytest
+
+from parpm.llvm.toolchain import find_toolchain
+from tests.workbench import Workbench
+
+
+def pytest_configure():
+    # One LLVM for parpm and for the clang that it is compared with.
+    os.environ["PARPM_LLVM"] = str(find_toolchain(development=True).prefix)
+    os.environ.pop("PARPM_DAEMON", None)
+
+
+@pytest.fixture(autouse=True)
+def cache_folder(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("PARPM_CACHE_DIR", str(folder))
+    return folder
+
+
+@pytest.fixture
+def work(tmp_path):
+    return Workbench(tmp_path)

@@ -1,0 +1,1 @@
+"""The back ends: ways to run jobs, behind one interface."""
