@@ -1,5 +1,6 @@
 """The options that decide what a compile produces."""
 
+import os
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
@@ -9,6 +10,7 @@ Level = Literal["0", "1", "2", "3", "s", "z"]
 Emit = Literal["obj", "bc", "ll"]
 RelocationModel = Literal["pic", "static"]
 CodeModel = Literal["tiny", "small", "kernel", "medium", "large"]
+DebugLevel = Literal["arguments", "structure", "executions", "details"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +27,20 @@ class Options:
     relocation_model: RelocationModel | None = None
     code_model: CodeModel | None = None
     llvm_args: tuple[str, ...] = ()
+    passes: str | None = None
+    """The pipeline, in LLVM's syntax. Without one, the level's standard pipeline runs."""
+    plugins: tuple[str, ...] = ()
+    """Python files, module names or native plugins. Each becomes an absolute path."""
+
+    # These show what happens, and leave the output as it is.
+    debug_pass: DebugLevel | None = None
+    print_before: tuple[str, ...] = ()
+    print_after: tuple[str, ...] = ()
+    print_functions: tuple[str, ...] = ()
+    verify_each: bool = False
+    time_passes: bool = False
+    size_remarks: bool = False
+    reproducer_dir: str | None = None
 
     def __post_init__(self) -> None:
         choices = {
@@ -32,12 +48,22 @@ class Options:
             "emit": get_args(Emit),
             "relocation_model": (None, *get_args(RelocationModel)),
             "code_model": (None, *get_args(CodeModel)),
+            "debug_pass": (None, *get_args(DebugLevel)),
         }
         for field, allowed in choices.items():
             if getattr(self, field) not in allowed:
                 raise ParpmError(f"{field} must be one of {allowed}, not {getattr(self, field)!r}")
         if self.shard_size is not None and self.shard_size < 1:
             raise ParpmError(f"the shard size must be at least 1, not {self.shard_size}")
+        if isinstance(self.plugins, str):
+            raise ParpmError(f"plugins must be a sequence of plugins, not the string {self.plugins!r}")
+        # Options travel to a daemon, which has another working directory and another import path.
+        if self.plugins:
+            from parpm.passes.locating import locate_plugin
+
+            object.__setattr__(self, "plugins", tuple(dict.fromkeys(map(locate_plugin, self.plugins))))
+        if self.reproducer_dir is not None:
+            object.__setattr__(self, "reproducer_dir", os.path.abspath(self.reproducer_dir))
 
     @property
     def keeps_names(self) -> bool:

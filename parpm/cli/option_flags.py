@@ -1,10 +1,11 @@
 """The flags that make up `Options`, for every command that takes them."""
 
 import argparse
+from collections.abc import Callable
 from dataclasses import fields
-from typing import get_args
+from typing import Any, get_args
 
-from parpm.options import CodeModel, Emit, Level, Options, RelocationModel
+from parpm.options import CodeModel, DebugLevel, Emit, Level, Options, RelocationModel
 
 
 def add_option_flags(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +30,36 @@ def add_option_flags(parser: argparse.ArgumentParser) -> None:
         help="a flag of opt's or llc's, like --llvm-arg=-function-sections",
     )
 
+    add = parser.add_argument_group("passes").add_argument
+    add("--passes", metavar="TEXT", help="the pipeline, in LLVM's syntax (default: the level's standard one)")
+    add_plugin_flag(add)
+
+    add = parser.add_argument_group("seeing what happened").add_argument
+    names: dict[str, Any] = {"action": "extend", "default": [], "type": _comma_separated}
+    add("--debug-pass", choices=get_args(DebugLevel), help="print the pipeline, the plan, or each run of a pass")
+    add("--print-before", metavar="PASSES", help="print the IR before these passes, or 'all'", **names)
+    add("--print-after", metavar="PASSES", help="print the IR after these passes, or 'all'", **names)
+    add("--print-functions", metavar="NAMES", help="print only these functions", **names)
+    add("--verify-each", action="store_true", help="check the IR and the preserved analyses after every pass")
+    add("--time-passes", action="store_true", help="print the time that each pass took")
+    add("--size-remarks", action="store_true", help="print each change in a function's instruction count")
+    add("--reproducer-dir", metavar="DIR", help="where a failed pass's reproducer goes (default: the temporary folder)")
+
+
+def add_plugin_flag(add: Callable[..., object]) -> None:
+    add(
+        "--plugin",
+        dest="plugins",
+        action="append",
+        default=[],
+        metavar="FILE_OR_MODULE",
+        help="load passes from a Python file, a Python module or a native LLVM plugin; repeatable",
+    )
+
 
 def options_from(arguments: argparse.Namespace) -> Options:
     return Options.from_data({field.name: getattr(arguments, field.name) for field in fields(Options)})
+
+
+def _comma_separated(text: str) -> list[str]:
+    return [name for name in map(str.strip, text.split(",")) if name]
