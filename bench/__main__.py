@@ -18,6 +18,7 @@ from bench.measure import usable_cores
 from bench.quality import measure_quality, print_quality
 from bench.scale import CASES, measure_scale, print_scale, scale_modules
 from bench.speed import measure_speed, print_speed
+from parpm.errors import ParpmError
 
 LEVELS = ("0", "1", "2", "3", "s", "z")
 
@@ -152,7 +153,7 @@ def main(arguments: list[str]) -> int:
             document[action.__name__] = [dataclasses.asdict(result) for result in results]
             if options.json:
                 options.json.write_text(json.dumps(document, indent=2) + "\n")
-    except (BenchError, OSError) as error:
+    except (BenchError, ParpmError, OSError) as error:
         print(f"bench: {error}", file=sys.stderr)
         return 2
     return 0 if passed else 1

@@ -117,7 +117,8 @@ SQLITE_DEBUG = replace(
     name="sqlite-g",
     flags=("-g",),
     debug_probe=DebugProbe(
-        frames=("sqlite3BtreeInsert", "sqlite3VdbeExec", "sqlite3Step", "sqlite3_step"),
+        # Not sqlite3_step: the line of a call that was inlined shows modulo 65,536, so it depends on inlining.
+        frames=("sqlite3BtreeInsert", "sqlite3VdbeExec", "sqlite3Step", "sqlite3_exec"),
         expressions=(
             ("sqlite3BtreeInsert", "pX->nKey"),
             ("sqlite3BtreeInsert", "pCur->pgnoRoot"),

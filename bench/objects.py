@@ -41,7 +41,10 @@ def symbol_differences(candidate: Path, reference: Path, bitcode: Path) -> list[
     known = {symbol.name for symbol in expected}
     changed = {symbol for symbol in weak if symbol.name in known}
     public = public_names(bitcode) if weak - changed else set()
-    leaked = {symbol for symbol in weak - changed if symbol.name not in public}
+    # Code generation adds DW.ref.* beside any landing pad that survives.
+    leaked = {
+        symbol for symbol in weak - changed if symbol.name not in public and not symbol.name.startswith("DW.ref.")
+    }
     findings = {
         "strong symbols missing": missing,
         "strong symbols that the reference lacks": extra,

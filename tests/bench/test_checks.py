@@ -1,0 +1,70 @@
+"""The checks on symbols and debug information find the faults that a splitter can make."""
+
+import pytest
+
+from bench.commands import llvm_tool, run
+from bench.corpus import DebugProbe
+from bench.debug_info import debugger_differences, description_differences, dwarf_errors
+from bench.objects import symbol_differences, text_size
+
+LIBRARY = "static int helper(void) { return 1; } int api(void) { return helper(); }"
+PROGRAM = """static int limit = 7;
+static int leaf(int depth) { return depth + limit++; }
+static int branch(int depth) { return leaf(depth + 1); }
+int main(void) { return branch(2); }
+"""
+PROBE = DebugProbe(("leaf", "branch"), (("leaf", "depth"), ("branch", "limit")))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "finding"),
+    [
+        ("return 1", "return 2", None),
+        ("static", '__attribute__((visibility("hidden")))', "the reference lacks: helper FUNC GLOBAL HIDDEN"),
+        ("static", "__attribute__((weak))", "not public in the source: helper"),
+        ("int api", "__attribute__((used)) static int api", "missing: api"),
+        ("int api", "__attribute__((weak)) int api", "changed: api FUNC WEAK"),
+    ],
+)
+def test_changed_symbols_are_found(clang, old, new, finding):
+    bitcode, reference = clang("library.bc", LIBRARY, "-c", "-emit-llvm"), clang("reference.o", LIBRARY, "-c")
+    found = symbol_differences(clang("candidate.o", LIBRARY.replace(old, new), "-c"), reference, bitcode)
+    assert any(finding in line for line in found) if finding else found == []
+
+
+def test_text_size_covers_every_text_section(clang):
+    assembly = r'asm(".text\n.zero 8\n.section .text.cold,\"ax\"\n.zero 100\n.data\n.zero 1000");'
+    assert text_size(clang("sections.o", assembly, "-c")) == 108
+
+
+def test_repeated_and_lost_descriptions_are_found(clang, tmp_path):
+    reference = clang("reference.o", PROGRAM, "-g", "-c")
+    run([llvm_tool("ld.lld"), "-r", "--allow-multiple-definition", reference, reference, "-o", tmp_path / "twice.o"])
+    bare = clang("bare.o", PROGRAM, "-gline-tables-only", "-c")
+    assert description_differences(reference, reference) == []
+    assert description_differences(tmp_path / "twice.o", reference) == ["globals described more than once: limit:1"]
+    assert description_differences(bare, reference) == ["globals not described: limit:1"]
+
+
+def test_broken_dwarf_is_found(clang, tmp_path):
+    sound = clang("sound.o", PROGRAM, "-g", "-c")
+    (tmp_path / "zeros").write_bytes(bytes(4))
+    run([llvm_tool("llvm-objcopy"), "--update-section=.debug_abbrev=zeros", sound, "broken.o"], directory=tmp_path)
+    assert dwarf_errors(sound) == []
+    assert dwarf_errors(tmp_path / "broken.o")
+
+
+@pytest.mark.parametrize(
+    ("text", "flag", "finding"),
+    [
+        (PROGRAM, "-gdwarf-4", None),
+        (PROGRAM, "-g0", "no frame with a line for branch"),
+        (PROGRAM, "-gline-tables-only", "prints depth in leaf as None"),
+        ("\n" + PROGRAM, "-g", "puts branch at source.c:4, not source.c:3"),
+        (PROGRAM.replace("7", "8"), "-g", "prints limit in branch as 8"),
+    ],
+    ids=["same", "no lines", "no variables", "wrong line", "wrong value"],
+)
+def test_what_gdb_shows_is_compared(clang, text, flag, finding):
+    found = debugger_differences(PROBE, [clang("candidate", text, flag)], [clang("reference", PROGRAM, "-g")])
+    assert any(finding in line for line in found) if finding else found == []
