@@ -28,7 +28,7 @@ def test_a_miscompile_is_reported_and_kept(tmp_path, monkeypatch):
 
     def with_altered_input(bitcode, *arguments):
         altered = bitcode.with_name("altered.ll")
-        altered.write_text(run([llvm_tool("llvm-dis"), bitcode, "-o", "-"]).replace("= add i32", "= xor i32"))
+        altered.write_text(run([llvm_tool("llvm-dis"), bitcode, "-o", "-"]).replace("= mul i32", "= sub i32"))
         return parpm_command(altered, *arguments)
 
     monkeypatch.setattr(differential, "parpm_command", with_altered_input)
