@@ -1,9 +1,12 @@
 """What goes into a compile and what comes out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from parpm.errors import Diagnostic
+
+Progress = Callable[[str, int, int], None]
+"""Called with a stage's name, how many of its shards are done, and how many it has."""
 
 
 class Input(NamedTuple):

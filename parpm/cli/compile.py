@@ -1,27 +1,37 @@
 """`parpm compile`."""
 
 import argparse
-import json
-import sys
+import os
 from contextlib import closing
-from pathlib import Path
 
+from parpm.cli.batch import Batch
 from parpm.cli.log_flags import add_log_flags, start_logs
-from parpm.cli.messages import show_diagnostics
 from parpm.cli.option_flags import add_option_flags, options_from
 from parpm.cli.pool_flags import add_pool_flags, pool_from
 from parpm.cli.progress import progress_display
-from parpm.cli.stats_table import format_stats
-from parpm.files import STANDARD_STREAM, check_writable, read_input_file, write_output_file
-from parpm.results import Input
+from parpm.cli.units import units_from
+from parpm.errors import ParpmError
 
-_SUFFIXES = {"obj": ".o", "bc": ".opt.bc", "ll": ".opt.ll"}
+_EXAMPLES = """examples:
+  parpm compile big.bc -o big.o
+  parpm compile -O3 -j 8 --stats big.ll
+  parpm compile a.bc b.bc c.bc --out-dir objects
+  parpm compile --link a.bc b.bc -o all.o
+  parpm compile --daemon big.bc -o big.o"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "examples:\n  parpm compile big.bc -o big.o\n  parpm compile -O3 -j 8 --stats big.ll"
-    parser.add_argument("input", metavar="INPUT", help="bitcode or textual IR, or - for standard input")
-    parser.add_argument("-o", dest="output", metavar="OUT", help="the output, or - (default: INPUT's name, here)")
+    parser.epilog = _EXAMPLES
+    add = parser.add_argument
+    add("inputs", metavar="INPUT", nargs="+", help="bitcode or textual IR, or - for standard input")
+    add("-o", dest="output", metavar="OUT", help="the output, or - (default: INPUT's name, here)")
+    add("--out-dir", metavar="DIR", help="compile each input to its own file in this folder, on one pool")
+    add("--link", action="store_true", help="link the inputs into one module first, as full LTO does")
+    add(
+        "--daemon",
+        action=argparse.BooleanOptionalAction,
+        help="compile on the daemon's workers, starting it if needed (default: if PARPM_DAEMON=1)",
+    )
     add_option_flags(parser)
     add_pool_flags(parser)
     add = parser.add_argument_group("cache and reports").add_argument
@@ -35,35 +45,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     start_logs(arguments)
-    options = options_from(arguments)
-    from_pipe = arguments.input == STANDARD_STREAM
-    output = arguments.output or Path("a" if from_pipe else arguments.input).stem + _SUFFIXES[options.emit]
-    for path in filter(None, (output, arguments.stats_json, arguments.trace)):
-        check_writable(path)
-    data = read_input_file(arguments.input)
+    options, wants_daemon = options_from(arguments), _wants_daemon(arguments)
+    units = units_from(arguments, options.emit)
+    with closing(Batch(units, options, arguments)) as batch, progress_display(not arguments.verbose) as progress:
+        batch.progress = progress
+        if wants_daemon:
+            from parpm.cli.batch_on_daemon import compile_on_daemon
 
-    import trio
+            compile_on_daemon(batch)
+        if batch.unfinished():
+            with closing(pool_from(arguments)) as pool:
+                # The worker loads LLVM while this process imports trio and the cache.
+                pool.start_first_worker()
+                from parpm.cli.batch_on_pool import compile_on_pool
 
-    from parpm.cache.store import Store
-    from parpm.compilation import compile_inputs
+                compile_on_pool(batch, pool)
+    return 1 if batch.failures else 0
 
-    inputs = [Input("standard input" if from_pipe else arguments.input, data)]
-    store = None if arguments.no_cache else Store()
-    with (
-        closing(pool_from(arguments)) as pool,
-        progress_display(not arguments.verbose) as progress,
-    ):
-        result = trio.run(
-            lambda: compile_inputs(
-                inputs, options, pool, store=store, verify_cache=arguments.verify_cache, progress=progress
-            )
-        )
-    show_diagnostics(result.diagnostics)
-    write_output_file(output, result.output)
-    if arguments.stats:
-        print(format_stats(result.stats), file=sys.stderr)
-    if arguments.stats_json:
-        write_output_file(arguments.stats_json, json.dumps(result.stats, indent=2).encode() + b"\n")
-    if arguments.trace:
-        write_output_file(arguments.trace, json.dumps(result.trace).encode())
-    return 0
+
+def _wants_daemon(arguments: argparse.Namespace) -> bool:
+    if arguments.backend != "process":
+        if arguments.daemon:
+            raise ParpmError(f"--daemon uses the daemon's workers, so it cannot go with --backend {arguments.backend}")
+        return False
+    return os.environ.get("PARPM_DAEMON", "") not in ("", "0") if arguments.daemon is None else bool(arguments.daemon)

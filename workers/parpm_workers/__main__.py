@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 import threading
+from contextlib import suppress
 from typing import NoReturn
 
 from parpm.errors import Diagnostic
@@ -28,9 +29,18 @@ def main(descriptor: int, scratch: str) -> None:
         gc.freeze()
     while True:
         try:
-            _serve(connection, Job(*read_message(connection.recv)))
+            job, directory = read_message(connection.recv)
+            _enter(directory, scratch)
+            _serve(connection, Job(*job))
         except (EOFError, ConnectionError):
             signal.pause()
+
+
+def _enter(*directories: str | None) -> None:
+    """Go to the first that exists: never stay in the directory of an earlier job's client."""
+    for directory in filter(None, (*directories, "/")):
+        with suppress(OSError):
+            return os.chdir(directory)
 
 
 def _serve(connection: socket.socket, job: Job) -> None:

@@ -1,5 +1,6 @@
 """Length-prefixed msgpack messages."""
 
+import os
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -11,9 +12,21 @@ _READ_SIZE = 1 << 20
 MAX_MESSAGE_SIZE = 1 << 30
 
 
+class MessageTooLarge(ParpmError):
+    """Raised on reading the prefix, before any of the message is held."""
+
+
 def frame(message: object) -> bytes:
     payload = packing.pack(message)
     return len(payload).to_bytes(_PREFIX_SIZE) + payload
+
+
+def current_directory() -> str | None:
+    """What a request says of its sender's directory: None if that has been deleted."""
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return None
 
 
 def read_message(receive: Callable[[int], bytes], limit: int = MAX_MESSAGE_SIZE) -> Any:
@@ -24,7 +37,7 @@ def read_message(receive: Callable[[int], bytes], limit: int = MAX_MESSAGE_SIZE)
     return reader.message()
 
 
-async def receive_message(receive: Callable[[int], Awaitable[bytes]], limit: int = MAX_MESSAGE_SIZE) -> Any:
+async def receive_message(receive: Callable[[int], Awaitable[bytes | bytearray]], limit: int = MAX_MESSAGE_SIZE) -> Any:
     reader = _Reader(limit)
     while wanted := reader.wanted():
         reader.add(await receive(wanted))
@@ -43,13 +56,16 @@ class _Reader:
             return _PREFIX_SIZE - len(self._data)
         size = int.from_bytes(self._data[:_PREFIX_SIZE])
         if size > self._limit:
-            raise ParpmError(f"a message of {size} bytes is over the limit of {self._limit}")
+            raise MessageTooLarge(f"a message of {size} bytes is over the limit of {self._limit}")
         return min(_PREFIX_SIZE + size - len(self._data), _READ_SIZE)
 
-    def add(self, data: bytes) -> None:
+    def add(self, data: bytes | bytearray) -> None:
         if not data:
             raise EOFError
         self._data += data
 
     def message(self) -> Any:
-        return packing.unpack(bytes(self._data[_PREFIX_SIZE:]))
+        try:
+            return packing.unpack(bytes(memoryview(self._data)[_PREFIX_SIZE:]))
+        except (ValueError, OverflowError) as error:
+            raise ParpmError("the message is not valid msgpack") from error

@@ -1,5 +1,6 @@
 """The pool's handle on one worker process."""
 
+import math
 import os
 import signal
 import socket
@@ -8,13 +9,14 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import trio
-
 from parpm import logs
-from parpm.errors import Diagnostic, readable
+from parpm.errors import Diagnostic, ParpmError, readable
 from parpm.llvm.toolchain import find_toolchain
 from parpm_workers.job import Job, Outcome
-from parpm_workers.wire import frame, receive_message
+from parpm_workers.pools.pool import job_directory
+from parpm_workers.wire import current_directory, frame, receive_message
+
+_MEMORY_CHECK_SECONDS = 0.1
 
 
 class WorkerDied(Exception):
@@ -22,7 +24,9 @@ class WorkerDied(Exception):
 
 
 class WorkerProcess:
-    def __init__(self, scratch: Path) -> None:
+    """Its methods import trio themselves, so that a worker can start while trio is being imported."""
+
+    def __init__(self, scratch: Path, memory_limit: float = math.inf) -> None:
         environment = _environment()
         ours, theirs = socket.socketpair()
         # A file, not a pipe: nobody has to drain it, and it outlives a crash.
@@ -42,15 +46,22 @@ class WorkerProcess:
         ours.setblocking(False)
         self.pid = self._process.pid
         self.reusable = True
+        self.realm: str | None = None
+        """That of its first job, and so of all its jobs."""
+        self._memory_limit = memory_limit
 
     async def run(self, job: Job) -> Outcome:
+        import trio
+
+        self.realm = job.realm
         # An exchange that is cut short leaves half a message in the socket.
         self.reusable = False
         try:
-            unsent = memoryview(frame(job))
+            unsent = memoryview(frame([job, job_directory.get() or current_directory()]))
             while unsent:
                 await trio.lowlevel.wait_writable(self._socket)
                 unsent = unsent[self._socket.send(unsent) :]
+            await self._wait_within_memory(job)
             reply = await receive_message(self._receive)
         except (EOFError, ConnectionError):
             raise WorkerDied(await self._cause_of_death()) from None
@@ -60,6 +71,16 @@ class WorkerProcess:
             outcome.diagnostics.insert(0, Diagnostic("output", printed))
         return outcome
 
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def memory(self) -> int:
+        """Resident bytes, with those of the tools that it is running."""
+        tools = []
+        with suppress(OSError):
+            tools = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
+        return sum(map(resident_memory, [self.pid, *map(int, tools)]))
+
     def stop(self) -> None:
         with suppress(ProcessLookupError):
             os.killpg(self.pid, signal.SIGKILL)
@@ -67,11 +88,26 @@ class WorkerProcess:
         self._socket.close()
         os.close(self._printed)
 
+    async def _wait_within_memory(self, job: Job) -> None:
+        """Watched, because a limit on address space would also count what allocators reserve and never touch."""
+        import trio
+
+        while self._memory_limit < math.inf:
+            with trio.move_on_after(_MEMORY_CHECK_SECONDS):
+                return await trio.lowlevel.wait_readable(self._socket)
+            if self.memory() > self._memory_limit:
+                limit = f"{self._memory_limit / 2**20:.0f} MiB"
+                raise ParpmError(f"a worker passed its memory limit of {limit} in {job.subject}")
+
     async def _receive(self, size: int) -> bytes:
+        import trio
+
         await trio.lowlevel.wait_readable(self._socket)
         return self._socket.recv(size)
 
     async def _cause_of_death(self) -> str:
+        import trio
+
         status = await trio.to_thread.run_sync(self._process.wait, abandon_on_cancel=True)
         how = signal.Signals(-status).name if -status in signal.valid_signals() else f"exit status {status}"
         printed = self._take_printed().strip()
@@ -84,6 +120,14 @@ class WorkerProcess:
         os.ftruncate(self._printed, 0)
         os.lseek(self._printed, 0, os.SEEK_SET)
         return readable(printed)
+
+
+def resident_memory(pid: int) -> int:
+    """In bytes; 0 for a process that has gone."""
+    try:
+        return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    except OSError:
+        return 0
 
 
 def _environment() -> dict[str, str]:

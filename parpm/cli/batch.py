@@ -1,0 +1,95 @@
+"""The units of one `parpm compile`, and what becomes of each: its files and its messages."""
+
+import argparse
+import sys
+import threading
+
+from parpm.cli.messages import show_diagnostics, show_failure
+from parpm.cli.units import Unit
+from parpm.errors import Diagnostic, ParpmError
+from parpm.files import write_output_file
+from parpm.options import Options
+from parpm.results import Progress, Result
+
+
+class Batch:
+    """Often of one unit. Outputs are written as they finish, and messages come in the order of the inputs."""
+
+    def __init__(self, units: list[Unit], options: Options, arguments: argparse.Namespace) -> None:
+        self.options = options
+        self.use_cache: bool = not arguments.no_cache
+        self.verify_cache: bool = arguments.verify_cache
+        self.progress: Progress | None = None
+        self.failures = 0
+        self.is_single = len(units) == 1
+        self._units, self._arguments = units, arguments
+        self._outcomes: dict[Unit, Result | ParpmError] = {}
+        self._reported = 0
+        self._streamed: list[Diagnostic] = []
+        self._finishing = threading.Lock()
+
+    @property
+    def stage_progress(self) -> Progress | None:
+        """Several units show how many are done instead."""
+        return self.progress if self.is_single else None
+
+    def unfinished(self) -> list[Unit]:
+        """Largest first, so that the last to finish is a small one."""
+        return sorted((unit for unit in self._units if unit not in self._outcomes), key=Unit.size, reverse=True)
+
+    def stream(self, diagnostic: Diagnostic) -> None:
+        """Show a diagnostic of a compile that is still running, unless it would land among others or in a bar."""
+        if self.is_single and not self.progress:
+            self._streamed.append(diagnostic)
+            show_diagnostics([diagnostic])
+
+    def finish(self, unit: Unit, outcome: Result | ParpmError) -> None:
+        unit.release()
+        if isinstance(outcome, Result):
+            try:
+                self._write(unit, outcome)
+                outcome = outcome._replace(output=b"", trace={})
+            except ParpmError as error:
+                outcome = ParpmError(str(error), outcome.diagnostics)
+        with self._finishing:
+            self._outcomes[unit] = outcome
+            self.failures += isinstance(outcome, ParpmError)
+            if self.progress is None:
+                while self._reported < len(self._units) and self._units[self._reported] in self._outcomes:
+                    self._report(self._units[self._reported])
+                    self._reported += 1
+            elif not self.is_single:
+                self.progress("modules", len(self._outcomes), len(self._units))
+
+    def close(self) -> None:
+        """Show the messages that waited for a progress bar to go, or for a unit that never finished."""
+        for unit in self._units[self._reported :]:
+            if unit in self._outcomes:
+                self._report(unit)
+        if self.failures and not self.is_single:
+            show_failure(ParpmError(f"{self.failures} of {len(self._units)} inputs failed"))
+
+    def _write(self, unit: Unit, result: Result) -> None:
+        write_output_file(unit.output, result.output)
+        for path, report, indent in (
+            (self._arguments.stats_json, result.stats, 2),
+            (self._arguments.trace, result.trace, None),
+        ):
+            if path:
+                import json  # Deferred, like all that a plain compile through the daemon can do without.
+
+                write_output_file(path, json.dumps(report, indent=indent).encode() + b"\n")
+
+    def _report(self, unit: Unit) -> None:
+        outcome, name = self._outcomes[unit], unit.paths[0]
+        prefix = "" if self.is_single else f"{name}: "
+        diagnostics = list(outcome.diagnostics)
+        shown = len(self._streamed) if diagnostics[: len(self._streamed)] == self._streamed else 0
+        show_diagnostics(diagnostics[shown:], prefix)
+        if isinstance(outcome, ParpmError):
+            if (error := Diagnostic("error", str(outcome))) not in diagnostics:
+                show_diagnostics([error], "" if name in error.message else prefix)
+        elif self._arguments.stats:
+            from parpm.cli.stats_table import format_stats
+
+            print(("" if self.is_single else f"{name}:\n") + format_stats(outcome.stats), file=sys.stderr)

@@ -1,0 +1,27 @@
+"""Where the daemon's socket is, and who is at its other end."""
+
+import os
+import socket
+import sys
+
+from parpm.errors import ParpmError
+
+_MAX_PATH_SIZE = 107
+
+
+def socket_path(named: str | os.PathLike[str] | None = None) -> str:
+    runtime = os.environ.get("XDG_RUNTIME_DIR", "")
+    # Not TMPDIR, which build systems change from one command to the next.
+    folder = f"{runtime}/parpm" if os.access(runtime, os.W_OK) else f"/tmp/parpm-daemon-{os.geteuid()}"
+    return os.path.abspath(named or os.environ.get("PARPM_SOCKET") or f"{folder}/socket")
+
+
+def check_length(path: str) -> None:
+    if len(os.fsencode(path)) > _MAX_PATH_SIZE:
+        raise ParpmError(f"the socket's path {path} is over the limit of {_MAX_PATH_SIZE} bytes; set PARPM_SOCKET")
+
+
+def peer_user(connection: socket.socket) -> int:
+    """The user id of the process at the other end, as the kernel vouches for it."""
+    process_user_group = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+    return int.from_bytes(process_user_group[4:8], sys.byteorder)

@@ -1,0 +1,86 @@
+"""The protocol's constants, and a client's side of it: the requests to send and what the replies mean."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from parpm.daemon.installation import installation
+from parpm.errors import Diagnostic, ParpmError
+from parpm.options import Options
+from parpm.results import Input, Progress, Result
+from parpm_workers.wire import current_directory, frame
+
+PROTOCOL_VERSION = 1
+MAX_REQUEST_SIZE = 1 << 20
+MAX_INPUTS_SIZE = 1 << 30
+MAX_REPLY_SIZE = (1 << 32) - 1
+HEARTBEAT_SECONDS = 5
+SILENCE_SECONDS = 30
+"""A client gives up on a daemon that says nothing for this long."""
+
+
+class DaemonUnavailable(ParpmError):
+    """The daemon did not do the compile, and the input is not at fault: a local compile may well work."""
+
+
+class DaemonBusy(DaemonUnavailable):
+    """The daemon's queue is full."""
+
+
+class DaemonGone(DaemonUnavailable):
+    """No daemon is listening, or it is on its way out. A new one would do."""
+
+
+_REFUSALS = {"busy": DaemonBusy, "stopping": DaemonGone}
+
+
+def request(kind: str, **fields: object) -> bytes:
+    return frame({"protocol": PROTOCOL_VERSION, "type": kind, **fields})
+
+
+def compile_request(inputs: Sequence[Input], options: Options, *, use_cache: bool, verify_cache: bool) -> list[bytes]:
+    """The pieces to send, in order."""
+    cache_folder = os.environ.get("PARPM_CACHE_DIR")
+    message = request(
+        "compile",
+        installation=installation(),
+        inputs=[[source.name, len(source.data)] for source in inputs],
+        options=options.to_data(),
+        directory=current_directory(),
+        use_cache=use_cache,
+        verify_cache=verify_cache,
+        cache_folder=os.path.abspath(cache_folder) if cache_folder else None,
+        cache_size=os.environ.get("PARPM_CACHE_SIZE") or None,
+    )
+    return [message, *(source.data for source in inputs)]
+
+
+def checked(reply: Any) -> dict[str, Any]:
+    """The reply, unless it is a refusal or from a daemon that speaks differently."""
+    if not isinstance(reply, dict) or reply.get("protocol") != PROTOCOL_VERSION:
+        raise DaemonUnavailable(f"the daemon does not speak version {PROTOCOL_VERSION} of the protocol")
+    if reply["type"] == "refused":
+        raise _REFUSALS.get(reply["reason"], DaemonUnavailable)(reply["message"])
+    return reply
+
+
+class Replies:
+    """Follows the replies to one compile request."""
+
+    def __init__(self, progress: Progress | None, on_diagnostic: Callable[[Diagnostic], None] | None) -> None:
+        self._progress, self._on_diagnostic = progress, on_diagnostic
+        self._diagnostics: list[Diagnostic] = []
+
+    def take(self, reply: dict[str, Any]) -> Result | None:
+        """The result, once the last reply is in."""
+        if reply["type"] == "progress" and self._progress:
+            self._progress(reply["stage"], reply["done"], reply["total"])
+        elif reply["type"] == "diagnostic":
+            self._diagnostics.append(Diagnostic(reply["severity"], reply["message"]))
+            if self._on_diagnostic:
+                self._on_diagnostic(self._diagnostics[-1])
+        elif reply["type"] == "failed":
+            raise ParpmError(reply["message"], self._diagnostics)
+        elif reply["type"] == "result":
+            return Result(reply["output"], self._diagnostics, reply["stats"], reply["trace"])
+        return None

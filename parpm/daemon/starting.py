@@ -1,0 +1,86 @@
+"""Starts a daemon in the background: one, however many clients ask at once."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+
+from parpm.daemon.client import connect
+from parpm.daemon.private_files import open_beside, try_lock
+from parpm.daemon.protocol import DaemonGone, DaemonUnavailable
+from parpm.errors import ParpmError, readable
+from parpm.llvm.toolchain import find_toolchain
+
+_BACKGROUND_IDLE_EXIT = "900"
+_START_SECONDS = 60
+_POLL_SECONDS = 0.02
+
+
+def ensure_running(path: str, settings: Mapping[str, str] | None = None, flags: Sequence[str] = ()) -> bool:
+    """Whether this call started it. `settings` are environment variables, and None means a start on demand."""
+    deadline = time.monotonic() + _START_SECONDS
+    try:
+        with open_beside(path, ".starting") as turn:
+            while not try_lock(turn):
+                _pause(deadline)
+            if _is_listening(path):
+                return False
+            _start(path, flags, _environment(path, settings), deadline)
+            return True
+    except (ParpmError, OSError) as error:
+        raise DaemonUnavailable(f"cannot start the daemon: {error}") from error
+
+
+def _start(path: str, flags: Sequence[str], environment: Mapping[str, str], deadline: float) -> None:
+    with open_beside(path, ".log") as log:
+        log.truncate(0)
+        daemon = subprocess.Popen(
+            [sys.executable, "-P", "-m", "parpm", "daemon", "run", *flags],
+            stdin=subprocess.DEVNULL,
+            # A build tool waits until nobody holds its pipes.
+            stdout=log,
+            stderr=log,
+            cwd="/",
+            env=environment,
+            start_new_session=True,
+        )
+        # Reaps it, should this process outlive it.
+        threading.Thread(target=daemon.wait, daemon=True).start()
+        while not _is_listening(path):
+            if daemon.returncode is not None:
+                log.seek(0)
+                last_words = readable(log.read()).strip().rpartition("\n")[2].removeprefix("parpm: error: ")
+                raise ParpmError(last_words or f"it exited with status {daemon.returncode}")
+            _pause(deadline)
+
+
+def _environment(path: str, settings: Mapping[str, str] | None) -> dict[str, str]:
+    environment = {"PARPM_DAEMON_IDLE_EXIT": _BACKGROUND_IDLE_EXIT, **os.environ, **(settings or {})}
+    environment |= {"PARPM_SOCKET": path, "PARPM_LLVM": str(find_toolchain().prefix)}
+    # The daemon outlives the build that starts it, and that build's job server.
+    transient = ["MAKEFLAGS", "MFLAGS"]
+    if settings is None:
+        # Each client names its own cache, and one that names none means the usual one.
+        transient += ["PARPM_CACHE_DIR", "PARPM_CACHE_SIZE"]
+    for name in transient:
+        environment.pop(name, None)
+    for name in ("PARPM_CACHE_DIR", "PYTHONPATH", "TMPDIR"):
+        if environment.get(name):
+            environment[name] = os.pathsep.join(map(os.path.abspath, environment[name].split(os.pathsep)))
+    return environment
+
+
+def _is_listening(path: str) -> bool:
+    try:
+        connect(path).close()
+    except DaemonGone:
+        return False
+    return True
+
+
+def _pause(deadline: float) -> None:
+    if time.monotonic() > deadline:
+        raise ParpmError(f"it is not listening after {_START_SECONDS} s")
+    time.sleep(_POLL_SECONDS)
