@@ -30,7 +30,8 @@ def chrome_trace(stages: Sequence[StageRecord], stats: dict[str, Any]) -> dict[s
     return {"traceEvents": events, "displayTimeUnit": "ms", "otherData": about}
 
 
-def stages_of(trace: Any) -> list[StageRecord]:
+def stages_of(trace: Any) -> tuple[list[StageRecord], float]:
+    """The stages in a trace, and the seconds that the compile took."""
     try:
         if (version := trace["otherData"]["parpm_trace_version"]) != TRACE_VERSION:
             raise ParpmError(f"the trace has version {version}, and this parpm reads version {TRACE_VERSION}")
@@ -43,9 +44,9 @@ def stages_of(trace: Any) -> list[StageRecord]:
                 start, end = event["ts"] / _MICROSECONDS, (event["ts"] + event["dur"]) / _MICROSECONDS
                 fields = {key: details[key] for key in ("kind", "shard", "cached", "waits_for", "functions")}
                 stages[details["stage"]].jobs.append(JobRecord(lane=event["tid"] - 1, start=start, end=end, **fields))
-    except (LookupError, TypeError, AttributeError) as error:
+        return stages, float(trace["otherData"]["seconds"])
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
         raise ParpmError("not a trace that `parpm compile --trace` wrote") from error
-    return stages
 
 
 def _lane(lane: int, name: str) -> dict[str, Any]:

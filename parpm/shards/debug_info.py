@@ -11,8 +11,11 @@ _REFERENCE = re.compile(rb"!\d+")
 _UNIT_LISTS = re.compile(rb'("[^"]*")|, (enums|retainedTypes|globals|imports|macros): !\d+')
 _FIELD = re.compile(rb'(\w+): ("[^"]*"|!\d+)|"[^"]*"')
 
-UnitGlobals = dict[bytes, list[bytes]]
-"""For each compile unit, the entries of its list of globals that one shard describes."""
+UnitLists = dict[bytes, dict[bytes, list[bytes]]]
+"""For each compile unit, the entries of its `globals` and `imports` that one shard describes."""
+
+# Each list that is shared out, and the field of an entry that says what the entry is about.
+_SUBJECTS = {b"globals": b"var", b"imports": b"entity"}
 
 
 def compile_units(listing: Listing) -> list[bytes]:
@@ -25,25 +28,28 @@ def described_variables(listing: Listing, name: bytes) -> list[bytes]:
     return [_fields(listing.node(expression))[b"var"] for expression in attachments]
 
 
-def share_out_globals(listing: Listing, homes: Mapping[bytes, int], default: int) -> dict[int, UnitGlobals]:
-    """Give each global's description to the shard that `homes` names for it or, failing that, for its scope."""
-    shares: dict[int, UnitGlobals] = defaultdict(lambda: defaultdict(list))
+def share_out_lists(listing: Listing, homes: Mapping[bytes, int], default: int) -> dict[int, UnitLists]:
+    """Give each entry to the shard that `homes` names for its subject or, failing that, for the subject's scope."""
+    shares: dict[int, UnitLists] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
     for unit in compile_units(listing):
-        listed = _fields(listing.node(unit)).get(b"globals")
-        for expression in _REFERENCE.findall(listing.node(listed)) if listed else ():
-            variable = _fields(listing.node(expression))[b"var"]
-            scope = _fields(listing.node(variable)).get(b"scope", b"")
-            shares[homes.get(variable, homes.get(scope, default))][unit].append(expression)
+        for field, subject_field in _SUBJECTS.items():
+            listed = _fields(listing.node(unit)).get(field)
+            for entry in _REFERENCE.findall(listing.node(listed)) if listed else ():
+                subject = _fields(listing.node(entry)).get(subject_field, entry)
+                while listing.node(subject).startswith(b"!DIImportedEntity") and subject != entry:
+                    subject = _fields(listing.node(subject)).get(b"entity", entry)
+                scope = _fields(listing.node(subject)).get(b"scope", b"")
+                shares[homes.get(subject, homes.get(scope, default))][unit][field].append(entry)
     return shares
 
 
-def trimmed_unit(unit: bytes, described: list[bytes], *, keep_lists: bool) -> bytes:
-    """A compile unit with only these globals. Its other lists would otherwise be emitted by every shard."""
+def trimmed_unit(unit: bytes, share: Mapping[bytes, list[bytes]], *, is_home: bool) -> bytes:
+    """A compile unit with only this shard's share of its lists, which every shard would otherwise emit whole."""
 
     def trim(found: re.Match[bytes]) -> bytes:
-        if found[2] == b"globals":
-            return b", globals: !{%s}" % b", ".join(described)
-        return found[0] if found[1] or keep_lists else b""
+        if found[2] in _SUBJECTS:
+            return b", %s: !{%s}" % (found[2], b", ".join(share.get(found[2], [])))
+        return found[0] if found[1] or is_home else b""
 
     return _UNIT_LISTS.sub(trim, unit)
 

@@ -82,7 +82,13 @@ def mentions(text: bytes) -> list[bytes]:
     return _MENTION.findall(text)
 
 
+def exact_names(text: bytes) -> list[bytes]:
+    """Slower than `referenced_names`, but never fooled by a string."""
+    return [name for name in re.findall(rb'@(%s)|"[^"]*"' % NAME, text) if name]
+
+
 def referenced_names(text: bytes) -> list[bytes]:
+    """Every name in the text, and perhaps more."""
     return list(dict.fromkeys(name.removesuffix(b"(") for name in dict.fromkeys(_MENTION.findall(text))))
 
 

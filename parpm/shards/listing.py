@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from parpm import packing
+from parpm.shards.block_labels import name_addressed_blocks
 from parpm.shards.grammar import NAME
 
 Span = tuple[int, int]
@@ -39,6 +40,7 @@ class Listing:
 
     @classmethod
     def scan(cls, text: bytes) -> "Listing":
+        text = name_addressed_blocks(text)
         return cls(text, _scan(text))
 
     @classmethod

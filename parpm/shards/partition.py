@@ -3,6 +3,7 @@
 import zlib
 from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
+from collections.abc import Iterable
 from itertools import accumulate
 from typing import TypedDict
 
@@ -15,6 +16,9 @@ DEFAULT_SHARD_SIZE = 6000
 _AWAITED_SHARD_SHARE = 2
 # What a function costs before its first instruction.
 _FUNCTION_OVERHEAD = 5
+_FIRST_LEVELS = 3
+
+Edges = dict[bytes, dict[bytes, None]]
 
 
 class Shard(TypedDict):
@@ -33,11 +37,11 @@ def partition(rules: Rules, forecast: Forecast, shard_size: int) -> tuple[list[S
     for name, size in forecast.cost.items():
         if size or shard_size == 1:
             cost[leader[name]] = cost.get(leader[name], 0) + size + _FUNCTION_OVERHEAD
-    needs: dict[bytes, dict[bytes, None]] = defaultdict(dict)
-    for name, callees in forecast.awaited.items():
-        needs[leader[name]].update((leader[callee], None) for callee in callees if leader[callee] != leader[name])
+    needs = _between_clusters(forecast, leader, forecast.often_inlined)
+    wants = _between_clusters(forecast, leader, forecast.often_inlined | forecast.sometimes_inlined)
 
-    early, late = _runs(cost, needs, shard_size)
+    level = _levels(cost, needs)
+    early, late = _runs(cost, level, wants, shard_size)
     runs = [*early, *late] or [[]]
     place = {cluster: index for index, run in enumerate(runs) for cluster in run}
     home = place.setdefault(leader[HOME], min(len(early), len(runs) - 1))
@@ -51,7 +55,10 @@ def partition(rules: Rules, forecast: Forecast, shard_size: int) -> tuple[list[S
         if name in shared:
             shards[index]["shared"].append(name)
     for index, (shard, run) in enumerate(zip(shards, runs, strict=True)):
-        shard["waits_for"] = sorted({place[need] for cluster in run for need in needs[cluster] if place[need] < index})
+        donors = (
+            need for cluster in run for need in wants[cluster] if level[need] < level[cluster] or index >= len(early)
+        )
+        shard["waits_for"] = sorted({place[need] for need in donors if place[need] < min(index, len(early))})
         shard["cost"] = sum(cost[cluster] for cluster in run)
         functions = (name for name in shard["members"] if forecast.cost[name])
         shard["largest"] = sorted(functions, key=lambda name: -forecast.cost[name])[:5]
@@ -73,18 +80,29 @@ def _named_from_outside(forecast: Forecast, owner: dict[bytes, int], count: int)
     return shared
 
 
+def _between_clusters(forecast: Forecast, leader: dict[bytes, bytes], callees: set[bytes]) -> Edges:
+    edges: Edges = defaultdict(dict)
+    for name, cost in forecast.cost.items():
+        own = leader[name]
+        for other in forecast.references[name] if cost else ():
+            if other in callees and leader[other] != own:
+                edges[own][leader[other]] = None
+    return edges
+
+
+def _levels(clusters: Iterable[bytes], needs: Edges) -> dict[bytes, int]:
+    level: dict[bytes, int] = {}
+    for cluster in postorder(clusters, needs.__getitem__):
+        # A need that has no level yet closes a cycle, and goes unmet.
+        level[cluster] = 1 + max((level[need] for need in needs[cluster] if need in level), default=-1)
+    return level
+
+
 def _runs(
-    cost: dict[bytes, int], needs: dict[bytes, dict[bytes, None]], shard_size: int
+    cost: dict[bytes, int], level: dict[bytes, int], wants: Edges, shard_size: int
 ) -> tuple[list[list[bytes]], list[list[bytes]]]:
     """The clusters that others wait for, level by level, and then the rest, cut into runs of one shard each."""
-    level: dict[bytes, int] = {}
-    awaited: set[bytes] = set()
-    for cluster in postorder(cost, needs.__getitem__):
-        # A need that has no level yet closes a cycle, and goes unmet.
-        met = [need for need in needs[cluster] if need in level]
-        level[cluster] = 1 + max((level[need] for need in met), default=-1)
-        awaited.update(met)
-
+    awaited = {cluster for wanted in wants.values() for cluster in wanted}
     by_level: dict[int, list[bytes]] = defaultdict(list)
     for cluster in cost:
         if cluster in awaited:
@@ -101,7 +119,12 @@ def _runs(
         else:
             early += _cut(clusters, cost, early_size)
             room = early_size - total
-    rest = sorted((cluster for cluster in cost if cluster not in awaited), key=lambda cluster: level[cluster] > 0)
+
+    def waits_long(cluster: bytes) -> bool:
+        return any(level[wanted] >= _FIRST_LEVELS for wanted in wants[cluster])
+
+    # Those that can start soon go together, to occupy the workers that the levels leave idle.
+    rest = sorted((cluster for cluster in cost if cluster not in awaited), key=waits_long)
     return early, _cut(rest, cost, shard_size)
 
 

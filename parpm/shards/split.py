@@ -11,9 +11,12 @@ from parpm.shards import clustering, debug_info
 from parpm.shards.grammar import escape
 from parpm.shards.listing import Listing
 from parpm.shards.naming import rename_for_sharding
-from parpm.shards.partition import Shard, partition
+from parpm.shards.partition import DEFAULT_SHARD_SIZE, Shard, partition
 from parpm.shards.rules import Rules, find_rules, obstacle, spelled_out_names
 from parpm.shards.summary import Summary, has_flag, summarise
+
+# Each shard's compile unit repeats the types that it uses, so with debug information fewer are better.
+_DEBUG_SHARD_SIZE = 4 * DEFAULT_SHARD_SIZE
 
 
 class Layout(TypedDict):
@@ -33,7 +36,7 @@ class Layout(TypedDict):
     """Definitions with a library function's name, which the optimiser must see before it adds a call to one."""
     bound_locally: list[bytes]
     """Exported symbols that the module's own references must reach without the dynamic linker."""
-    described: list[debug_info.UnitGlobals]
+    described: list[debug_info.UnitLists]
     original_names: dict[bytes, bytes]
     linker_names: dict[bytes, bytes]
     """The original names that belong in the object's symbol table."""
@@ -46,8 +49,9 @@ class Whole(NamedTuple):
 
 
 def split(
-    module: Module, shard_size: int, *, inlines: bool, listing_path: Path, layout_path: Path
+    module: Module, shard_size: int | None, *, inlines: bool, listing_path: Path, layout_path: Path
 ) -> list[Shard] | Whole:
+    shard_size = shard_size or (_DEBUG_SHARD_SIZE if module.has_debug_info else DEFAULT_SHARD_SIZE)
     originals = rename_for_sharding(module)
     listing, summary = _list(module)
     lookalikes = {name: old for name, old in originals.items() if old in library_function_names()}
@@ -111,11 +115,11 @@ def _shards_with_tied_assembly(rules: Rules, owner: dict[bytes, int]) -> list[in
 
 def _described(
     listing: Listing, summary: Summary, owner: dict[bytes, int], home: int, count: int
-) -> list[debug_info.UnitGlobals]:
+) -> list[debug_info.UnitLists]:
     homes: dict[bytes, int] = {}
     for name, index in owner.items():
         if attachment := summary[name].properties.get(b"!dbg"):
             nodes = [attachment] if summary[name].is_function else debug_info.described_variables(listing, name)
             homes.update(dict.fromkeys(nodes, index))
-    shares = debug_info.share_out_globals(listing, homes, home)
+    shares = debug_info.share_out_lists(listing, homes, home)
     return [dict(shares.get(index, {})) for index in range(count)]

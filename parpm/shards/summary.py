@@ -11,6 +11,7 @@ from parpm.shards.grammar import (
     NAME,
     USED_LISTS,
     Header,
+    exact_names,
     instruction_count,
     mentions,
     parse_header,
@@ -23,6 +24,9 @@ _INLINE_ASSEMBLY = re.compile(rb' asm (?:(?:sideeffect|alignstack|inteldialect|u
 _BLOCK_ADDRESS = re.compile(rb"blockaddress\(@(%s)," % NAME)
 _CALL_WITH_ATTRIBUTES = re.compile(rb"@(%s)\(.*\) (#\d+)" % NAME)
 _DIFFERENCE = re.compile(rb"\bsub (?:n[us]w )*\(")
+_FREE_INTRINSICS = (b"llvm.lifetime.", b"llvm.assume", b"llvm.experimental.noalias")
+
+CALL_WEIGHT = 8
 
 
 @dataclass(slots=True)
@@ -31,6 +35,8 @@ class Definition:
     kind: str
     linkage: bytes
     size: int
+    weight: int
+    """Roughly what LLVM's inliner charges for the body, in plain instructions."""
     calls: dict[bytes, int]
     """How often it calls each defined function."""
     addresses: list[bytes]
@@ -92,11 +98,13 @@ def summarise(listing: Listing) -> Summary:
         is_function = header.kind == "function"
         mentioned = Counter(mentions(text[header.fields.start("parameters" if is_function else "value") :]))
         exported = header.linkage not in LOCAL and not header("visibility")
+        size = instruction_count(text) if is_function else 0
         summary[name] = Definition(
             name=name,
             kind=header.kind,
             linkage=header.linkage,
-            size=instruction_count(text) if is_function else 0,
+            size=size,
+            weight=_weight(text, size, mentioned),
             calls={callee[:-1]: count for callee, count in mentioned.items() if callee.endswith(b"(")},
             addresses=[other for other in mentioned if other in listing.symbols],
             properties=header.properties(),
@@ -114,13 +122,23 @@ def summarise(listing: Listing) -> Summary:
 
 
 def used_names(listing: Listing, used_list: bytes) -> list[bytes]:
-    return referenced_names(listing.text(used_list))[1:] if used_list in listing.symbols else []
+    return exact_names(listing.text(used_list))[1:] if used_list in listing.symbols else []
 
 
 def has_flag(listing: Listing, name: bytes) -> bool:
     """Whether the module has this integer flag, and not as zero."""
     flags = re.findall(rb"!\d+", listing.named_metadata.get(b"!llvm.module.flags", b""))
     return any(re.search(rb'!"%s", i32 [1-9]' % name, listing.node(flag)) for flag in flags)
+
+
+def _weight(text: bytes, size: int, mentioned: Counter[bytes]) -> int:
+    weight = size - 1 - text.count(b"= getelementptr ") - text.count(b"  br label") - text.count(b"= phi ")
+    for name, count in mentioned.items():
+        if name.startswith(_FREE_INTRINSICS):
+            weight -= count
+        elif name.endswith(b"(") and not name.startswith(b"llvm."):
+            weight += count * (CALL_WEIGHT - 1)
+    return weight
 
 
 def _neighbours(listing: Listing, header: Header, text: bytes) -> list[bytes]:

@@ -1,0 +1,1 @@
+"""Instruments: comparing pass walks on a module, and projecting a trace to more cores."""
