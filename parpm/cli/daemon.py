@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     elif arguments.action == "stop":
         _stop(path)
     else:
-        status = {"socket": path, **client.status(path)}
+        status = client.status(path)
         print(json.dumps(status) if arguments.json else _describe(status))
     return 0
 

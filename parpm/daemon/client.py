@@ -57,7 +57,7 @@ def send_compile(path: str, pieces: Iterable[bytes], replies: Replies) -> Result
 def status(path: str) -> dict[str, Any]:
     with connect(path) as connection:
         _send(connection, [protocol.request("status")])
-        return dict(_receive(connection)["status"])
+        return {"socket": path, **_receive(connection)["status"]}
 
 
 def stop(path: str) -> None:

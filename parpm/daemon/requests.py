@@ -71,9 +71,11 @@ def _compile_request(given: dict[str, Any]) -> CompileRequest:
     inputs = tuple((name, size) for name, size in given.pop("inputs", ()))
     if not inputs or any(size < 0 for _, size in inputs):
         raise Refusal("malformed", "a compile needs at least one input, and no size may be negative")
-    for name in ("directory", "cache_folder"):
-        if given.get(name) is not None and not os.path.isabs(given[name]):
-            raise Refusal("malformed", f"the field {name} must be an absolute path")
+    # The daemon has another directory than the client, and looking for a plugin by its module name runs code.
+    paths = (given.get("directory"), given.get("cache_folder"), options.get("reproducer_dir"))
+    for path in (*paths, *options.get("plugins", ())):
+        if path is not None and not os.path.isabs(path):
+            raise Refusal("malformed", f"{reprlib.repr(path)} is not an absolute path")
     try:
         request = CompileRequest(inputs, Options.from_data(options), **given)
     except ParpmError as error:

@@ -1,0 +1,188 @@
+"""Compiles from Python: once, on a pool that stays warm, or through the daemon."""
+
+import atexit
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, Future
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import anyio
+from anyio.from_thread import start_blocking_portal
+
+from parpm.daemon import async_client, client
+from parpm.daemon.address import socket_path
+from parpm.daemon.protocol import DaemonGone, Replies, compile_request
+from parpm.daemon.starting import ensure_running
+from parpm.errors import Diagnostic, ParpmError
+from parpm.files import read_input_file
+from parpm.options import Options
+from parpm.results import Input, Progress, Result
+
+Source = str | os.PathLike[str] | bytes | bytearray | memoryview
+"""A file's path, or bitcode or textual IR itself as bytes."""
+Sources = Source | Sequence[Source]
+"""Several are linked into one module first."""
+
+
+def compile(
+    source: Sources, options: Options | None = None, *, workers: int | None = None, cache: bool = True
+) -> Result:
+    """Compile one module on workers that last for this call. A failure is a `ParpmError`."""
+    with Compiler(workers=workers, cache=cache) as compiler:
+        return compiler.compile(source, options)
+
+
+async def compile_async(
+    source: Sources, options: Options | None = None, *, workers: int | None = None, cache: bool = True
+) -> Result:
+    """`compile`, for asyncio and trio. Cancelling it stops the workers."""
+    # In a thread, since the first one may have to install LLVM.
+    with await anyio.to_thread.run_sync(partial(Compiler, workers=workers, cache=cache)) as compiler:
+        return await compiler.compile_async(source, options)
+
+
+class Compiler:
+    """A pool of workers that stays warm until `close`. Any number of threads and tasks may share it."""
+
+    def __init__(self, *, workers: int | None = None, cache: bool = True) -> None:
+        from parpm_workers.pools.backends import make_pool
+
+        self._closing = threading.Lock()
+        with ExitStack() as resources:
+            pool = resources.enter_context(closing(make_pool("process", workers)))
+            # The worker loads LLVM while this process imports trio and the cache.
+            pool.start_first_worker()
+            from parpm.cache.store import Store
+            from parpm.compilation import compile_inputs
+
+            self._compile = partial(compile_inputs, pool=pool, store=Store() if cache else None)
+            # A pool belongs to one event loop, so it gets its own, whatever its callers run on.
+            self._portal = resources.enter_context(start_blocking_portal("trio"))
+            resources.callback(self._portal.call, self._portal.stop, True)
+            self._resources = resources.pop_all()
+        self._closed = False
+        self._process = os.getpid()
+        atexit.register(self.close)
+
+    def compile(self, source: Sources, options: Options | None = None, *, progress: Progress | None = None) -> Result:
+        """`progress` is called from another thread."""
+        future = self._submit(_read(source), options, progress)
+        try:
+            return _result_of(future)
+        finally:
+            future.cancel()
+
+    async def compile_async(
+        self, source: Sources, options: Options | None = None, *, progress: Progress | None = None
+    ) -> Result:
+        future = self._submit(await anyio.to_thread.run_sync(_read, source), options, progress)
+        try:
+            # A limiter of its own, so that long compiles use up none of the application's threads.
+            own = anyio.CapacityLimiter(1)
+            return await anyio.to_thread.run_sync(_result_of, future, abandon_on_cancel=True, limiter=own)
+        finally:
+            future.cancel()
+
+    def close(self) -> None:
+        """Stop the workers. Compiles that are still running fail."""
+        # A forked child shares the workers' sockets and folder, but not the thread that drives them.
+        if os.getpid() != self._process:
+            return
+        with self._closing:
+            self._closed = True
+            atexit.unregister(self.close)
+            self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _submit(self, inputs: list[Input], options: Options | None, progress: Progress | None) -> Future[Result]:
+        if os.getpid() != self._process:
+            raise ParpmError("a Compiler cannot be used after a fork; make one in this process")
+        with self._closing:
+            if self._closed:
+                raise ParpmError("this Compiler is closed")
+            return self._portal.start_task_soon(partial(self._compile, inputs, options or Options(), progress=progress))
+
+
+class DaemonClient:
+    """Compiles on the daemon's workers. It holds no connection between calls, so there is nothing to close."""
+
+    def __init__(self, socket: str | os.PathLike[str] | None = None, *, start: bool = True, cache: bool = True) -> None:
+        """With `start`, a compile starts a daemon if none is running."""
+        self._path, self._start, self._cache = socket_path(socket), start, cache
+
+    def compile(
+        self,
+        source: Sources,
+        options: Options | None = None,
+        *,
+        progress: Progress | None = None,
+        on_diagnostic: Callable[[Diagnostic], None] | None = None,
+    ) -> Result:
+        """Raises `DaemonUnavailable` if the daemon does not take the compile."""
+        pieces = self._request(source, options)
+        try:
+            return client.send_compile(self._path, pieces, Replies(progress, on_diagnostic))
+        except DaemonGone:
+            if not self._start:
+                raise
+        ensure_running(self._path)
+        return client.send_compile(self._path, pieces, Replies(progress, on_diagnostic))
+
+    async def compile_async(
+        self,
+        source: Sources,
+        options: Options | None = None,
+        *,
+        progress: Progress | None = None,
+        on_diagnostic: Callable[[Diagnostic], None] | None = None,
+    ) -> Result:
+        """Cancelling it cancels the compile in the daemon."""
+        pieces = await anyio.to_thread.run_sync(self._request, source, options)
+        try:
+            return await async_client.send_compile(self._path, pieces, Replies(progress, on_diagnostic))
+        except DaemonGone:
+            if not self._start:
+                raise
+        await anyio.to_thread.run_sync(ensure_running, self._path, abandon_on_cancel=True)
+        return await async_client.send_compile(self._path, pieces, Replies(progress, on_diagnostic))
+
+    def status(self) -> dict[str, Any]:
+        """As `parpm daemon status --json` prints it."""
+        return client.status(self._path)
+
+    def _request(self, source: Sources, options: Options | None) -> list[bytes]:
+        return compile_request(_read(source), options or Options(), use_cache=self._cache, verify_cache=False)
+
+
+def _read(source: Sources) -> list[Input]:
+    if isinstance(source, str | bytes | bytearray | memoryview) or not isinstance(source, Sequence):
+        return [_read_one(source, "<input>")]
+    if not source:
+        raise ParpmError("there is nothing to compile")
+    return [_read_one(each, f"<input {number}>") for number, each in enumerate(source, 1)]
+
+
+def _read_one(source: object, name: str) -> Input:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return Input(name, bytes(source))
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f"a source must be a path or bytes, not {type(source).__name__}")
+    if isinstance(source, str) and ("\n" in source or "\0" in source):
+        raise ParpmError("a string names a file; pass IR itself as bytes, with .encode()")
+    return Input(os.fspath(source), read_input_file(Path(source)))
+
+
+def _result_of(future: Future[Result]) -> Result:
+    try:
+        return future.result()
+    except CancelledError:
+        raise ParpmError("the Compiler was closed during the compile") from None
