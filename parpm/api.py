@@ -160,7 +160,8 @@ class DaemonClient:
         return client.status(self._path)
 
     def _request(self, source: Sources, options: Options | None) -> list[bytes]:
-        return compile_request(_read(source), options or Options(), use_cache=self._cache, verify_cache=False)
+        data = (options or Options()).to_data()
+        return compile_request(_read(source), data, use_cache=self._cache, verify_cache=False)
 
 
 def _read(source: Sources) -> list[Input]:

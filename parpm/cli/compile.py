@@ -1,7 +1,6 @@
 """`parpm compile`."""
 
 import argparse
-import os
 from contextlib import closing
 
 from parpm.cli.batch import Batch
@@ -9,6 +8,7 @@ from parpm.cli.log_flags import add_log_flags, start_logs
 from parpm.cli.option_flags import add_option_flags, options_from
 from parpm.cli.pool_flags import add_pool_flags, pool_from
 from parpm.cli.progress import progress_display
+from parpm.cli.shortcut import daemon_by_default
 from parpm.cli.units import units_from
 from parpm.errors import ParpmError
 
@@ -68,4 +68,4 @@ def _wants_daemon(arguments: argparse.Namespace) -> bool:
         if arguments.daemon:
             raise ParpmError(f"--daemon uses the daemon's workers, so it cannot go with --backend {arguments.backend}")
         return False
-    return os.environ.get("PARPM_DAEMON", "") not in ("", "0") if arguments.daemon is None else bool(arguments.daemon)
+    return daemon_by_default() if arguments.daemon is None else bool(arguments.daemon)

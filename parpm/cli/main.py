@@ -1,16 +1,21 @@
 """Picks the subcommand, and turns whatever stops it into one message and an exit status."""
+# PYTHON_ARGCOMPLETE_OK
 
-import argparse
 import importlib
 import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, NoReturn
 
 from parpm.cli.messages import show_failure
+from parpm.cli.shortcut import take_shortcut
 from parpm.errors import ParpmError, first_cause
 from parpm.version import __version__
+
+if TYPE_CHECKING:
+    import argparse
 
 # Only the chosen command's module is imported, which keeps small compiles quick.
 COMMANDS = {
@@ -25,17 +30,22 @@ COMMANDS = {
     "cache": "show or clear the compile cache",
     "doctor": "show the LLVM and the settings in use",
 }
+_SHELLS = ("bash", "zsh", "fish")
 _EXAMPLES = """examples:
   clang -O2 -fPIC -Xclang -disable-llvm-passes -emit-llvm -c big.c -o big.bc
   parpm compile big.bc -o big.o
-  parpm COMMAND --help"""
+  parpm compile a.bc b.bc --out-dir objects
+  make CC="parpm cc clang"
+  parpm COMMAND --help
+
+shell completion:
+  eval "$(parpm --completion bash)\""""
 
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _interrupt)
     try:
-        arguments = _parse(sys.argv[1:])
-        status = arguments.run(arguments)
+        status = _run(sys.argv[1:])
     except BaseException as error:
         status = _report(first_cause(error))
     for stream in (sys.stdout, sys.stderr):
@@ -47,8 +57,10 @@ def main() -> NoReturn:
     os._exit(status)
 
 
-def build_parser(loaded: Sequence[str]) -> argparse.ArgumentParser:
+def build_parser(loaded: Sequence[str]) -> "argparse.ArgumentParser":
     """A parser that knows the arguments of the `loaded` commands."""
+    import argparse  # Deferred, for the shortcut.
+
     style = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(
         prog="parpm",
@@ -57,6 +69,9 @@ def build_parser(loaded: Sequence[str]) -> argparse.ArgumentParser:
         formatter_class=style,
     )
     parser.add_argument("--version", action="version", version=f"parpm {__version__}")
+    parser.add_argument(
+        "--completion", choices=_SHELLS, help="print the code that makes a shell complete parpm's words"
+    )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(
@@ -69,15 +84,24 @@ def build_parser(loaded: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
-def _parse(words: list[str]) -> argparse.Namespace:
+def _run(words: list[str]) -> int:
     if "_ARGCOMPLETE" in os.environ:
         import argcomplete
 
-        argcomplete.autocomplete(build_parser(list(COMMANDS)))
+        # Only the command being typed is loaded, as when it runs.
+        argcomplete.autocomplete(build_parser(os.environ.get("COMP_LINE", "").split()[1:]))
+    if len(words) == 2 and words[0] == "--completion" and words[1] in _SHELLS:
+        from argcomplete.shell_integration import shellcode
+
+        print(shellcode(["parpm"], shell=words[1]))
+        return 0
     if words[:1] == ["cc"] and words[1:2] and not words[1].startswith("-"):
         # The rest belongs to the compiler, and argparse would drop a `--` from it.
-        return argparse.Namespace(run=importlib.import_module("parpm.cli.cc").run, command=words[1:])
-    return build_parser(words[:1]).parse_args(words)
+        return int(importlib.import_module("parpm.cli.cc").run(SimpleNamespace(command=words[1:])))
+    if (remaining := take_shortcut(words)) is None:
+        return 0
+    arguments = build_parser(words[:1]).parse_args(remaining)
+    return int(arguments.run(arguments))
 
 
 def _interrupt(number: int, _: object) -> None:

@@ -1,12 +1,15 @@
 """Works out which inputs of a `parpm compile` go to which output."""
 
-import argparse
 import os
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from parpm.errors import ParpmError
 from parpm.files import STANDARD_STREAM, check_writable, read_input_file
 from parpm.results import Input
+
+if TYPE_CHECKING:
+    import argparse
 
 _SUFFIXES = {"obj": ".o", "bc": ".opt.bc", "ll": ".opt.ll"}
 
@@ -34,26 +37,26 @@ class Unit:
         return 0
 
 
-def units_from(arguments: argparse.Namespace, emit: str) -> list[Unit]:
-    paths, suffix = arguments.inputs, _SUFFIXES[emit]
+def units_from(arguments: "argparse.Namespace", emit: str) -> list[Unit]:
+    paths = arguments.inputs
     if arguments.out_dir is not None:
         if arguments.output or arguments.link:
             raise ParpmError("--out-dir gives each input its own output, so it cannot go with -o or --link")
         if len(paths) > 1 and (arguments.stats_json or arguments.trace):
             raise ParpmError("--stats-json and --trace describe one compile, so they cannot go with a batch")
-        units = _in_folder(paths, arguments.out_dir, suffix)
+        units = _in_folder(paths, arguments.out_dir, emit)
     elif len(paths) > 1 and not (arguments.link and arguments.output):
         raise ParpmError("several inputs need --out-dir DIR for an output each, or --link and -o OUT for one")
     else:
-        units = [Unit(paths, arguments.output or _output_name(paths[0], suffix))]
+        units = [Unit(paths, arguments.output or output_name(paths[0], emit))]
         check_writable(units[0].output)
     for report in filter(None, (arguments.stats_json, arguments.trace)):
         check_writable(report)
     return units
 
 
-def _in_folder(paths: list[str], folder: str, suffix: str) -> list[Unit]:
-    units = [Unit([path], os.path.join(folder, _output_name(path, suffix))) for path in paths]
+def _in_folder(paths: list[str], folder: str, emit: str) -> list[Unit]:
+    units = [Unit([path], os.path.join(folder, output_name(path, emit))) for path in paths]
     inputs = {os.path.realpath(path): path for path in paths}
     writers: dict[str, Unit] = {}
     for unit in units:
@@ -71,5 +74,5 @@ def _in_folder(paths: list[str], folder: str, suffix: str) -> list[Unit]:
     return units
 
 
-def _output_name(path: str, suffix: str) -> str:
-    return ("a" if path == STANDARD_STREAM else os.path.splitext(os.path.basename(path))[0]) + suffix
+def output_name(path: str, emit: str) -> str:
+    return ("a" if path == STANDARD_STREAM else os.path.splitext(os.path.basename(path))[0]) + _SUFFIXES[emit]

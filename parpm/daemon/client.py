@@ -5,22 +5,24 @@ import socket
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from parpm.daemon import protocol
 from parpm.daemon.address import check_length, peer_user, socket_path
 from parpm.daemon.protocol import DaemonGone, DaemonUnavailable, Replies
 from parpm.errors import Diagnostic, ParpmError
-from parpm.options import Options
 from parpm.results import Input, Progress, Result
 from parpm_workers.wire import read_message
+
+if TYPE_CHECKING:
+    from parpm.options import Options
 
 _notices_given: set[str] = set()
 
 
 def try_compile(
     inputs: Sequence[Input],
-    options: Options,
+    options: "Options",
     *,
     use_cache: bool = True,
     verify_cache: bool = False,
@@ -28,7 +30,13 @@ def try_compile(
     on_diagnostic: Callable[[Diagnostic], None] | None = None,
 ) -> Result | None:
     """Compile through the daemon, starting it if need be. None, after a notice, means: compile locally."""
-    pieces = protocol.compile_request(inputs, options, use_cache=use_cache, verify_cache=verify_cache)
+    pieces = protocol.compile_request(inputs, options.to_data(), use_cache=use_cache, verify_cache=verify_cache)
+    return try_request(pieces, progress, on_diagnostic)
+
+
+def try_request(
+    pieces: Sequence[bytes], progress: Progress | None, on_diagnostic: Callable[[Diagnostic], None] | None
+) -> Result | None:
     path = socket_path()
     try:
         try:

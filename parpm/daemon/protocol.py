@@ -6,7 +6,6 @@ from typing import Any
 
 from parpm.daemon.installation import installation
 from parpm.errors import Diagnostic, ParpmError
-from parpm.options import Options
 from parpm.results import Input, Progress, Result
 from parpm_workers.wire import current_directory, frame
 
@@ -38,14 +37,16 @@ def request(kind: str, **fields: object) -> bytes:
     return frame({"protocol": PROTOCOL_VERSION, "type": kind, **fields})
 
 
-def compile_request(inputs: Sequence[Input], options: Options, *, use_cache: bool, verify_cache: bool) -> list[bytes]:
-    """The pieces to send, in order."""
+def compile_request(
+    inputs: Sequence[Input], options: dict[str, Any], *, use_cache: bool, verify_cache: bool
+) -> list[bytes]:
+    """The pieces to send, in order. Options that are left out have their defaults."""
     cache_folder = os.environ.get("PARPM_CACHE_DIR")
     message = request(
         "compile",
         installation=installation(),
         inputs=[[source.name, len(source.data)] for source in inputs],
-        options=options.to_data(),
+        options=options,
         directory=current_directory(),
         use_cache=use_cache,
         verify_cache=verify_cache,

@@ -22,6 +22,8 @@ from parpm_workers.pools.processes import ProcessPool
 # Connections beyond the queue's, for status requests and for clients that have yet to say what they want.
 SPARE_CONNECTIONS = 256
 _CHECK_SECONDS = 1.0
+# Each thread that touches the cache keeps a database connection, with its descriptors and memory.
+_THREADS = 4
 
 
 def run_daemon(path: str, settings: Settings, owner: int) -> None:
@@ -37,6 +39,7 @@ def run_daemon(path: str, settings: Settings, owner: int) -> None:
 
 
 async def _serve(path: str, settings: Settings, owner: int, pool: ProcessPool) -> None:
+    trio.to_thread.current_default_thread_limiter().total_tokens = _THREADS
     with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
         async with trio.open_nursery() as background:
             server = _Server(Service(settings, pool, background), Listener(path), owner)
