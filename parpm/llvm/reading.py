@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from parpm.errors import Diagnostic, ParpmError
-from parpm.llvm.capi import version
 from parpm.llvm.module import BUFFER_NAME, InvalidModule, Module, is_bitcode
+from parpm.llvm.producer import producer_major
+from parpm.llvm.toolchain import LLVM_MAJOR
 
 _OTHER_FORMATS = {
     b"\x7fELF": "an object file",
@@ -38,6 +39,9 @@ def _read(name: str, path: Path, diagnostics: list[Diagnostic], keep_names: bool
     for magic, description in _OTHER_FORMATS.items():
         if data.startswith(magic):
             raise ParpmError(f"{name} is {description}, not LLVM bitcode or IR in UTF-8")
+    # LLVM skips records that it does not know, so newer bitcode might load and mean something else.
+    if (producer := producer_major(data) or 0) > LLVM_MAJOR:
+        raise ParpmError(f"{name} is bitcode from LLVM {producer}, which is newer than the LLVM {LLVM_MAJOR} in use")
     try:
         module = Module(data, diagnostics, keep_names=keep_names)
     except InvalidModule as error:
@@ -55,9 +59,6 @@ def _explain(name: str, data: bytes, message: str) -> str:
             return f"{name} looks like source code, not LLVM IR ({_HOW_TO_GET_IR})"
         return name + message.partition("\n")[0].removeprefix(BUFFER_NAME).replace(" error:", " not valid IR:", 1)
     cause = message.removeprefix(f"{BUFFER_NAME}: error: ")
-    producer = re.search(r"Producer: 'LLVM ?((\d+)[^']*)'", cause)
-    if producer and int(producer[2]) > int(version().partition(".")[0]):
-        return f"{name} is bitcode from LLVM {producer[1]}, which is newer than the LLVM {version()} in use"
     return f"{name} is damaged or truncated bitcode: {cause}"
 
 

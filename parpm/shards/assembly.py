@@ -48,3 +48,8 @@ def descriptions(code: bytes) -> list[tuple[bytes, bytes]]:
     outside_macros = re.sub(rb"(?s)\.macro\b.*?\.endm\b", b"", code)
     statements = re.split(rb"[\n;]", outside_macros)
     return [(found[1].strip(b'"'), line) for line in statements if (found := _DESCRIPTION.match(line))]
+
+
+def reads_files(text: bytes) -> bool:
+    """Whether the assembler will open files, which no cache key covers. `text` may be a whole printed module."""
+    return b".incbin" in text or b".include" in text

@@ -21,7 +21,7 @@ def flags_in(case, name):
     return path.read_text().split() if path.exists() else []
 
 
-def check(work, case, flags, *, target=(), runner=()):
+def check(work, case, flags, *, target=(), linker=(), runner=()):
     """Build and run the case. Returns the fewest shards that any of its modules had."""
     folder, cflags, ldflags = HAZARDS / case, [*flags_in(case, "cflags"), *target], flags_in(case, "ldflags")
     objects, counts = [], []
@@ -44,7 +44,7 @@ def check(work, case, flags, *, target=(), runner=()):
         # The second order makes the linker discard parpm's copy of each comdat group.
         orders = [[*objects, *others, *ldflags], *([[*others, *objects, *ldflags]] if others else [])]
     for inputs in orders:
-        work.tool(driver, *target, *inputs, "-o", program, cwd=folder)
+        work.tool(driver, *target, *linker, *inputs, "-o", program, cwd=folder)
         assert work.run(*runner, program).stdout == (folder / "expected.txt").read_text()
     return min(counts)
 
@@ -71,5 +71,8 @@ def test_clustered_split_then_merge(work, case):
 @pytest.mark.parametrize("case", sorted(set(CASES) - ONLY_X86))
 def test_aarch64(work, case):
     runner = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
-    shards = check(work, case, ["--shard-size", "1"], target=["--target=aarch64-linux-gnu"], runner=runner)
+    # Older GNU linkers lack the relocation that clang, too, uses for a relative table.
+    linker = ["-fuse-ld=lld"] if case == "relative-table" else []
+    target = ["--target=aarch64-linux-gnu"]
+    shards = check(work, case, ["--shard-size", "1"], target=target, linker=linker, runner=runner)
     assert shards > 1 or case in WITHOUT_FUNCTIONS

@@ -1,0 +1,78 @@
+"""`parpm bench`, `--trace` and `parpm project`."""
+
+import itertools
+import json
+import xml.etree.ElementTree as ElementTree
+
+import pytest
+
+from parpm.benchmark.projection import project
+from parpm.stats import JobRecord, StageRecord
+from tests.programs import many_functions
+
+
+@pytest.fixture
+def module(work):
+    return work.bitcode(work.write("a$b<c>$.c", many_functions(12)))
+
+
+def test_bench_compares_every_walk_with_plain_llvm(work, module):
+    flags = ["-j", "1-2", "--runs", "1", "--shard-size", "300", "--json", "out.json", "--plot", "out.svg"]
+    table = work.parpm("bench", module, *flags).stdout
+    rows = json.loads((work.folder / "out.json").read_text())["results"]
+    walks = [("plain LLVM", 1), ("serial", 1), ("thread", 1), ("thread", 2), ("process", 1), ("process", 2)]
+    assert [(row["walk"], row["jobs"]) for row in rows] == walks
+    assert [row["shards"] > 1 for row in rows] == [False] + 5 * [True]
+    assert all(row["speed_up"] == rows[0]["seconds"] / row["seconds"] for row in rows)
+    assert all(row["peak_memory_bytes"] > 10 << 20 and row["cpu_seconds"] > 0 for row in rows)
+    assert table.count("process") >= 2
+    assert {module.name, "thread", "process"} <= set(ElementTree.parse(work.folder / "out.svg").getroot().itertext())
+
+
+def test_bench_reports_a_failing_compile_once(work):
+    done = work.parpm("bench", work.write("empty.bc", "").name, check=False)
+    assert (done.returncode, done.stderr) == (1, "parpm: error: empty.bc is empty\n")
+
+
+def test_a_trace_has_a_lane_for_each_worker_and_projects(work, module):
+    _, stats = work.compile(module, "-j", "2", "--shard-size", "100", "--trace", "trace.json")
+    events = json.loads((work.folder / "trace.json").read_text())["traceEvents"]
+    assert [e["args"]["name"] for e in events if e["ph"] == "M"] == ["stages and barriers", "worker 0", "worker 1"]
+    assert [e["name"] for e in events if e.get("cat") == "barrier"] == ["early IPA", "late IPA", "link"]
+    jobs = [event for event in events if event.get("cat") == "job"]
+    assert sum(job["args"]["kind"] == "optimise" for job in jobs) == 2 * stats["shards"]
+    assert "main" in {name for job in jobs for name in job["args"]["functions"]}
+    for lane in (1, 2):
+        spans = sorted((job["ts"], job["ts"] + job["dur"]) for job in jobs if job["tid"] == lane)
+        assert all(end <= start for (_, end), (start, _) in itertools.pairwise(spans))
+    rows = json.loads(work.parpm("project", "trace.json", "--json").stdout)["projection"]
+    assert [row["cores"] for row in rows] == [1, 2, 4, 16, 64]
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"otherData": {"parpm_trace_version": 99}}', "[" * 100_000])
+def test_project_refuses_what_is_not_a_trace(work, text):
+    done = work.parpm("project", work.write("trace.json", text), check=False)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+
+
+def recorded(durations, waits_for=None, gap=0.0):
+    """A barrier of one second, then a stage of these shards, as one worker would have run them."""
+    barrier = StageRecord("barrier", 1, True, [JobRecord("open", 0, 0, 0, 1, False, [], [])])
+    stage, clock = StageRecord("stage", len(durations), False), 1.0
+    for shard, seconds in enumerate(durations):
+        start, clock = clock + gap, clock + gap + seconds
+        stage.jobs.append(JobRecord("optimise", shard, 0, start, clock, False, (waits_for or {}).get(shard, []), []))
+    return [barrier, stage], clock
+
+
+@pytest.mark.parametrize(("cores", "seconds"), [(1, 13), (2, 7), (3, 5), (64, 5)])
+def test_projection_packs_jobs_onto_cores(cores, seconds):
+    assert project(*recorded([4, 4, 2, 2]), cores) == seconds
+
+
+def test_projection_respects_waiting():
+    assert project(*recorded([4, 4, 2, 2], {1: [0], 3: [1, 2]}), 64) == 11
+
+
+def test_the_coordinator_is_serial_in_the_projection():
+    assert project(*recorded([1] * 8, gap=0.5), 64) == 1 + 8 * 0.5 + 1

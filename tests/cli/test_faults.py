@@ -1,0 +1,122 @@
+"""Killing a worker, the linker or the command itself loses nothing and leaves nothing running."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from parpm.llvm.toolchain import find_toolchain
+from tests.programs import many_functions
+from tests.workbench import PARPM
+
+FLAGS = ["--shard-size", "100", "--no-cache", "-j", "2"]
+STAGES = ["read input", "inliner", "late IPA", "late passes and code generation", "link"]
+
+
+@pytest.fixture
+def module(work):
+    return work.bitcode(work.write("many.c", many_functions(40)))
+
+
+class Running:
+    """A compile whose log is read as it is written."""
+
+    def __init__(self, work, module):
+        self.scratch = work.folder / "scratch"
+        self.scratch.mkdir(exist_ok=True)
+        self.output = work.write("out.o", "old output")
+        command = [*PARPM, "compile", module, "-o", self.output, "-vv", "--log-format", "json", *FLAGS]
+        environment = {**os.environ, "TMPDIR": str(self.scratch)}
+        self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment)
+        self.workers, self.events, self.messages = [], [], []
+
+    def read_until(self, **fields):
+        for line in self.process.stderr:
+            if not line.startswith("{"):
+                self.messages.append(line)
+                continue
+            self.events.append(event := json.loads(line))
+            if event["event"] == "worker_started":
+                self.workers.append(event["pid"])
+            if fields and fields.items() <= event.items():
+                return event
+        return None
+
+    def finish(self):
+        self.read_until()
+        self.process.stderr.close()
+        return self.process.wait()
+
+    def kill_workers(self):
+        for pid in self.workers:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+
+    def assert_workers_gone(self):
+        def alive(pid):
+            with suppress(psutil.NoSuchProcess):
+                return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+
+        deadline = time.monotonic() + 30
+        while any(map(alive, self.workers)) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        assert self.workers
+        assert not any(map(alive, self.workers))
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_killed_worker_is_replaced(work, module, stage):
+    expected = work.compile(module, *FLAGS, output="expected.o")[0].read_bytes()
+    run = Running(work, module)
+    run.read_until(event="stage_started", stage=stage)
+    run.kill_workers()
+    assert run.finish() == 0
+    assert run.output.read_bytes() == expected
+    # The link is so short that it may be over before the signal arrives.
+    assert stage == "link" or any(event["event"] == "job_retried" for event in run.events)
+
+
+def test_a_second_death_names_the_stage_and_the_functions(work, module):
+    run = Running(work, module)
+    run.read_until(event="job_done", stage="inliner")
+    run.kill_workers()
+    while run.read_until(event="worker_started"):
+        run.kill_workers()
+    assert run.finish() == 1
+    (message,) = run.messages
+    assert "two workers died in stage 'inliner', on the shard with " in message
+    assert "SIGKILL" in message
+    assert run.output.read_text() == "old output"
+
+
+@pytest.mark.parametrize("stage", STAGES[:4])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
+def test_stopping_the_command_stops_its_workers(work, module, number, stage):
+    run = Running(work, module)
+    run.read_until(event="stage_started", stage=stage)
+    run.process.send_signal(number)
+    assert run.finish() == (-number if number == signal.SIGKILL else 128 + number)
+    assert run.messages == []
+    run.assert_workers_gone()
+    assert run.output.read_text() == "old output"
+    assert list(run.scratch.iterdir()) == []
+
+
+@pytest.mark.parametrize("tool", ["ld.lld", "llvm-objcopy", "opt"])
+def test_a_killed_tool_fails_the_compile(work, module, tool):
+    real, prefix = find_toolchain(), work.folder / "llvm"
+    (prefix / "bin").mkdir(parents=True)
+    (prefix / "lib").symlink_to(real.library.parent)
+    for name in {"ld.lld", "llvm-objcopy", "opt"} - {tool}:
+        (prefix / "bin" / name).symlink_to(real.tool(name))
+    Path(work.write(f"llvm/bin/{tool}", "#!/bin/sh\nkill -KILL $$\n")).chmod(0o755)
+    old = work.write("out.o", "old output")
+    done = work.parpm("compile", module, "-o", old, *FLAGS, check=False, env={"PARPM_LLVM": str(prefix)})
+    assert (done.returncode, done.stderr) == (1, f"parpm: error: {tool} was killed by signal 9\n")
+    assert old.read_text() == "old output"

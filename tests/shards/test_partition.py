@@ -1,0 +1,93 @@
+"""Splitting copes with extreme shapes, and keeps the inliner's results."""
+
+import random
+
+from parpm.shards import clustering
+from parpm.shards.grammar import escape, unescape
+from parpm.shards.listing import Listing
+from parpm.shards.partition import partition
+from parpm.shards.rules import find_rules
+from parpm.shards.summary import summarise
+
+
+def shards_of(text, size):
+    listing = Listing.scan(text.encode())
+    summary = summarise(listing)
+    rules = find_rules(listing, summary)
+    return partition(rules, clustering.with_inliner(summary, rules, size), size)[0]
+
+
+def function(name, callees, linkage="", padding=0):
+    body = "".join(f"  call void @{callee}()\n" for callee in callees) + "  fence seq_cst\n" * padding
+    return f"\ndefine {linkage}void @{name}() {{\n{body}  ret void\n}}\n"
+
+
+def test_a_very_deep_call_chain_needs_no_stack():
+    text = "".join(
+        function(f"f{n}", [f"f{n + 1}"] if n < 100_000 else [], "internal " * bool(n)) for n in range(100_001)
+    )
+    assert sum(len(shard["members"]) for shard in shards_of(text, 6000)) == 100_001
+
+
+def test_a_function_of_a_million_instructions_is_a_shard_of_its_own():
+    text = function("before", []) + function("huge", [], padding=10**6) + function("after", [])
+    assert [b"huge"] in [shard["members"] for shard in shards_of(text, 6000)]
+
+
+def test_random_call_graphs_give_a_partition_without_cycles():
+    for seed in range(30):
+        pick = random.Random(seed)
+        names = [f"f{n}" for n in range(80)]
+        callees = {name: pick.sample(names, pick.randrange(4)) for name in names}
+        text = "".join(
+            function(n, callees[n], pick.choice(["", "internal "]), pick.choice([0, 30, 400])) for n in names
+        )
+        shards = shards_of(text, pick.choice([1, 100, 1000]))
+        owner = {member.decode(): index for index, shard in enumerate(shards) for member in shard["members"]}
+        shared = {name.decode() for shard in shards for name in shard["shared"]}
+        assert sum(len(shard["members"]) for shard in shards) == len(owner) == len(names)
+        assert all(other < index for index, shard in enumerate(shards) for other in shard["waits_for"])
+        assert shared == {callee for name in names for callee in callees[name] if owner[callee] != owner[name]}
+
+
+def test_names_are_escaped_as_llvm_prints_them(work):
+    pick = random.Random(0)
+    names = sorted({bytes(pick.choices(b'ab1$.-_ "\\\n\xff@', k=pick.randint(1, 4))) for _ in range(300)})
+    lines = ('@"' + "".join(f"\\{byte:02X}" for byte in name) + '" = global i8 0\n' for name in names)
+    printed = work.tool("opt", "-S", work.write("names.ll", "".join(lines))).stdout.encode()
+    assert list(Listing.scan(printed).symbols) == [escape(name) for name in names]
+    assert [unescape(escape(name)) for name in names] == names
+
+
+def test_callees_are_inlined_across_shards_and_then_dropped(work):
+    source = """
+        static int twice(int x) { return 2 * x; }
+        static int four_times(int x) { return twice(twice(x)); }
+        static const int factors[] = {3, 5};
+        int first(int x) { return four_times(x) + factors[0]; }
+        int second(int x) { return four_times(x) * twice(factors[1]); }
+    """
+    compiled, stats = work.compile(work.bitcode(work.write("m.c", source)), "--shard-size", "1")
+    assert stats["shards"] >= 4
+    assert [symbol[3] for symbol in work.symbols(compiled) if symbol[0] in ("FUNC", "OBJECT")] == ["first", "second"]
+
+
+def test_label_addresses_survive_in_any_order(work):
+    text = """
+        define internal i32 @jump(ptr %0) noinline {
+          indirectbr ptr %0, [label %2, label %3]
+        2:
+          ret i32 20
+        3:
+          ret i32 30
+        }
+        define i32 @other() noinline {
+          ret i32 0
+        }
+    """
+    user = "define i32 @main() {\n  %r = call i32 @jump(ptr blockaddress(@jump, %named))\n  %s = sub i32 %r, 30\n  ret i32 %s\n}\n"
+    named = text.replace("%3", "%named").replace("3:", "named:") + user
+    work.tool("opt", work.write("m.ll", named), "-o", "m.bc")
+    compiled, stats = work.compile("m.bc", "-O0", "--shard-size", "1")
+    assert stats["shards"] > 1
+    assert work.output_of(compiled) == ""
