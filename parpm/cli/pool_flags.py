@@ -3,17 +3,27 @@
 import argparse
 from typing import TYPE_CHECKING
 
+from parpm.errors import ParpmError
+
 if TYPE_CHECKING:
     from parpm_workers.pools.pool import Pool
 
 
 def add_pool_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("workers (never change the output)").add_argument
-    add("-j", "--jobs", type=int, metavar="N", help="workers (default: as many as there are usable cores)")
-    add("--backend", choices=("process", "thread", "serial"), default="process")
+    add("-j", "--jobs", type=int, metavar="N", help="workers (default: the usable cores, or the cluster's threads)")
+    add("--backend", choices=("process", "thread", "serial", "dask"), default="process")
+    add("--scheduler", metavar="ADDRESS", help="for --backend dask: the scheduler, like tls://build.example:8786")
+    add("--tls-ca-file", metavar="FILE", help="the authority that signed the cluster's certificates")
+    add("--tls-cert", metavar="FILE", help="this client's certificate")
+    add("--tls-key", metavar="FILE", help="its private key, unless the certificate's file holds it")
 
 
 def pool_from(arguments: argparse.Namespace) -> "Pool":
-    from parpm_workers.pools.backends import make_pool  # Deferred: it imports trio.
+    from parpm_workers.pools.backends import Cluster, make_pool  # Deferred: it imports trio.
 
-    return make_pool(arguments.backend, arguments.jobs)
+    tls_files = (arguments.tls_ca_file, arguments.tls_cert, arguments.tls_key)
+    if any(tls_files) and not arguments.scheduler:
+        raise ParpmError("the TLS flags are for --backend dask --scheduler ADDRESS")
+    cluster = Cluster(arguments.scheduler, *tls_files) if arguments.scheduler else None
+    return make_pool(arguments.backend, arguments.jobs, cluster=cluster)

@@ -1,0 +1,12 @@
+"""Where a Dask cluster is, and how to prove who is asking."""
+
+from typing import NamedTuple
+
+
+class Cluster(NamedTuple):
+    """With a tls:// address and no files, Dask's own configuration supplies them."""
+
+    scheduler: str
+    tls_ca_file: str | None = None
+    tls_cert: str | None = None
+    tls_key: str | None = None

@@ -1,0 +1,83 @@
+"""Connects to a Dask cluster and checks that its workers can stand in for this machine."""
+
+import logging
+import os
+import warnings
+from typing import Any
+
+from distributed import Client, Security
+
+from parpm.errors import ParpmError
+from parpm_workers.pools.cluster import Cluster
+from parpm_workers.pools.dask_task import installation, refusal
+
+_DEFAULT_PATIENCE = 30.0
+
+
+def patience() -> float:
+    """Seconds to wait for a scheduler that does not answer, or that has no workers."""
+    stated = os.environ.get("PARPM_CLUSTER_TIMEOUT") or str(_DEFAULT_PATIENCE)
+    if not stated.replace(".", "", 1).isdecimal() or float(stated) <= 0:
+        raise ParpmError(f"PARPM_CLUSTER_TIMEOUT must be a positive number of seconds, not {stated!r}")
+    return float(stated)
+
+
+def connect(cluster: Cluster) -> Any:
+    """A `distributed.Client` of a cluster that has workers, all with this parpm and this LLVM."""
+    # Dask logs and warns on standard error, which belongs to the compile's diagnostics.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
+    warnings.filterwarnings("ignore", module=r"distributed\.")
+    security, seconds = _security(cluster), patience()
+    try:
+        client: Any = Client(cluster.scheduler, security=security, timeout=seconds, set_as_default=False)  # type: ignore[no-untyped-call]
+    except Exception as error:  # Dask's errors share no base class.
+        raise ParpmError(f"cannot connect to the Dask scheduler {cluster.scheduler}: {describe(error)}") from error
+    try:
+        _check_workers(client, cluster, seconds)
+    except BaseException:
+        client.close()
+        raise
+    return client
+
+
+def describe(error: BaseException) -> str:
+    """Dask wraps the cause, such as a refused certificate, in a time-out."""
+    while error.__cause__ and str(error.__cause__):
+        error = error.__cause__
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def _security(cluster: Cluster) -> Security | None:
+    files = [path for path in (cluster.tls_ca_file, cluster.tls_cert, cluster.tls_key) if path]
+    if not files:
+        return None
+    if not cluster.scheduler.startswith("tls://"):
+        raise ParpmError(f"with TLS files the scheduler's address must start with tls://, unlike {cluster.scheduler}")
+    if not (cluster.tls_ca_file and cluster.tls_cert):
+        raise ParpmError("TLS needs both the authority's certificate and this client's")
+    for path in files:
+        if not os.access(path, os.R_OK):
+            raise ParpmError(f"cannot read the TLS file {path}")
+    return Security(  # type: ignore[no-untyped-call]
+        tls_ca_file=cluster.tls_ca_file,
+        tls_client_cert=cluster.tls_cert,
+        tls_client_key=cluster.tls_key,
+        require_encryption=True,
+    )
+
+
+def _check_workers(client: Any, cluster: Cluster, seconds: float) -> None:
+    try:
+        client.wait_for_workers(1, timeout=seconds)
+        known = client.scheduler_info(n_workers=-1)["workers"]
+        found = client.run(installation, on_error="return")
+    except TimeoutError:
+        raise ParpmError(f"the Dask scheduler {cluster.scheduler} has no workers") from None
+    except Exception as error:
+        raise ParpmError(f"cannot query the Dask cluster {cluster.scheduler}: {describe(error)}") from error
+    for address, answer in sorted(found.items()):
+        # One that cannot be reached is on its way out, and is checked again if it ever gets a job.
+        if answer != installation() and not isinstance(answer, OSError):
+            has = answer if isinstance(answer, str) else f"no working parpm ({describe(answer)})"
+            name = known.get(address, {}).get("name", address)
+            raise ParpmError(refusal(f"{name} at {address}", has, installation()))

@@ -1,0 +1,79 @@
+"""A client of GNU make's jobserver: a pipe that holds one byte for each job that may still start."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+# make before 4.2 says --jobserver-fds. A backslash escapes a space in a path.
+_AUTH = re.compile(r"(?:^|\s)--jobserver-(?:auth|fds)=((?:\\.|\S)*)")
+_DESCRIPTORS = re.compile(r"(-?\d{1,9}),(-?\d{1,9})")
+
+
+class JobserverUnreachable(Exception):
+    """make limits the build's jobs, but gives this process no way to ask for more than its own."""
+
+
+class Jobserver:
+    def __init__(self, path: str | Path) -> None:
+        if not stat.S_ISFIFO(os.stat(path).st_mode):
+            raise OSError(0, "it is not a pipe")
+        # Opened anew, since making an inherited descriptor non-blocking would do so for make too.
+        self._descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+
+    def fileno(self) -> int:
+        return self._descriptor
+
+    def take(self) -> bytes | None:
+        """A token, if one is free now."""
+        try:
+            return os.read(self._descriptor, 1)
+        except BlockingIOError:
+            return None
+
+    def give_back(self, token: bytes) -> None:
+        os.write(self._descriptor, token)
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+
+def find_jobserver(makeflags: str) -> Jobserver | None:
+    """The jobserver that this value of MAKEFLAGS names, or None if it names none."""
+    # Variables set on make's command line follow a lone `--`. Of the options, the last counts.
+    mentions = _AUTH.findall(f" {makeflags}".partition(" -- ")[0])
+    if not mentions:
+        return None
+    auth = re.sub(r"\\(.)", r"\1", mentions[-1])
+    try:
+        if auth.startswith("fifo:"):
+            return Jobserver(auth.removeprefix("fifo:"))
+        if (ends := _DESCRIPTORS.fullmatch(auth)) and (path := _find_pipe(ends[1], ends[2])):
+            return Jobserver(path)
+    except (OSError, ValueError) as error:
+        raise JobserverUnreachable(f"cannot open make's jobserver {auth}: {error}") from error
+    raise JobserverUnreachable(f"make's jobserver {auth} is closed to this command; start its recipe with +")
+
+
+def _find_pipe(reader: str, writer: str) -> Path | None:
+    for process in _this_process_and_make():
+        with suppress(OSError):
+            ends = [os.stat(process / "fd" / number) for number in (reader, writer)]
+            # The numbers may have been reused, for files that must be left alone.
+            if stat.S_ISFIFO(ends[0].st_mode) and os.path.samestat(*ends):
+                return process / "fd" / reader
+    return None
+
+
+def _this_process_and_make() -> Iterator[Path]:
+    """make 4.3 names its pipe to every recipe, but leaves it open only in those that run make again."""
+    process = Path("/proc/self")
+    yield process
+    with suppress(OSError):
+        while (parent := (process / "stat").read_bytes().rpartition(b")")[2].split()[1].decode()) != "0":
+            process = Path("/proc", parent)
+            if (process / "comm").read_bytes().strip() in (b"make", b"gmake"):
+                yield process
+                return

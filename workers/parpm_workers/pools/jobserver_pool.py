@@ -1,0 +1,56 @@
+"""Worker processes that run only while make's jobserver has room for them."""
+
+from collections.abc import AsyncIterator, Hashable
+from contextlib import asynccontextmanager
+
+import trio
+
+from parpm_workers.pools.jobserver import Jobserver
+from parpm_workers.pools.processes import ProcessPool
+
+# make holds a token on behalf of each command that it starts. That one never goes into the pipe.
+_OWN_TOKEN = b""
+
+
+class JobserverPool(ProcessPool):
+    """A token is held for one turn, so a barrier leaves all but one to the rest of the build."""
+
+    def __init__(self, size: int, jobserver: Jobserver) -> None:
+        super().__init__(size)
+        self._jobserver = jobserver
+        self._own_token_free = True
+        self._queue = trio.StrictFIFOLock()
+        self._waiting = trio.CancelScope()
+
+    @asynccontextmanager
+    async def turn(self, holder: Hashable, priority: float) -> AsyncIterator[None]:
+        async with super().turn(holder, priority):
+            token = await self._take_token()
+            try:
+                yield
+            finally:
+                self._give_back(token)
+
+    def warm_up(self) -> None:
+        """Workers start as tokens arrive, or each command of a full build would start a whole pool."""
+
+    def close(self) -> None:
+        super().close()
+        self._jobserver.close()
+
+    async def _take_token(self) -> bytes:
+        async with self._queue:
+            while not self._own_token_free:
+                if token := self._jobserver.take():
+                    return token
+                with trio.CancelScope() as self._waiting:
+                    await trio.lowlevel.wait_readable(self._jobserver)
+            self._own_token_free = False
+            return _OWN_TOKEN
+
+    def _give_back(self, token: bytes) -> None:
+        if token == _OWN_TOKEN:
+            self._own_token_free = True
+            self._waiting.cancel()
+        else:
+            self._jobserver.give_back(token)
