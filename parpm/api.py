@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import anyio
-from anyio.from_thread import start_blocking_portal
 
 from parpm.daemon import async_client, client
 from parpm.daemon.address import socket_path
@@ -56,13 +55,13 @@ class Compiler:
             pool = resources.enter_context(closing(make_pool("process", workers)))
             # The worker loads LLVM while this process imports trio and the cache.
             pool.start_first_worker()
+            from parpm.background_loop import BackgroundLoop
             from parpm.cache.store import Store
             from parpm.compilation import compile_inputs
 
             self._compile = partial(compile_inputs, pool=pool, store=Store() if cache else None)
             # A pool belongs to one event loop, so it gets its own, whatever its callers run on.
-            self._portal = resources.enter_context(start_blocking_portal("trio"))
-            resources.callback(self._portal.call, self._portal.stop, True)
+            self._loop = resources.enter_context(closing(BackgroundLoop()))
             self._resources = resources.pop_all()
         self._closed = False
         self._process = os.getpid()
@@ -109,7 +108,7 @@ class Compiler:
         with self._closing:
             if self._closed:
                 raise ParpmError("this Compiler is closed")
-            return self._portal.start_task_soon(partial(self._compile, inputs, options or Options(), progress=progress))
+            return self._loop.submit(partial(self._compile, inputs, options or Options(), progress=progress))
 
 
 class DaemonClient:

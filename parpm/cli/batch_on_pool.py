@@ -22,11 +22,7 @@ def compile_on_pool(batch: Batch, pool: Pool) -> None:
         from parpm.cache.store import Store  # Deferred: --no-cache need not wait for SQLite.
 
         store = Store()
-    units = batch.unfinished()
-    if batch.is_single:
-        # Outside the event loop, where Ctrl-C can interrupt a read from a terminal or a pipe.
-        units[0].inputs()
-    trio.run(_compile_all, batch, iter(units), pool, store)
+    trio.run(_compile_all, batch, iter(batch.unfinished()), pool, store)
 
 
 async def _compile_all(batch: Batch, waiting: Iterator[Unit], pool: Pool, store: "Store | None") -> None:

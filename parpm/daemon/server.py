@@ -54,7 +54,7 @@ async def _serve(path: str, settings: Settings, owner: int, pool: ProcessPool) -
                 pool.warm_up()
                 logs.info("daemon_started", socket=path, pid=os.getpid(), workers=pool.size)
                 background.start_soon(stop_on_signals)
-                background.start_soon(server.stop_when_unneeded)
+                background.start_soon(server.tend)
                 await server.serve_and_drain()
             finally:
                 server.stop()
@@ -75,9 +75,11 @@ class _Server:
         self._listener.withdraw()
         self._accepting.cancel()
 
-    async def stop_when_unneeded(self) -> None:
+    async def tend(self) -> None:
+        """Keep the pool whole for as long as the daemon is needed."""
         limit = self._service.settings.idle_exit
         while self._service.idle_seconds < limit and self._listener.is_reachable():
+            self._service.keep_warm()
             await trio.sleep(min(limit, _CHECK_SECONDS))
         self.stop()
 

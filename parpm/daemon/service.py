@@ -44,6 +44,12 @@ class Service:
     def idle_seconds(self) -> float:
         return 0 if self._admitted else trio.current_time() - self._last_active
 
+    def keep_warm(self) -> None:
+        """Replace the workers that have died or been recycled."""
+        # If the machine has no room for one now, the next compile that needs it says so.
+        with suppress(ParpmError):
+            self._pool.warm_up()
+
     def is_outdated(self) -> bool:
         """After an upgrade, new workers would run code that this process and its cache keys know nothing of."""
         try:
@@ -117,9 +123,7 @@ class Service:
             outcome = await self._outcome(shared, request, inputs)
             shared.finish(outcome)
             self._retire(shared, "failed" if isinstance(outcome, ParpmError) else "completed")
-        # If the machine has no room for a worker now, the next compile that needs one says so.
-        with suppress(ParpmError):
-            self._pool.warm_up()
+        self.keep_warm()
 
     async def _outcome(
         self, shared: SharedCompile, request: CompileRequest, inputs: Sequence[Input]
