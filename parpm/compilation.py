@@ -12,6 +12,7 @@ from parpm.coordinator import compile_module
 from parpm.dispatch import Dispatcher, ProgressCallback
 from parpm.errors import Diagnostic, ParpmError, first_cause
 from parpm.options import Options
+from parpm.passes.locating import packed_plugins
 from parpm.results import Input, Result
 from parpm.stats import statistics
 from parpm.trace import chrome_trace
@@ -35,8 +36,9 @@ async def compile_inputs(
 ) -> Result:
     """Compile the inputs as one module. A failure is a `ParpmError` that carries the diagnostics so far."""
     cache = JobCache(store, verify=verify_cache) if store else None
-    jobs = Dispatcher(pool, pool.scratch / os.urandom(8).hex(), cache, progress)
-    key = await cache.result_key([source.data for source in inputs], options) if cache else ""
+    plugins = await trio.to_thread.run_sync(packed_plugins, options.plugins)
+    jobs = Dispatcher(pool, pool.scratch / os.urandom(8).hex(), cache, progress, plugins)
+    key = await cache.result_key([source.data for source in inputs], options, plugins) if cache else ""
     if cache and (stored := await cache.result(key)):
         stats = statistics([], jobs.now(), pool.size) | {"shards": stored["shards"]}
         stats["cache"]["result"] = True
@@ -63,12 +65,15 @@ async def _run(inputs: Sequence[Input], options: Options, jobs: Dispatcher) -> b
     files = {jobs.folder / f"input{number}": source for number, source in enumerate(inputs)}
     for path, source in files.items():
         await trio.to_thread.run_sync(path.write_bytes, source.data)
+    if jobs.plugins:
+        jobs.plugins_file.write_bytes(jobs.plugins)
     output = jobs.folder / "output"
     try:
         await compile_module({path: source.name for path, source in files.items()}, options, output, jobs)
     except (ParpmError, ExceptionGroup) as error:
         cause = first_cause(error)
         if isinstance(cause, ParpmError):
+            cause = await jobs.explained(cause, options.reproducer_dir)
             cause.diagnostics[:0] = jobs.diagnostics()
         raise cause from None
     return output.read_bytes()

@@ -26,7 +26,7 @@ async def compile_module(inputs: Mapping[Path, str], options: Options, output: P
 
     split = opened
     while split["shards"]:
-        shards = Shards(jobs, workspace, split["shards"], opened["target"], options)
+        shards = Shards(jobs, workspace, split, opened["target"], options)
         stages = list(takewhile(lambda step: step["kind"] != "barrier", steps[1:]))
         steps = steps[1 + len(stages) :]
         for stage in stages:

@@ -1,8 +1,10 @@
 """Runs one compile's jobs on a pool, and keeps the record of them: diagnostics, times and progress."""
 
+import hashlib
 import itertools
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,13 +12,15 @@ from typing import Any
 
 from parpm import logs
 from parpm.cache.jobs import JobCache
-from parpm.errors import Diagnostic, ParpmError
+from parpm.errors import Diagnostic, ParpmError, WorkerCrashed
 from parpm.stats import JobRecord, StageRecord
 from parpm_workers.job import Job
 from parpm_workers.pools.pool import Pool
 
 ProgressCallback = Callable[[str, int, int], None]
 """Called with a stage's name, how many of its shards are done, and how many it has."""
+
+_RUN_PASSES = ("open", "merge", "optimise")
 
 
 @dataclass
@@ -34,8 +38,15 @@ class Task:
     async def run(self, job: Job) -> dict[str, Any]:
         dispatcher = self.dispatcher
         start = dispatcher.now()
+        job = dispatcher.with_plugins(job)
         cache = dispatcher.cache if job.portable else None
-        outcome, cached = await cache.run(job, dispatcher.pool) if cache else (await dispatcher.pool.run(job), False)
+        try:
+            outcome, cached = (
+                await cache.run(job, dispatcher.pool) if cache else (await dispatcher.pool.run(job), False)
+            )
+        except WorkerCrashed as crash:
+            dispatcher.suspects[crash] = job
+            raise
         self.stage.jobs.append(
             JobRecord(job.kind, self.shard, self.lane, start, dispatcher.now(), cached, self.waits_for, self.functions)
         )
@@ -43,14 +54,26 @@ class Task:
         self.diagnostics += outcome.diagnostics
         if outcome.result.get("uncacheable"):
             dispatcher.cacheable = False
+        for name, seconds in outcome.result.get("timings", {}).items():
+            dispatcher.timings[name] += seconds
         if outcome.error is not None:
-            raise ParpmError(outcome.error)
+            error = ParpmError(outcome.error)
+            if outcome.result.get("pass_failed"):
+                dispatcher.suspects[error] = job
+            raise error
         return outcome.result
 
 
 class Dispatcher:
-    def __init__(self, pool: Pool, folder: Path, cache: JobCache | None, progress: ProgressCallback | None) -> None:
+    def __init__(
+        self, pool: Pool, folder: Path, cache: JobCache | None, progress: ProgressCallback | None, plugins: bytes = b""
+    ) -> None:
         self.pool, self.folder, self.cache = pool, folder, cache
+        self.plugins, self.plugins_file = plugins, folder / "plugins"
+        self.realm = hashlib.sha256(plugins).hexdigest() if plugins else ""
+        self.timings: defaultdict[str, float] = defaultdict(float)
+        self.suspects: dict[ParpmError, Job] = {}
+        """The failures that a pass may have caused, and their jobs."""
         self.stages: list[StageRecord] = []
         self.cacheable = True
         self._progress = progress
@@ -88,6 +111,23 @@ class Dispatcher:
         async with self.task() as task:
             return await task.run(job)
 
+    def with_plugins(self, job: Job) -> Job:
+        """Every job is in the realm, so that a compile needs one set of workers."""
+        if not self.plugins:
+            return job
+        reads = {**job.reads, "plugins": str(self.plugins_file)} if job.kind in _RUN_PASSES else job.reads
+        return job._replace(reads=reads, realm=self.realm)
+
+    async def explained(self, error: ParpmError, reproducer_dir: str | None) -> ParpmError:
+        """If a pass is to blame for the error, one that names the pass, the function and a reproducer."""
+        job = self.suspects.get(error)
+        if job is None or job.kind not in _RUN_PASSES:
+            return error
+        from parpm.passes.investigation import investigate
+
+        async with self.pool.turn(self, 0):
+            return await investigate(error, job, self.pool, self.folder, reproducer_dir)
+
     def diagnostics(self) -> list[Diagnostic]:
         """By stage and shard, whatever the timing. What several shards all said is said once."""
         said: set[Diagnostic] = set()
@@ -98,11 +138,19 @@ class Dispatcher:
                     if part.severity == "output" or part not in said:
                         said.add(part)
                         ordered.append(part)
-        return ordered
+        return ordered + ([Diagnostic("output", _time_report(self.timings))] if self.timings else [])
 
     def _report_progress(self) -> None:
         if self._progress:
             self._progress(self.stages[-1].name, self._done, self.stages[-1].shards)
+
+
+def _time_report(timings: Mapping[str, float]) -> str:
+    """By name, since an order by time would differ from run to run."""
+    total = sum(timings.values())
+    rows = (f"{timings[name]:10.4f} {timings[name] / (total or 1):6.1%}  {name}\n" for name in sorted(timings))
+    title = "Pass execution timing report, summed over all workers\n   seconds  share  pass\n"
+    return f"{title}{''.join(rows)}{total:10.4f}         total\n"
 
 
 def _parts(diagnostic: Diagnostic) -> list[Diagnostic]:

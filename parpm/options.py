@@ -12,6 +12,11 @@ RelocationModel = Literal["pic", "static"]
 CodeModel = Literal["tiny", "small", "kernel", "medium", "large"]
 DebugLevel = Literal["arguments", "structure", "executions", "details"]
 
+_DEBUGGING_AIDS = (
+    *("debug_pass", "print_before", "print_after", "print_functions"),
+    *("verify_each", "time_passes", "size_remarks"),
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
@@ -69,6 +74,11 @@ class Options:
     def keeps_names(self) -> bool:
         """Names of local values cost time, and only IR output shows them."""
         return self.emit != "obj"
+
+    @property
+    def debugging(self) -> dict[str, Any]:
+        """The debugging aids that are switched on."""
+        return {name: value for name in _DEBUGGING_AIDS if (value := getattr(self, name))}
 
     def to_data(self) -> dict[str, Any]:
         return dict(vars(self))

@@ -13,9 +13,10 @@ from parpm_workers.job import Job
 
 
 class Shards:
-    def __init__(
-        self, jobs: Dispatcher, folder: Path, shards: list[dict[str, Any]], target: Any, options: Options
-    ) -> None:
+    def __init__(self, jobs: Dispatcher, folder: Path, split: dict[str, Any], target: Any, options: Options) -> None:
+        """`split` is the result of the barrier that made the shards."""
+        shards = split["shards"]
+        self._carried = split["carried"]
         self._jobs, self._folder, self._target, self._options = jobs, folder, target, options
         self._waits_for: list[list[int]] = [shard["waits_for"] for shard in shards]
         self._costs: list[int] = [shard["cost"] for shard in shards]
@@ -64,10 +65,15 @@ class Shards:
 
     async def merge(self, steps: list[Step], workspace: Path, output: Path) -> dict[str, Any]:
         """Run the barrier that `steps` starts with. The module is then split into `workspace`, or finished."""
+        reports: dict[str, list[Any]] = {}
+        for result in self._results:
+            for slot, made in result.get("reports", {}).items():
+                reports.setdefault(slot, []).extend(made)
         arguments = {
             "previous": str(self._folder),
             "stage": self._last_stage,
             "steps": steps,
+            "carried": {**self._carried, "reports": reports},
             "target": self._target,
             "options": self._options.to_data(),
             "workspace": str(workspace),
@@ -79,7 +85,10 @@ class Shards:
         index, kind = task.shard, stage["kind"]
         subject = f"stage '{stage['name']}', on the shard with {', '.join(task.functions) or 'only data'}"
         text = {"text": str(self._folder / f"{index}.{kind}.ll")}
-        place = {"workspace": str(self._folder), "shard": index}
+        place: dict[str, Any] = {"workspace": str(self._folder), "shard": index}
+        # Only where something shows them, because `.str.N` shifts with an edit and would spoil the cache.
+        debugging, has_plugin_passes = self._options.debugging, any("runner" in s for s in stage["segments"])
+        place["user_names"] = has_plugin_passes or bool(debugging)
         if kind == "late":
             prepare = Job(
                 "resume", {**place, "stage": self._last_stage, "shared": self._shared[index]}, subject, {}, text
@@ -91,7 +100,10 @@ class Shards:
         arguments = {
             "segments": stage["segments"],
             "target": self._target,
-            "keep_names": self._options.keeps_names,
+            "keep_names": self._options.keeps_names or bool(self._jobs.plugins),
+            "debugging": debugging,
+            "carried": self._carried if has_plugin_passes else None,
+            "user_names": prepared["user_names"],
             "imports": prepared["imports"],
             "boundary": prepared["boundary"] if generates_code else None,
         }

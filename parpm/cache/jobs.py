@@ -41,9 +41,10 @@ class JobCache:
                 raise _mismatch(job.subject)
         return outcome, False
 
-    async def result_key(self, inputs: Sequence[bytes], options: Options) -> str:
-        description = ["result", options.to_data(), host_processor() if options.cpu == "native" else None]
-        return await trio.to_thread.run_sync(key_for, description, inputs)
+    async def result_key(self, inputs: Sequence[bytes], options: Options, plugins: bytes) -> str:
+        settings = {**options.to_data(), "reproducer_dir": None}
+        description = ["result", settings, host_processor() if options.cpu == "native" else None]
+        return await trio.to_thread.run_sync(key_for, description, [*inputs, plugins])
 
     async def result(self, key: str) -> Any:
         return None if self._verify else await self._use(self._store.get, key)

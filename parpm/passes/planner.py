@@ -1,37 +1,84 @@
-"""Makes the plan for a module from the standard pipeline of the LLVM in use."""
+"""Makes the plan for a module from the user's options, the plugins and the LLVM in use."""
 
-import os
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-from parpm.llvm.tools import run_tool
+from parpm.errors import ParpmError
 from parpm.options import Options
+from parpm.passes.catalogue import LlvmCatalogue
 from parpm.pipeline.plan import Step, cut
-from parpm.pipeline.syntax import Element, parse
+from parpm.pipeline.registry import Registry
+from parpm.pipeline.resolve import fill_standard, resolve
+from parpm.pipeline.standard import INLINER_FLAGS, THRESHOLDS
+from parpm.pipeline.suggestions import suggestion
+from parpm.pipeline.syntax import Element, leaves, parse, show
 
-# Pipeline text says only `inline`, so what the level changes in the inliner is set by flags.
-_INLINER_FLAGS = {
-    "3": ["-inlinedefault-threshold=250", "-locally-hot-callsite-threshold=525"],
-    "s": ["-inlinedefault-threshold=50"],
-    "z": ["-inlinedefault-threshold=5"],
-}
+if TYPE_CHECKING:
+    from parpm.passes.loading import Plugins
+
+# A pipeline reaches `opt` as one argument, which Linux limits to 128 KiB.
+MAX_PIPELINE_LENGTH = 100_000
 
 
 class Plan(NamedTuple):
     steps: list[Step]
     llvm_flags: list[str]
+    arguments: str
+    """Text for `--passes` that gives the same plan."""
+    notes: list[str]
+    registry: Registry
 
 
-def make_plan(options: Options, triple: str, has_debug_info: bool) -> Plan:
-    pipeline = list(_standard_pipeline(options.level, triple))
-    if has_debug_info and options.level != "0":
-        # clang tracks assignments whenever it optimises with debug information.
-        pipeline.insert(0, Element("function", (Element("declare-to-assign"),)))
-    steps = cut(pipeline, generates_code=options.emit == "obj", exact=options.exact)
-    return Plan(steps, _INLINER_FLAGS.get(options.level, []))
+def make_plan(options: Options, triple: str, has_debug_info: bool, plugins: "Plugins | None") -> Plan:
+    registry = plugins.registry if plugins else Registry()
+    catalogue = LlvmCatalogue(triple, has_debug_info, plugins.native if plugins else (), registry)
+    notes: list[str] = []
+    if options.passes is None and plugins is None:
+        # Nothing to look up or to check, which spares a small compile two runs of `opt`.
+        elements = fill_standard(options.level, catalogue)
+    else:
+        text = f"default<O{options.level}>" if options.passes is None else options.passes
+        _check_length(text)
+        elements, notes = resolve(text, registry, catalogue)
+    passes = [element for element in elements if element.name != THRESHOLDS]
+    steps = cut(
+        passes,
+        generates_code=options.emit == "obj",
+        exact=options.exact,
+        python=registry.passes,
+        is_native=catalogue.is_native,
+    )
+    segments = [segment for step in steps for segment in step["segments"]]
+    for segment in segments:
+        if segment.get("runner") == "native":
+            segment["libraries"] = catalogue.load_order
+    if options.passes is not None or plugins:
+        _check_length(show(elements))
+        catalogue.check([e for segment in segments if "slots" not in segment for e in parse(segment["text"])])
+    _check_printed_names(options, passes)
+    return Plan(steps, _inliner_flags(elements, notes), show(elements), [*notes, *catalogue.notes], registry)
 
 
-@lru_cache(maxsize=32)
-def _standard_pipeline(level: str, triple: str) -> tuple[Element, ...]:
-    flags = (f"-mtriple={triple}", f"-passes=default<O{level}>", "-disable-output", "-disable-verify")
-    return tuple(parse(run_tool("opt", *flags, "-print-pipeline-passes", os.devnull).decode()))
+def _check_length(text: str) -> None:
+    if len(text.encode(errors="replace")) > MAX_PIPELINE_LENGTH:
+        raise ParpmError(f"the pipeline is over the limit of {MAX_PIPELINE_LENGTH} bytes, once expanded")
+    if "\0" in text or any("\ud800" <= character <= "\udfff" for character in text):
+        raise ParpmError("the pipeline is not valid text")
+
+
+def _inliner_flags(elements: Sequence[Element], notes: list[str]) -> list[str]:
+    levels = [element.parameters for element in elements if element.name == THRESHOLDS]
+    if not levels:
+        return []
+    if unknown := set(levels) - INLINER_FLAGS.keys():
+        raise ParpmError(f"{THRESHOLDS} takes {', '.join(INLINER_FLAGS)}, not {min(unknown)!r}")
+    if len(set(levels)) > 1:
+        notes.append(f"a compile has one set of inlining thresholds, so every inliner uses those of {levels[-1]}")
+    return INLINER_FLAGS[levels[-1]]
+
+
+def _check_printed_names(options: Options, passes: Sequence[Element]) -> None:
+    for name in (*options.print_before, *options.print_after):
+        present = {"all", *(leaf.name for leaf in leaves(passes))}
+        if name not in present:
+            raise ParpmError(f"cannot print around {name!r}: the pipeline has no such pass.{suggestion(name, present)}")

@@ -1,31 +1,37 @@
 """Cuts a pipeline into the barriers and stages that the coordinator walks."""
 
-from collections.abc import Sequence
-from itertools import takewhile
-from typing import Literal, NotRequired, TypedDict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, takewhile
+from typing import Literal, NamedTuple, NotRequired, TypedDict
 
-from parpm.pipeline.syntax import Element, show
+from parpm.pipeline.nesting import SERIAL
+from parpm.pipeline.passes import Pass, has_hook
+from parpm.pipeline.standard import BEFORE_CODEGEN, LATE_IPA, WHOLE_MODULE, inliner_length, is_inliner
+from parpm.pipeline.syntax import Element, leaves, show
 
-# The module passes that are sound on a shard, by where they may stand. Any other is a barrier.
-BEFORE_INLINER = frozenset({"always-inline", "require<globals-aa>", "require<profile-summary>"})
-LATE_IPA = frozenset(
-    {
-        *("deadargelim", "coro-cleanup", "globalopt", "globaldce", "elim-avail-extern"),
-        *("rpo-function-attrs", "recompute-globalsaa"),
-    }
-)
-BEFORE_CODEGEN = frozenset({"alloc-token", "globaldce", "constmerge", "cg-profile", "rel-lookup-table-converter"})
+Kind = Literal["barrier", "stage", "inliner", "late"]
+Runner = Literal["llvm", "native", "module", "function", "initialise", "finalise"]
 
 # Marks every function as finished, then unmarks those in which `dce` finds a planted instruction.
-_SKIP_IMPORTS = "function(require<should-not-run-function-passes>,dce)"
+_SKIP_IMPORTS = Element("function", (Element("require<should-not-run-function-passes>"), Element("dce")))
+_CANONICAL_LOOPS = Element("function", (Element("loop-simplify"), Element("lcssa")))
+_REMARKS = Element("function", (Element("annotation-remarks"),))
+_NAMES = {"barrier": "module passes", "stage": "function passes", "inliner": "inliner", "late": "late passes"}
 
 
 class Segment(TypedDict):
-    """Passes that LLVM runs in one call, so that they share analyses."""
+    """Passes that run in one call, so that they share analyses."""
 
     text: str
     shard_text: NotRequired[str]
     inlines: NotRequired[bool]
+    runner: NotRequired[Runner]
+    """LLVM unless it says otherwise: `opt` with the native plugins, or this part of some Python passes."""
+    libraries: NotRequired[list[int]]
+    """The order in which `opt` loads the native plugins."""
+    slots: NotRequired[list[str]]
+    """For each Python pass, the key under which its state and its reports travel."""
 
 
 class Step(TypedDict):
@@ -35,53 +41,162 @@ class Step(TypedDict):
     same shards, once the barrier between them has decided which symbols live.
     """
 
-    kind: Literal["barrier", "stage", "inliner", "late"]
+    kind: Kind
     name: str
     segments: list[Segment]
 
 
-def cut(pipeline: Sequence[Element], *, generates_code: bool, exact: bool) -> list[Step]:
+class _Entry(NamedTuple):
+    element: Element
+    runner: Runner
+    slot: str = ""
+
+
+@dataclass
+class _Draft:
+    kind: Kind
+    entries: list[_Entry] = field(default_factory=list)
+
+
+def cut(
+    pipeline: Sequence[Element],
+    *,
+    generates_code: bool,
+    exact: bool,
+    python: Mapping[str, type[Pass]],
+    is_native: Callable[[Element], bool],
+) -> list[Step]:
     """The steps, starting with a barrier. The last is a stage if it generates code, else a barrier."""
-    inliner = None if exact else next((i for i, element in enumerate(pipeline) if _is_inliner(element)), None)
-    if inliner is None:
-        steps = [_step("barrier", "module passes", pipeline)]
-    else:
-        steps = _around_inliner(pipeline[:inliner], pipeline[inliner], pipeline[inliner + 1 :])
+    steps = _steps(_Cutter(python, is_native).run(pipeline))
+    if exact:
+        steps = [Step(kind="barrier", name=_NAMES["barrier"], segments=[s for step in steps for s in step["segments"]])]
     if generates_code and steps[-1]["kind"] == "barrier":
-        steps.append(_step("stage", "code generation", []))
+        steps.append(Step(kind="stage", name="code generation", segments=[]))
     elif generates_code:
         steps[-1]["name"] += " and code generation"
     elif steps[-1]["kind"] != "barrier":
-        steps.append(_step("barrier", "merge", []))
+        steps.append(Step(kind="barrier", name="merge", segments=[]))
     return steps
 
 
-def _around_inliner(before: Sequence[Element], inliner: Element, after: Sequence[Element]) -> list[Step]:
-    # The function passes before the last module pass stay in the barrier: they are so quick that
-    # splitting and merging again would cost more than running them side by side saves.
-    early = len(before) - len(list(takewhile(lambda e: _is_function(e) or e.head in BEFORE_INLINER, before[::-1])))
-    simplify = list(takewhile(_is_function, before[early:]))
-    setup = before[early + len(simplify) :]
-    inlining = _step("inliner", "inliner", simplify)
-    on_shard = show([*setup, Element(_SKIP_IMPORTS), inliner])
-    inlining["segments"].append({"text": show([*setup, inliner]), "shard_text": on_shard, "inlines": True})
+class _Cutter:
+    def __init__(self, python: Mapping[str, type[Pass]], is_native: Callable[[Element], bool]) -> None:
+        self.python, self.is_native = python, is_native
+        self.drafts = [_Draft("barrier")]
+        self.finalisers: list[_Entry] = []
+        """They run as the open stage ends."""
 
-    late = list(takewhile(lambda e: _is_function(e) or e.head in LATE_IPA | BEFORE_CODEGEN, after))
-    finishing = _step("late", "late passes", late)
-    for segment in finishing["segments"]:
+    def run(self, pipeline: Sequence[Element]) -> list[_Draft]:
+        position = 0
+        while position < len(pipeline):
+            element, rest = pipeline[position], pipeline[position:]
+            if length := inliner_length(rest):
+                late_ipa = list(takewhile(lambda following: following.head in LATE_IPA, rest[length:]))
+                self._barrier()
+                self.drafts += [_Draft("inliner", [*map(self._entry, rest[:length])])]
+                self.drafts += [_Draft("late", [*map(self._entry, late_ipa)])]
+                position += length + len(late_ipa)
+                continue
+            if pass_class := self.python.get(element.name):
+                self._add_python(element, pass_class, str(position))
+            else:
+                self._add_llvm(element)
+            position += 1
+        if self.finalisers:
+            self._barrier()
+        return self.drafts
+
+    def _add_llvm(self, element: Element) -> None:
+        current = self.drafts[-1]
+        if element == _REMARKS or (current.kind == "late" and element.head in BEFORE_CODEGEN and not self.finalisers):
+            current.entries.append(self._entry(element))
+        elif _fans_out(element):
+            self._stage().entries.append(self._entry(element))
+        else:
+            inside = element.children or () if element.name == SERIAL else [element]
+            self._barrier().entries.extend(map(self._entry, inside))
+
+    def _add_python(self, element: Element, pass_class: type[Pass], slot: str) -> None:
+        if pass_class.kind == "module":
+            self._barrier().entries.append(_Entry(element, "module", slot))
+            return
+        if has_hook(pass_class, "initialise") and self.drafts[-1].kind == "late":
+            self._barrier()
+        entries = self._stage().entries
+        if has_hook(pass_class, "initialise"):
+            self.drafts[-2].entries.append(_Entry(element, "initialise", slot))
+        previous = self.python.get(entries[-1].element.name) if entries else None
+        if pass_class.kind == "loop" and not (previous and previous.kind == "loop"):
+            entries.append(self._entry(_CANONICAL_LOOPS))
+        entries.append(_Entry(element, "function", slot))
+        if has_hook(pass_class, "finalise"):
+            self.finalisers.append(_Entry(element, "finalise", slot))
+
+    def _barrier(self) -> _Draft:
+        if self.drafts[-1].kind != "barrier":
+            self.drafts.append(_Draft("barrier", self.finalisers))
+            self.finalisers = []
+        return self.drafts[-1]
+
+    def _stage(self) -> _Draft:
+        if self.drafts[-1].kind == "barrier":
+            self.drafts.append(_Draft("stage"))
+        return self.drafts[-1]
+
+    def _entry(self, element: Element) -> _Entry:
+        return _Entry(element, "native" if any(map(self.is_native, leaves([element]))) else "llvm")
+
+
+def _fans_out(element: Element) -> bool:
+    return element.name == "function" and not any(map(element.contains, WHOLE_MODULE))
+
+
+def _steps(drafts: Sequence[_Draft]) -> list[Step]:
+    steps = []
+    has_globals_aa = False
+    for number, draft in enumerate(drafts):
+        segments = []
+        for entries in _runs(draft):
+            segment = _segment(entries, draft.kind)
+            heads = [entry.element.head for entry in entries]
+            if has_globals_aa and "function<eager-inv>" in heads:
+                # Analyses end with a segment, and the standard passes that follow this one rely on it.
+                _prepend(segment, "require<globals-aa>")
+            has_globals_aa = "cg-profile" not in heads and (has_globals_aa or "recompute-globalsaa" in heads)
+            segments.append(segment)
+        before_inliner = number + 1 < len(drafts) and drafts[number + 1].kind == "inliner"
+        name = ("early IPA" if before_inliner else _NAMES[draft.kind]) if segments or number == 0 else "merge"
+        steps.append(
+            Step(kind=draft.kind, name=name if draft.kind == "barrier" else _NAMES[draft.kind], segments=segments)
+        )
+    return steps
+
+
+def _runs(draft: _Draft) -> list[list[_Entry]]:
+    """The entries of each segment."""
+    if draft.kind == "inliner":
+        simplify = list(takewhile(lambda entry: entry.element.name == "function", draft.entries))
+        return [run for run in (simplify, draft.entries[len(simplify) :]) if run]
+    return [list(run) for _, run in groupby(draft.entries, lambda entry: entry.runner)]
+
+
+def _segment(entries: Sequence[_Entry], kind: Kind) -> Segment:
+    elements = [entry.element for entry in entries]
+    segment = Segment(text=show(elements))
+    if runner := next((entry.runner for entry in entries if entry.runner != "llvm"), None):
+        segment["runner"] = runner
+    if entries[0].slot:
+        segment["slots"] = [entry.slot for entry in entries]
+    elif kind == "inliner" and is_inliner(elements[-1]):
+        segment["shard_text"] = show([*elements[:-1], _SKIP_IMPORTS, elements[-1]])
+        segment["inlines"] = True
+    elif kind == "late":
         # A shard has dropped its imported functions by now, and still folds its imported constants.
-        segment["shard_text"] = show(element for element in late if element.head != "elim-avail-extern")
-    steps = [_step("barrier", "early IPA", before[:early]), inlining, finishing]
-    return steps + ([_step("barrier", "module passes", after[len(late) :])] if after[len(late) :] else [])
+        segment["shard_text"] = show(element for element in elements if element.head != "elim-avail-extern")
+    return segment
 
 
-def _step(kind: Literal["barrier", "stage", "inliner", "late"], name: str, passes: Sequence[Element]) -> Step:
-    return {"kind": kind, "name": name, "segments": [{"text": show(passes)}] if passes else []}
-
-
-def _is_function(element: Element) -> bool:
-    return element.name == "function"
-
-
-def _is_inliner(element: Element) -> bool:
-    return element.name == "cgscc" and element.contains("inline")
+def _prepend(segment: Segment, text: str) -> None:
+    segment["text"] = f"{text},{segment['text']}"
+    if "shard_text" in segment:
+        segment["shard_text"] = f"{text},{segment['shard_text']}"

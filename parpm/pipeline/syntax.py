@@ -1,7 +1,7 @@
 """LLVM's pipeline text as a tree."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from parpm.errors import ParpmError
@@ -20,6 +20,10 @@ class Element(NamedTuple):
     def name(self) -> str:
         return self.head.partition("<")[0]
 
+    @property
+    def parameters(self) -> str:
+        return self.head.partition("<")[2].removesuffix(">")
+
     def contains(self, name: str) -> bool:
         return self.name == name or any(child.contains(name) for child in self.children or ())
 
@@ -29,6 +33,26 @@ class Element(NamedTuple):
 
 def show(elements: Iterable[Element]) -> str:
     return ",".join(map(str, elements))
+
+
+def leaves(elements: Iterable[Element]) -> Iterator[Element]:
+    """The passes, without their adaptors, in running order."""
+    for element in elements:
+        if element.children is None:
+            yield element
+        else:
+            yield from leaves(element.children)
+
+
+def rewrite(elements: Iterable[Element], replacement: Callable[[Element], Iterable[Element]]) -> list[Element]:
+    """Replace each pass, in running order, with any number of elements. An adaptor left empty goes too."""
+    rewritten: list[Element] = []
+    for element in elements:
+        if element.children is None:
+            rewritten += replacement(element)
+        elif children := rewrite(element.children, replacement):
+            rewritten.append(Element(element.head, tuple(children)))
+    return rewritten
 
 
 def parse(text: str) -> list[Element]:

@@ -1,28 +1,29 @@
 """The jobs that see the whole module."""
 
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from parpm import packing
 from parpm.errors import Diagnostic
-from parpm.llvm.module import Module, open_module
+from parpm.llvm.module import open_module
 from parpm.llvm.process_state import llvm_flags
 from parpm.llvm.reading import read_input
 from parpm.llvm.symbols import rename_all
 from parpm.llvm.target import can_link_shards, choose_target, retarget
 from parpm.options import Options
-from parpm.passes.planner import make_plan
-from parpm.passes.runner import run_on_module
+from parpm.passes.planner import Plan, make_plan
+from parpm.passes.runner import Carried, Runner, nothing_carried
 from parpm.pipeline.plan import Step
-from parpm.shards.grammar import USED_LISTS
+from parpm.shards.grammar import USED_LISTS, escape
 from parpm.shards.link import link
 from parpm.shards.liveness import still_shared
 from parpm.shards.merge import merge
-from parpm.shards.partition import DEFAULT_SHARD_SIZE
-from parpm.shards.split import Whole, split
+from parpm.shards.split import Layout, Whole, split
 from parpm.shards.summary import used_names
 from parpm.shards.workspace import Workspace, load_base
 from parpm_workers.job import Job
+from parpm_workers.jobs.runners import plugins_of, runner_for
 
 # Instructions as a front end emits them. Below this, more workers cost more time than they save.
 _SMALL_MODULE = 12_000
@@ -31,13 +32,16 @@ _SMALL_MODULE = 12_000
 def open_input(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
     """Read the input, make its plan, and run the first barrier."""
     options = Options.from_data(job.arguments["options"])
+    plugins = plugins_of(job)
+    keep_names = options.keeps_names or plugins is not None
     with llvm_flags():
-        inputs = zip(job.arguments["names"], map(Path, job.reads.values()), strict=True)
-        module = read_input(inputs, diagnostics, keep_names=options.keeps_names)
+        inputs = ((name, Path(job.reads[str(number)])) for number, name in enumerate(job.arguments["names"]))
+        module = read_input(inputs, diagnostics, keep_names=keep_names)
         target = choose_target(module, options)
     with llvm_flags(target["flags"]):
         retarget(module, target, options)
-        plan = make_plan(options, target["triple"], module.has_debug_info)
+        plan = make_plan(options, target["triple"], module.has_debug_info, plugins)
+    _announce(plan, options, diagnostics)
     target["flags"] += [*plan.llvm_flags, *options.llvm_args]
     with llvm_flags(target["flags"]):
         module.aim_at(target)
@@ -45,7 +49,8 @@ def open_input(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
         if not small and options.emit == "obj" and not can_link_shards(target["triple"]):
             diagnostics.append(_serial_notice(f"only ELF on x86-64 and AArch64 is split, not {target['triple']}"))
             small = True
-        progress = _finish(job, module, plan.steps, options) if small else _advance(job, module, plan.steps, options)
+        runner = runner_for(job, module, plugins, keep_names, options.debugging)
+        progress = (_finish if small else _advance)(job, runner, plan.steps, options)
     return {"target": target, "steps": plan.steps, **progress}
 
 
@@ -54,9 +59,12 @@ def merge_shards(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
     options = Options.from_data(job.arguments["options"])
     previous = Workspace(Path(job.arguments["previous"]))
     text = merge(previous, job.arguments["stage"])
-    with open_module(text, job.arguments["target"], diagnostics, keep_names=options.keeps_names) as module:
+    plugins = plugins_of(job)
+    keep_names = options.keeps_names or plugins is not None
+    with open_module(text, job.arguments["target"], diagnostics, keep_names=keep_names) as module:
         rename_all(module, load_base(previous).layout["original_names"])
-        return _advance(job, module, job.arguments["steps"], options)
+        runner = runner_for(job, module, plugins, keep_names, options.debugging)
+        return _advance(job, runner, job.arguments["steps"], options)
 
 
 def decide(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
@@ -75,28 +83,75 @@ def link_shards(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
     return {}
 
 
-def _advance(job: Job, module: Module, steps: list[Step], options: Options) -> dict[str, Any]:
+def _advance(job: Job, runner: Runner, steps: list[Step], options: Options) -> dict[str, Any]:
     """Run the barrier that `steps` starts with, and split the module for the stage after it."""
     if len(steps) == 1:
-        return _finish(job, module, steps, options)
-    run_on_module(module, steps[0]["segments"])
+        return _finish(job, runner, steps, options)
+    runner.run_on_module(steps[0]["segments"])
+    module, carried = runner.module, _carried_into(steps[1:], runner)
     workspace = Workspace(Path(job.arguments["workspace"]))
     workspace.folder.mkdir(exist_ok=True)
-    size, inlines = options.shard_size or DEFAULT_SHARD_SIZE, steps[1]["kind"] == "inliner"
-    shards = split(module, size, inlines=inlines, listing_path=workspace.listing, layout_path=workspace.layout)
+    inlines = steps[1]["kind"] == "inliner"
+    shards = split(
+        module, options.shard_size, inlines=inlines, listing_path=workspace.listing, layout_path=workspace.layout
+    )
     if not isinstance(shards, Whole):
-        return {"shards": [{key: shard[key] for key in ("waits_for", "cost", "largest")} for shard in shards]}
+        if shared := [name for names in carried["shared"].values() for name in names]:
+            _declare_everywhere(workspace, shared)
+        described = [{key: shard[key] for key in ("waits_for", "cost", "largest")} for shard in shards]
+        return {"shards": described, "carried": carried, **runner.outcome()}
     if shards.reason:
         module.diagnostics.append(_serial_notice(shards.reason))
-    return _finish(job, module, steps[1:], options)
+    return _finish(job, runner, steps[1:], options)
 
 
-def _finish(job: Job, module: Module, steps: list[Step], options: Options) -> dict[str, Any]:
+def _finish(job: Job, runner: Runner, steps: list[Step], options: Options) -> dict[str, Any]:
     """Run all these steps here, on the module in one piece."""
-    run_on_module(module, [segment for step in steps for segment in step["segments"]])
+    runner.carried["unexported"] = []
+    runner.run_on_module([segment for step in steps for segment in step["segments"]])
+    module = runner.module
     write = {"obj": module.object_code, "bc": module.bitcode, "ll": module.text}[options.emit]
     Path(job.writes["output"]).write_bytes(write())
-    return {"shards": []}
+    return {"shards": [], **runner.outcome()}
+
+
+def _carried_into(steps: list[Step], runner: Runner) -> Carried:
+    """What the Python passes in the stages up to the next barrier need."""
+    stages = takewhile(lambda step: step["kind"] != "barrier", steps)
+    slots = [slot for stage in stages for segment in stage["segments"] for slot in segment.get("slots", ())]
+    if not slots:
+        return nothing_carried()
+    from parpm.llvm.ir.module import unexported_names
+
+    states, shared = runner.carried["states"], runner.carried["shared"]
+    return Carried(
+        states={slot: states[slot] for slot in slots if slot in states},
+        shared={slot: shared[slot] for slot in slots if slot in shared},
+        reports={},
+        unexported=unexported_names(runner.module),
+    )
+
+
+def _declare_everywhere(workspace: Workspace, names: list[bytes]) -> None:
+    """Give every shard a stand-in for these symbols, which a pass may start to use in any function."""
+    layout: Layout = packing.load(workspace.layout)
+    renamed = {old: new for new, old in layout["original_names"].items()}
+    for name in dict.fromkeys(escape(renamed.get(name, name)) for name in names):
+        # Extraction supplies what this list names to every shard.
+        layout["library_lookalikes"].append(name)
+        if name in layout["owner"] and name not in (shared := layout["shards"][layout["owner"][name]]["shared"]):
+            shared.append(name)
+    packing.save(workspace.layout, layout)
+
+
+def _announce(plan: Plan, options: Options, diagnostics: list[Diagnostic]) -> None:
+    diagnostics += [Diagnostic("note", note) for note in plan.notes]
+    if options.debug_pass:
+        diagnostics.append(Diagnostic("output", f"Pass arguments: {plan.arguments}\n"))
+    if options.debug_pass not in (None, "arguments"):
+        from parpm.pipeline.description import as_text, describe
+
+        diagnostics.append(Diagnostic("output", as_text(describe(plan.steps, plan.arguments, plan.registry))))
 
 
 def _serial_notice(reason: str) -> Diagnostic:

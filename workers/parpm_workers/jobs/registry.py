@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from parpm.errors import Diagnostic, ParpmError
+from parpm.passes.runner import PassFailed
 from parpm_workers.job import Job, Outcome
 from parpm_workers.jobs import barrier, shard
 
@@ -22,7 +23,7 @@ def run_job(job: Job, diagnostics: list[Diagnostic]) -> Outcome:
     try:
         return Outcome(KINDS[job.kind](job, diagnostics), diagnostics, None)
     except ParpmError as error:
-        return Outcome({}, diagnostics + error.diagnostics, str(error))
+        return Outcome({"pass_failed": isinstance(error, PassFailed)}, diagnostics + error.diagnostics, str(error))
     except OSError as error:
         return Outcome({}, diagnostics, f"cannot use the temporary folder: {error.strerror or error}")
     except MemoryError:
@@ -30,4 +31,4 @@ def run_job(job: Job, diagnostics: list[Diagnostic]) -> Outcome:
 
 
 def fatal_outcome(job: Job, diagnostics: list[Diagnostic], reason: str) -> Outcome:
-    return Outcome({}, diagnostics, f"LLVM gave up in {job.subject}: {reason}")
+    return Outcome({"pass_failed": True}, diagnostics, f"LLVM gave up in {job.subject}: {reason}")

@@ -1,0 +1,36 @@
+"""`parpm plan`."""
+
+import argparse
+import json
+
+from parpm.cli.messages import show_diagnostics
+from parpm.cli.option_flags import add_option_flags, options_from
+from parpm.errors import Diagnostic
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "examples:\n  parpm plan -O3\n  parpm plan --plugin loop_profile.py --passes loop-profile"
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print the plan as JSON")
+    form.add_argument("--arguments", action="store_true", help="print only text that --passes accepts back")
+    add_option_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from parpm.llvm.capi import llvm, take_message
+    from parpm.passes.loading import load_here
+    from parpm.passes.planner import make_plan
+    from parpm.pipeline.description import as_text, describe
+
+    options = options_from(arguments)
+    triple = options.triple or take_message(llvm.GetDefaultTargetTriple()).decode()
+    plan = make_plan(options, triple, False, load_here(options.plugins))
+    show_diagnostics(Diagnostic("note", note) for note in plan.notes)
+    description = describe(plan.steps, plan.arguments, plan.registry)
+    if arguments.arguments:
+        print(plan.arguments)
+    elif arguments.json:
+        print(json.dumps(description, indent=2))
+    else:
+        print(as_text(description), end="")
+    return 0

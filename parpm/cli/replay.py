@@ -1,0 +1,69 @@
+"""`parpm replay`."""
+
+import argparse
+import os
+import signal
+import sys
+import traceback
+from typing import Any, NoReturn
+
+from parpm.cli.messages import show_diagnostics, show_failure
+from parpm.cli.option_flags import add_plugin_flag
+from parpm.errors import Diagnostic, ParpmError
+from parpm.options import Options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "A reproducer holds the plugins' code, and replaying it runs that code.\n"
+        "With --plugin, the named plugins run in place of those in the file: use it to try a fix."
+    )
+    parser.add_argument("reproducer", metavar="FILE", help="the file that a failed compile named")
+    add_plugin_flag(parser.add_argument)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from parpm import packing
+    from parpm.passes.bundle import gather
+    from parpm.passes.reproducers import load_reproducer
+
+    reproducer = load_reproducer(arguments.reproducer)
+    if arguments.plugins:
+        reproducer["plugins"] = packing.pack(gather(Options(plugins=tuple(arguments.plugins)).plugins))
+    # In a child, so that a crash can be reported.
+    if (child := os.fork()) == 0:
+        _replay_and_exit(reproducer)
+    try:
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    except KeyboardInterrupt:
+        os.kill(child, signal.SIGKILL)
+        raise
+    if status not in (0, 1):
+        how = signal.Signals(-status).name if status < 0 else f"exit status {status}"
+        raise ParpmError(f"pass {reproducer['pass']} crashed on {reproducer['place']} ({how})")
+    return status
+
+
+def _replay_and_exit(reproducer: dict[str, Any]) -> NoReturn:
+    import faulthandler
+
+    from parpm.passes.replay import replay
+
+    faulthandler.enable()
+    diagnostics: list[Diagnostic] = []
+    status = 1
+    try:
+        replay(reproducer, diagnostics)
+        show_diagnostics([*diagnostics, Diagnostic("note", "the passes ran without failing")])
+        status = 0
+    except ParpmError as error:
+        show_diagnostics(diagnostics)
+        if error.__cause__ and "slots" in reproducer["segment"]:
+            traceback.print_exception(error.__cause__)
+        show_failure(error)
+    except Exception:
+        traceback.print_exc()
+    finally:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)

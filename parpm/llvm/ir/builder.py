@@ -1,0 +1,297 @@
+"""Inserts instructions."""
+
+from collections.abc import Sequence
+
+from parpm.llvm.capi import Pointer
+from parpm.llvm.ir import bindings
+from parpm.llvm.ir.bindings import OPCODE_NUMBERS, api, chain, pointer_array, raw_text
+from parpm.llvm.ir.session import IRError
+from parpm.llvm.ir.types import Type, TypeLike, as_sized_type, as_type, type_at
+from parpm.llvm.ir.values import (
+    Block,
+    Call,
+    Function,
+    InlineAsm,
+    Instruction,
+    Operand,
+    Phi,
+    Value,
+    as_value,
+    usable_in,
+    value_at,
+    wrapped,
+)
+
+_ARITHMETIC = {
+    "integer": ("add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"),
+    "float": ("fadd", "fsub", "fmul", "fdiv", "frem"),
+}
+# The kinds of type that each cast takes and gives, and how their widths compare.
+_CASTS = {
+    "trunc": ("integer", "integer", -1),
+    **dict.fromkeys(("zext", "sext"), ("integer", "integer", 1)),
+    "fptrunc": ("float", "float", -1),
+    "fpext": ("float", "float", 1),
+    **dict.fromkeys(("fptoui", "fptosi"), ("float", "integer", None)),
+    **dict.fromkeys(("uitofp", "sitofp"), ("integer", "float", None)),
+    "ptrtoint": ("pointer", "integer", None),
+    "inttoptr": ("integer", "pointer", None),
+}
+_MUST_COME_FIRST = ("phi", "landingpad", "catchpad", "cleanuppad")
+_ATOMIC_ADD, _MONOTONIC = 1, 2
+
+
+class Builder:
+    """A place in a block. Each new instruction goes there, after those that the builder has inserted already."""
+
+    def __init__(self, block: Block, before: Instruction | None) -> None:
+        self._block, self._before = block, before
+        self._session = block._session
+
+    @classmethod
+    def before(cls, instruction: Instruction) -> "Builder":
+        return cls(instruction.block, instruction)
+
+    @classmethod
+    def after(cls, instruction: Instruction) -> "Builder":
+        """After a phi means after all of its block's phis."""
+        if instruction.is_terminator:
+            raise IRError(f"nothing can come after {instruction!r}, which ends its block")
+        return cls._from(instruction.block, api.GetNextInstruction(instruction._pointer), _MUST_COME_FIRST)
+
+    @classmethod
+    def at_start(cls, block: Block) -> "Builder":
+        """After the block's phis and landing pad and, in an entry block, its leading allocas."""
+        skipped = ("alloca",) if block is block.function.entry else _MUST_COME_FIRST
+        return cls._from(block, api.GetFirstInstruction(block._pointer), skipped)
+
+    @classmethod
+    def at_end(cls, block: Block) -> "Builder":
+        """Before the block's terminator, if it has one yet."""
+        return cls(block, block.terminator)
+
+    @property
+    def block(self) -> Block:
+        return self._before.block if self._before else self._block
+
+    def call(self, callee: Function | InlineAsm, *arguments: Operand) -> Call:
+        if not isinstance(callee, Function | InlineAsm):
+            raise IRError(f"only a Function or an InlineAsm can be called, not {callee!r}")
+        pointer = self._session.pointer_of(callee, Value)
+        is_function = isinstance(callee, Function)
+        signature = (api.GlobalGetValueType if is_function else api.GetInlineAsmFunctionType)(pointer)
+        wanted = type_at(self._session, signature)
+        fixed = wanted.parameters
+        if len(arguments) < len(fixed) or (len(arguments) > len(fixed) and not wanted.is_variadic):
+            raise IRError(f"{callee!r} has the type {wanted}, so it cannot take {len(arguments)} arguments")
+        types = [*fixed, *[None] * (len(arguments) - len(fixed))]
+        values = pointer_array([self._value(*pair)._pointer for pair in zip(arguments, types, strict=True)])
+        call = api.BuildCall2(self._positioned(), signature, pointer, values, len(values), b"")
+        if is_function:
+            api.SetInstructionCallConv(call, api.GetFunctionCallConv(pointer))
+            _copy_parameter_attributes(pointer, call, len(fixed))
+        return wrapped(self._session, call, Call)
+
+    def inline_asm(
+        self, text: str, constraints: str = "", *arguments: Value, result: TypeLike = "void", side_effects: bool = True
+    ) -> Call:
+        """`text` and `constraints` are as in IR, where `$0` is an operand and `$$` a dollar sign."""
+        types = pointer_array([self._value(argument).type._pointer for argument in arguments])
+        signature = api.FunctionType(as_type(self._session, result)._pointer, types, len(types), False)
+        code, rules = raw_text(text), raw_text(constraints)
+        assembly = api.GetInlineAsm(signature, code, len(code), rules, len(rules), side_effects, False, 0, False)
+        call = self.call(wrapped(self._session, assembly, InlineAsm), *arguments)
+        call.attributes.add("nounwind")
+        return call
+
+    def alloca(self, of_type: TypeLike) -> Instruction:
+        wanted = as_sized_type(self._session, of_type)
+        return self._instruction(api.BuildAlloca(self._positioned(), wanted._pointer, b""))
+
+    def load(self, of_type: TypeLike, address: Value, *, volatile: bool = False) -> Instruction:
+        wanted, source = as_sized_type(self._session, of_type), self._address(address)
+        load = api.BuildLoad2(self._positioned(), wanted._pointer, source, b"")
+        api.SetVolatile(load, volatile)
+        return self._instruction(load)
+
+    def store(self, value: Value, address: Value, *, volatile: bool = False) -> Instruction:
+        stored, target = self._value(value), self._address(address)
+        as_sized_type(self._session, stored.type)
+        store = api.BuildStore(self._positioned(), stored._pointer, target)
+        api.SetVolatile(store, volatile)
+        return self._instruction(store)
+
+    def atomic_add(self, of_type: TypeLike, address: Value, amount: Operand) -> Instruction:
+        """Add with monotonic ordering. The result is the earlier value."""
+        value, target = self._value(amount, as_sized_type(self._session, of_type)), self._address(address)
+        return self._instruction(
+            api.BuildAtomicRMW(self._positioned(), _ATOMIC_ADD, target, value._pointer, _MONOTONIC, False)
+        )
+
+    def element_address(self, of_type: TypeLike, address: Value, index: Operand) -> Value:
+        """The address of element `index` in an array of `of_type` that starts at `address`."""
+        element, base = as_sized_type(self._session, of_type), self._address(address)
+        offset = self._value(index, None if isinstance(index, Value) else as_type(self._session, "i64"))
+        if offset.type.kind != "integer":
+            raise IRError(f"an index must be an integer, not {offset!r}")
+        indices = pointer_array([offset._pointer])
+        return value_at(self._session, api.BuildGEP2(self._positioned(), element._pointer, base, indices, 1, b""))
+
+    def binary(self, opcode: str, left: Operand, right: Operand) -> Value:
+        """Any of IR's arithmetic and bitwise operations. Two constants give a constant."""
+        first, second = self._pair(left, right)
+        if opcode not in _ARITHMETIC.get(_scalar_kind(first.type), ()):
+            raise IRError(f"{opcode!r} is not an operation on {first.type}")
+        made = api.BuildBinOp(self._positioned(), OPCODE_NUMBERS[opcode], first._pointer, second._pointer, b"")
+        return value_at(self._session, made)
+
+    def add(self, left: Operand, right: Operand) -> Value:
+        return self._arithmetic("add", left, right)
+
+    def sub(self, left: Operand, right: Operand) -> Value:
+        return self._arithmetic("sub", left, right)
+
+    def mul(self, left: Operand, right: Operand) -> Value:
+        return self._arithmetic("mul", left, right)
+
+    def compare(self, predicate: str, left: Operand, right: Operand) -> Value:
+        """An `icmp` or an `fcmp`, as the operands' type needs."""
+        first, second = self._pair(left, right)
+        kind = _scalar_kind(first.type)
+        names = bindings.FLOAT_PREDICATES if kind == "float" else bindings.INTEGER_PREDICATES
+        numbers = {name: number for number, name in names.items()}
+        if predicate not in numbers or kind not in ("integer", "float", "pointer"):
+            raise IRError(f"{predicate!r} is not a comparison of {first.type}")
+        build = api.BuildFCmp if kind == "float" else api.BuildICmp
+        return value_at(
+            self._session, build(self._positioned(), numbers[predicate], first._pointer, second._pointer, b"")
+        )
+
+    def cast(self, opcode: str, value: Value, to_type: TypeLike) -> Value:
+        """A conversion between scalars. To the value's own type, it is the value."""
+        source, wanted = self._value(value), as_sized_type(self._session, to_type)
+        if source.type is wanted:
+            return source
+        if not _is_valid_cast(opcode, source.type, wanted):
+            raise IRError(f"{opcode!r} cannot turn {source.type} into {wanted}")
+        made = api.BuildCast(self._positioned(), OPCODE_NUMBERS[opcode], source._pointer, wanted._pointer, b"")
+        return value_at(self._session, made)
+
+    def select(self, condition: Value, if_true: Operand, if_false: Operand) -> Value:
+        test, (first, second) = self._condition(condition), self._pair(if_true, if_false)
+        return value_at(self._session, api.BuildSelect(self._positioned(), test, first._pointer, second._pointer, b""))
+
+    def phi(self, of_type: TypeLike) -> Phi:
+        """An empty phi at the top of the builder's block."""
+        wanted, first = as_sized_type(self._session, of_type), self.block.instructions[:1]
+        top = Builder(self.block, first[0] if first else None)
+        return wrapped(self._session, api.BuildPhi(top._positioned(), wanted._pointer, b""), Phi)
+
+    def branch(self, target: Block) -> Instruction:
+        destination = self._target(target)
+        return self._instruction(api.BuildBr(self._positioned(), destination))
+
+    def branch_if(self, condition: Value, if_true: Block, if_false: Block) -> Instruction:
+        operands = self._condition(condition), self._target(if_true), self._target(if_false)
+        return self._instruction(api.BuildCondBr(self._positioned(), *operands))
+
+    def ret(self, value: Operand | None = None) -> Instruction:
+        if value is None:
+            return self._instruction(api.BuildRetVoid(self._positioned()))
+        returned = self._value(value, self.block.function.value_type.result)
+        return self._instruction(api.BuildRet(self._positioned(), returned._pointer))
+
+    def unreachable(self) -> Instruction:
+        return self._instruction(api.BuildUnreachable(self._positioned()))
+
+    def if_then(self, condition: Value) -> "Builder":
+        """Split the block here. The result builds code that runs only if the condition holds, before the rest."""
+        self._condition(condition)
+        head, function = self.block, self.block.function
+        conditional, tail = function.append_block(), function.append_block()
+        api.MoveBasicBlockAfter(conditional._pointer, head._pointer)
+        api.MoveBasicBlockAfter(tail._pointer, conditional._pointer)
+        builder = self._session.builder
+        api.PositionBuilderAtEnd(builder, tail._pointer)
+        api.SetCurrentDebugLocation2(builder, None)
+        for moved in list(chain(self._before._pointer if self._before else None, api.GetNextInstruction)):
+            name = bindings.sized_string(api.GetValueName2, moved)
+            api.InstructionRemoveFromParent(moved)
+            api.InsertIntoBuilder(builder, moved)
+            # Inserting through a builder clears the name.
+            if name:
+                api.SetValueName2(moved, name, len(name))
+        bindings.redirect_successor_phis(tail._pointer, head._pointer)
+        Builder(head, None).branch_if(condition, conditional, tail)
+        self._block = tail
+        return Builder.before(Builder(conditional, None).branch(tail))
+
+    @classmethod
+    def _from(cls, block: Block, first: Pointer | None, skipped: Sequence[str]) -> "Builder":
+        following = (wrapped(block._session, at, Instruction) for at in chain(first, api.GetNextInstruction))
+        return cls(block, next((instruction for instruction in following if instruction.opcode not in skipped), None))
+
+    def _positioned(self) -> Pointer:
+        session, block = self._session, self.block
+        session.changing(block.function)
+        if self._before:
+            api.PositionBuilderBefore(session.builder, self._before._pointer)
+        else:
+            api.PositionBuilderAtEnd(session.builder, block._pointer)
+        location = api.InstructionGetDebugLoc(self._before._pointer) if self._before else None
+        if not location and (scope := api.GetSubprogram(block.function._pointer)):
+            # The verifier wants a location on every call that could be inlined.
+            location = api.DIBuilderCreateDebugLocation(session.parsed.context, 0, 0, scope, None)
+        api.SetCurrentDebugLocation2(session.builder, location)
+        return session.builder
+
+    def _arithmetic(self, opcode: str, left: Operand, right: Operand) -> Value:
+        first, second = self._pair(left, right)
+        return self.binary(f"f{opcode}" if _scalar_kind(first.type) == "float" else opcode, first, second)
+
+    def _instruction(self, pointer: Pointer) -> Instruction:
+        return wrapped(self._session, pointer, Instruction)
+
+    def _value(self, operand: Operand, wanted: Type | None = None) -> Value:
+        return usable_in(self.block.function, as_value(self._session, operand, wanted))
+
+    def _pair(self, left: Operand, right: Operand) -> tuple[Value, Value]:
+        wanted = self._value(left if isinstance(left, Value) else right).type
+        return self._value(left, wanted), self._value(right, wanted)
+
+    def _address(self, address: Value) -> Pointer:
+        if self._value(address).type.kind != "pointer":
+            raise IRError(f"an address must be a pointer, not {address!r}")
+        return address._pointer
+
+    def _condition(self, condition: Value) -> Pointer:
+        return self._value(condition, as_type(self._session, "i1"))._pointer
+
+    def _target(self, block: Block) -> Pointer:
+        return self._session.pointer_of(usable_in(self.block.function, block), Block)
+
+
+def _scalar_kind(of_type: Type) -> str:
+    return of_type.element.kind if of_type.kind == "vector" else of_type.kind
+
+
+def _is_valid_cast(opcode: str, source: Type, target: Type) -> bool:
+    """LLVM does not check, and folds a bad cast of a constant at its peril."""
+    if opcode == "bitcast":
+        kinds = {source.kind, target.kind}
+        return kinds == {"integer", "float"} and _width(source) == _width(target)
+    takes, gives, growth = _CASTS.get(opcode, ("", "", None))
+    if (source.kind, target.kind) != (takes, gives):
+        return False
+    return growth is None or (_width(target) - _width(source)) * growth > 0
+
+
+def _width(of_type: Type) -> int:
+    return int(api.SizeOfTypeInBits(api.GetModuleDataLayout(of_type._session.parsed.pointer), of_type._pointer))
+
+
+def _copy_parameter_attributes(function: Pointer, call: Pointer, count: int) -> None:
+    """Those such as `signext` and `byval` decide how arguments are passed."""
+    for index in range(count + 1):
+        for attribute in bindings.function_attributes(function, index):
+            api.AddCallSiteAttribute(call, index, attribute)

@@ -1,0 +1,155 @@
+"""The IR objects that are alive for one module, what may be changed just now, and what has been."""
+
+import ctypes
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from parpm.errors import readable
+from parpm.llvm.capi import Pointer, llvm, take_message
+from parpm.llvm.ir.bindings import api, raw_text
+from parpm.llvm.module import Module as ParsedModule
+
+if TYPE_CHECKING:
+    from parpm.llvm.ir.module import Module
+    from parpm.llvm.ir.values import Function, Value
+
+_RETURN_STATUS = 2
+
+
+class IRError(Exception):
+    """A pass asked for something that the IR does not allow."""
+
+
+class ErasedError(IRError):
+    """A pass used an object that no longer exists."""
+
+
+class Handle:
+    """Holds a pointer until its target goes. Deleting the slot makes the check free while the target lives."""
+
+    __slots__ = ("_pointer", "_session")
+    _pointer: Pointer
+    _session: "Session"
+
+    def __init__(self, session: "Session", pointer: Pointer) -> None:
+        self._session, self._pointer = session, pointer
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name == "_pointer":
+                kind = type(self).__name__.lower()
+                raise ErasedError(f"this {kind} was erased, or was kept from an earlier run of the pass")
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+
+class Session:
+    module: "Module"
+
+    def __init__(self, parsed: ParsedModule, user_names: Mapping[bytes, bytes], unexported: Collection[bytes]) -> None:
+        self.parsed, self.user_names, self.unexported = parsed, user_names, frozenset(unexported)
+        self.values: dict[Pointer, Value] = {}
+        """One object for each value, so that `is` compares them and erasing one reaches every holder."""
+        self.symbols: dict[Pointer, Value] = {}
+        """The same for functions and variables, which outlive a function pass's run."""
+        self.types: dict[Pointer, Any] = {}
+        self.builder: Pointer = api.CreateBuilderInContext(parsed.context)
+        self.current: Function | None = None
+        """The only function that may change, while a function pass runs."""
+        self.shared: Collection[bytes] = ()
+        self._locks = 0
+        self._changes: Counter[Function | None] = Counter()
+        self._total = 0
+        self._declarations: dict[str, Any] = {}
+
+    def pointer_of(self, handle: object, expected: type[Handle]) -> Pointer:
+        if not isinstance(handle, expected):
+            raise IRError(f"expected {expected.__name__}, not {handle!r}")
+        pointer = handle._pointer
+        if handle._session is not self:
+            raise IRError(f"{handle!r} belongs to another module")
+        return pointer
+
+    def changing(self, function: "Function | None", what: str = "the module") -> None:
+        """Allow and count a change to one function or, with None, one that may affect them all."""
+        if self.current is not None and function is not self.current:
+            target = f"another function, @{function.name}" if function else what
+            raise IRError(f"a function pass may change only the function that it runs on, not {target}")
+        self.adding_symbol()
+        self._changes[function] += 1
+
+    def adding_symbol(self) -> None:
+        if self._locks:
+            raise IRError("an analysis or a gate must not change the IR")
+        self._total += 1
+
+    def version(self, unit: Any, /) -> int | None:
+        if unit is self.module:
+            return self._total
+        return self._changes[unit] + self._changes[None] if is_alive(unit) else None
+
+    @contextmanager
+    def read_only(self) -> Iterator[None]:
+        self._locks += 1
+        try:
+            yield
+        finally:
+            self._locks -= 1
+
+    @contextmanager
+    def confined_to(self, function: "Function", shared: Collection[bytes]) -> Iterator[None]:
+        self.current, self.shared = function, shared
+        yield
+        self.current, self.shared = None, ()
+
+    def flaw(self, function: "Function | None") -> str | None:
+        """What LLVM's verifier objects to in the function or, with None, in the module."""
+        if function is not None and not api.VerifyFunction(function._pointer, _RETURN_STATUS):
+            return None
+        # Only the check of a whole module gives its reasons.
+        return self.parsed.flaw()
+
+    def forget(self, pointers: Iterable[Pointer]) -> None:
+        """These values are about to be freed."""
+        for pointer in pointers:
+            if value := self.values.pop(pointer, None) or self.symbols.pop(pointer, None):
+                del value._pointer
+
+    def forget_bodies(self) -> None:
+        for value in self.values.values():
+            del value._pointer
+        self.values.clear()
+
+    def close(self) -> None:
+        self.forget_bodies()
+        for handle in (*self.symbols.values(), *self.types.values(), self.module):
+            del handle._pointer
+        api.DisposeBuilder(self.builder)
+
+    def parse_declaration(self, text: str, what: str, take: Callable[[Pointer], Any]) -> Any:
+        """Have LLVM read one declaration, and take from it something that the context owns."""
+        if text not in self._declarations:
+            context, source = self.parsed.context, raw_text(text)
+            module, message = ctypes.c_void_p(), ctypes.c_void_p()
+            buffer = llvm.CreateMemoryBufferWithMemoryRange(source, len(source), b"", True)
+            # The text parser refuses a context that discards names.
+            discards = api.ContextShouldDiscardValueNames(context)
+            api.ContextSetDiscardValueNames(context, False)
+            llvm.ParseIRInContext2(context, buffer, ctypes.byref(module), ctypes.byref(message))
+            api.ContextSetDiscardValueNames(context, discards)
+            llvm.DisposeMemoryBuffer(buffer)
+            if not module.value:
+                reason = readable(take_message(message.value)).partition("error: ")[2].partition("\n")[0]
+                raise IRError(f"cannot read {what}: {reason}")
+            self._declarations[text] = take(api.GetFirstFunction(module))
+            api.DisposeModule(module)
+        return self._declarations[text]
+
+
+def is_alive(handle: Handle) -> bool:
+    try:
+        return bool(handle._pointer)
+    except ErasedError:
+        return False

@@ -1,0 +1,485 @@
+"""Values: functions, variables, blocks, instructions and constants."""
+
+import ctypes
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+
+from parpm.llvm.capi import Pointer, take_message
+from parpm.llvm.ir import bindings
+from parpm.llvm.ir.attributes import Attributes
+from parpm.llvm.ir.bindings import OPCODES, api, chain, pointer_array, raw_text, sized_string, user_text
+from parpm.llvm.ir.session import Handle, IRError, Session, is_alive
+from parpm.llvm.ir.types import Type, as_type, type_at
+
+if TYPE_CHECKING:
+    from parpm.llvm.ir.module import Module
+
+V = TypeVar("V", bound="Value")
+
+# From LLVMValueKind.
+_DATA_ARRAY_KIND, _INTEGER_KIND, _FLOAT_KIND, _INSTRUCTION_KIND = 16, 18, 19, 24
+_LINKAGE_NAMES = {number: name for name, number in bindings.LINKAGES.items()}
+
+
+class Use(NamedTuple):
+    user: "Value"
+    operand: int
+    """The index in the user's operands."""
+
+
+class Location(NamedTuple):
+    file: str
+    line: int
+
+
+class Value(Handle):
+    """One object stands for each value, so `is` and `==` agree, and values can be keys."""
+
+    __slots__ = ()
+
+    @property
+    def name(self) -> str:
+        return user_text(sized_string(api.GetValueName2, self._pointer))
+
+    @property
+    def type(self) -> Type:
+        return type_at(self._session, api.TypeOf(self._pointer))
+
+    @property
+    def is_erased(self) -> bool:
+        return not is_alive(self)
+
+    @property
+    def uses(self) -> list[Use]:
+        """Where the value is an operand. In a function pass, only the uses in the current function."""
+        session, uses = self._session, []
+        for use in chain(api.GetFirstUse(self._pointer), api.GetNextUse):
+            pointer = api.GetUser(use)
+            user = value_at(session, pointer)
+            if session.current is None or (isinstance(user, Instruction) and user.function is session.current):
+                operands = range(api.GetNumOperands(pointer))
+                uses.append(Use(user, next(index for index in operands if api.GetOperandUse(pointer, index) == use)))
+        return uses
+
+    @property
+    def users(self) -> list["Value"]:
+        return list(dict.fromkeys(use.user for use in self.uses))
+
+    def replace_uses_with(self, replacement: "Operand") -> None:
+        """Make every instruction that uses this value use the replacement, except the replacement itself."""
+        new = as_value(self._session, replacement, self.type)
+        if isinstance(self, Block) or (isinstance(self, Constant | InlineAsm) and not isinstance(self, Global)):
+            raise IRError(f"cannot replace all uses of {self!r}: use `set_operand` on the instructions")
+        uses = self.uses
+        if isinstance(self, Instruction) and new is not self and all(use.user is not new for use in uses):
+            # LLVM's own replacement also moves the debug records that describe the value.
+            self._session.changing(self.function)
+            api.ReplaceAllUsesWith(self._pointer, usable_in(self.function, new)._pointer)
+            return
+        for user, index in uses:
+            if isinstance(user, Instruction) and user is not new:
+                user.set_operand(index, new)
+
+    def __str__(self) -> str:
+        return user_text(take_message(api.PrintValueToString(self._pointer))).strip()
+
+    def __repr__(self) -> str:
+        if self.is_erased:
+            return f"<erased {type(self).__name__}>"
+        brief = self.name if isinstance(self, Global | Block) else str(self)[:100]
+        return f"<{type(self).__name__} {brief}>"
+
+
+Operand = Value | int | float
+"""A number stands for a constant of the type that its place needs."""
+
+
+class Constant(Value):
+    __slots__ = ()
+
+    @property
+    def value(self) -> int | float | bytes | None:
+        """A signed integer, a float, or the bytes of a string. None for any other constant."""
+        pointer, kind = self._pointer, api.GetValueKind(self._pointer)
+        if kind == _INTEGER_KIND and self.type.kind == "integer":
+            wide = self.type.bits > 64
+            number = int(str(self).rpartition(" ")[2]) if wide else api.ConstIntGetSExtValue(pointer)
+            return int(number & 1 if self.type.bits == 1 else number)
+        if kind == _FLOAT_KIND and self.type.kind == "float":
+            return float(api.ConstRealGetDouble(pointer, ctypes.byref(ctypes.c_int())))
+        is_string = kind == _DATA_ARRAY_KIND and api.IsConstantString(pointer)
+        return sized_string(api.GetAsString, pointer) if is_string else None
+
+    @property
+    def operands(self) -> list[Value]:
+        return [] if isinstance(self, Global) else _operands(self)
+
+
+class InlineAsm(Value):
+    """What a call of inline assembly calls."""
+
+    __slots__ = ()
+
+    @property
+    def text(self) -> str:
+        return user_text(sized_string(api.GetInlineAsmAsmString, self._pointer))
+
+    @property
+    def constraints(self) -> str:
+        return user_text(sized_string(api.GetInlineAsmConstraintString, self._pointer))
+
+    @property
+    def has_side_effects(self) -> bool:
+        return bool(api.GetInlineAsmHasSideEffects(self._pointer))
+
+    def with_text(self, text: str) -> "InlineAsm":
+        """The same but for its text, to be assigned to a call's `callee`."""
+        old, code, constraints = self._pointer, raw_text(text), raw_text(self.constraints)
+        getters = ("HasSideEffects", "NeedsAlignedStack", "Dialect", "CanUnwind")
+        flags = (getattr(api, f"GetInlineAsm{getter}")(old) for getter in getters)
+        signature = api.GetInlineAsmFunctionType(old)
+        new = api.GetInlineAsm(signature, code, len(code), constraints, len(constraints), *flags)
+        return wrapped(self._session, new, InlineAsm)
+
+
+class Global(Constant):
+    """A function, a variable or an alias."""
+
+    __slots__ = ()
+
+    @property
+    def name(self) -> str:
+        return user_text(linker_name(self))
+
+    @property
+    def module(self) -> "Module":
+        return self._session.module
+
+    @property
+    def value_type(self) -> Type:
+        """A function's signature, or the type of what a variable holds."""
+        return type_at(self._session, api.GlobalGetValueType(self._pointer))
+
+    @property
+    def linkage(self) -> str:
+        return _LINKAGE_NAMES[api.GetLinkage(self._pointer)]
+
+    @linkage.setter
+    def linkage(self, linkage: str) -> None:
+        number = linkage_number(linkage)
+        self._session.changing(None, f"the linkage of @{self.name}")
+        api.SetLinkage(self._pointer, number)
+
+    @property
+    def is_declaration(self) -> bool:
+        return bool(api.IsDeclaration(self._pointer))
+
+    def erase(self) -> None:
+        """From a module pass, once nothing else uses it."""
+        session, pointer = self._session, self._pointer
+        session.changing(None, f"the existence of @{self.name}")
+        if not isinstance(self, Function | Variable):
+            raise IRError(f"only functions and variables can be erased, not {self!r}")
+        # Freeing a symbol frees the constants that are built on it, and nothing says which those are.
+        session.forget([at for at, value in session.values.items() if isinstance(value, Constant) and value.operands])
+        bindings.drop_dead_constant_users(pointer)
+        for user in self.users:
+            if not (isinstance(user, Instruction) and user.function is self):
+                raise IRError(f"cannot erase @{self.name}: {user!r} still uses it")
+        if isinstance(self, Function):
+            if any(not isinstance(user, Instruction) for block in self.blocks for user in block.users):
+                raise IRError(f"cannot erase @{self.name}: the address of one of its blocks is taken")
+            session.forget([part._pointer for part in (*self.arguments, *self.blocks, *self.instructions)])
+        session.forget([pointer])
+        (api.DeleteFunction if isinstance(self, Function) else api.DeleteGlobal)(pointer)
+
+
+class Variable(Global):
+    __slots__ = ()
+
+    @property
+    def is_constant(self) -> bool:
+        return bool(api.IsGlobalConstant(self._pointer))
+
+    @property
+    def initialiser(self) -> Constant | None:
+        pointer = api.GetInitializer(self._pointer)
+        return wrapped(self._session, pointer, Constant) if pointer else None
+
+
+class Function(Global):
+    __slots__ = ()
+
+    @property
+    def attributes(self) -> Attributes:
+        return Attributes(self, self)
+
+    @property
+    def arguments(self) -> list["Argument"]:
+        count = api.CountParams(self._pointer)
+        return [wrapped(self._session, api.GetParam(self._pointer, index), Argument) for index in range(count)]
+
+    @property
+    def blocks(self) -> list["Block"]:
+        return _blocks(self._session, chain(api.GetFirstBasicBlock(self._pointer), api.GetNextBasicBlock))
+
+    @property
+    def entry(self) -> "Block":
+        if not (first := api.GetFirstBasicBlock(self._pointer)):
+            raise IRError(f"@{self.name} is only declared, so it has no entry block")
+        return _blocks(self._session, [first])[0]
+
+    @property
+    def instructions(self) -> list["Instruction"]:
+        """A snapshot, like every list here, so a pass may insert and erase while it walks one."""
+        return _instructions(self._session, chain(api.GetFirstBasicBlock(self._pointer), api.GetNextBasicBlock))
+
+    def append_block(self, name: str = "") -> "Block":
+        self._session.changing(self)
+        pointer = api.AppendBasicBlockInContext(self._session.parsed.context, self._pointer, raw_text(name))
+        return wrapped(self._session, pointer, Block)
+
+
+class Argument(Value):
+    __slots__ = ()
+
+    @property
+    def function(self) -> Function:
+        return wrapped(self._session, api.GetParamParent(self._pointer), Function)
+
+    @property
+    def attributes(self) -> Attributes:
+        return Attributes(self.function, self.function, 1 + self.function.arguments.index(self))
+
+
+class Block(Value):
+    __slots__ = ()
+
+    @property
+    def function(self) -> Function:
+        return wrapped(self._session, api.GetBasicBlockParent(self._pointer), Function)
+
+    @property
+    def instructions(self) -> list["Instruction"]:
+        return _instructions(self._session, [self._pointer])
+
+    @property
+    def terminator(self) -> "Instruction | None":
+        pointer = api.GetBasicBlockTerminator(self._pointer)
+        return wrapped(self._session, pointer, Instruction) if pointer else None
+
+    @property
+    def successors(self) -> list["Block"]:
+        """One for each edge, so a block may be listed twice."""
+        last = api.GetBasicBlockTerminator(self._pointer)
+        count = api.GetNumSuccessors(last) if last else 0
+        return _blocks(self._session, (api.GetSuccessor(last, index) for index in range(count)))
+
+
+class Instruction(Value):
+    __slots__ = ()
+
+    @property
+    def opcode(self) -> str:
+        """As IR spells it, such as `"load"` or `"getelementptr"`."""
+        return OPCODES[api.GetInstructionOpcode(self._pointer)]
+
+    @property
+    def block(self) -> Block:
+        return wrapped(self._session, api.GetInstructionParent(self._pointer), Block)
+
+    @property
+    def function(self) -> Function:
+        return self.block.function
+
+    @property
+    def operands(self) -> list[Value]:
+        return _operands(self)
+
+    @property
+    def is_terminator(self) -> bool:
+        return bool(api.IsATerminatorInst(self._pointer))
+
+    @property
+    def is_volatile(self) -> bool:
+        return self.opcode in ("load", "store", "atomicrmw", "cmpxchg") and bool(api.GetVolatile(self._pointer))
+
+    @property
+    def predicate(self) -> str | None:
+        """What an `icmp` or `fcmp` tests."""
+        if self.opcode == "icmp":
+            return bindings.INTEGER_PREDICATES[api.GetICmpPredicate(self._pointer)]
+        return bindings.FLOAT_PREDICATES[api.GetFCmpPredicate(self._pointer)] if self.opcode == "fcmp" else None
+
+    @property
+    def location(self) -> Location | None:
+        if not api.InstructionGetDebugLoc(self._pointer):
+            return None
+        file = user_text(sized_string(api.GetDebugLocFilename, self._pointer))
+        return Location(file, api.GetDebugLocLine(self._pointer))
+
+    def set_operand(self, index: int, operand: Operand) -> None:
+        count = api.GetNumOperands(self._pointer)
+        if not -count <= index < count:
+            raise IRError(f"{self!r} has no operand {index}")
+        old = value_at(self._session, api.GetOperand(self._pointer, index % count))
+        new = usable_in(self.function, as_value(self._session, operand, old.type))
+        self._session.changing(self.function)
+        api.SetOperand(self._pointer, index % count, new._pointer)
+
+    def erase(self) -> None:
+        pointer = self._pointer
+        self._session.changing(self.function)
+        if users := self.users:
+            raise IRError(f"cannot erase {self!r}: {users[0]!r} still uses it. Call `replace_uses_with` first")
+        self._session.forget([pointer])
+        api.InstructionEraseFromParent(pointer)
+
+
+class Call(Instruction):
+    """A `call`, an `invoke` or a `callbr`."""
+
+    __slots__ = ()
+
+    @property
+    def callee(self) -> Value:
+        """A `Function`, an `InlineAsm`, or whatever pointer an indirect call goes through."""
+        return value_at(self._session, api.GetCalledValue(self._pointer))
+
+    @callee.setter
+    def callee(self, callee: Value) -> None:
+        if isinstance(callee, Function) and callee.value_type != self.signature:
+            raise IRError(f"@{callee.name} has the type {callee.value_type}, but the call needs {self.signature}")
+        self.set_operand(-1, callee)
+        if isinstance(callee, Function):
+            api.SetInstructionCallConv(self._pointer, api.GetFunctionCallConv(callee._pointer))
+
+    @property
+    def signature(self) -> Type:
+        return type_at(self._session, api.GetCalledFunctionType(self._pointer))
+
+    @property
+    def arguments(self) -> list[Value]:
+        return self.operands[: api.GetNumArgOperands(self._pointer)]
+
+    @property
+    def attributes(self) -> Attributes:
+        return Attributes(self, self.function)
+
+
+class Phi(Instruction):
+    __slots__ = ()
+
+    @property
+    def incoming(self) -> list[tuple[Value, Block]]:
+        pointers = (api.GetIncomingBlock(self._pointer, index) for index in range(api.CountIncoming(self._pointer)))
+        return list(zip(self.operands, _blocks(self._session, pointers), strict=True))
+
+    def add_incoming(self, operand: Operand, block: Block) -> None:
+        session, function = self._session, self.function
+        value = usable_in(function, as_value(session, operand, self.type))
+        source = session.pointer_of(usable_in(function, block), Block)
+        session.changing(function)
+        api.AddIncoming(self._pointer, pointer_array([value._pointer]), pointer_array([source]), 1)
+
+
+_BY_KIND: dict[int, type[Value]] = {
+    **{0: Argument, 1: Block, 5: Function, 6: Global, 7: Global},
+    **{8: Variable, 22: Value, 23: InlineAsm},
+}
+_BY_OPCODE: dict[int, type[Instruction]] = {
+    bindings.OPCODE_NUMBERS[opcode]: special
+    for opcode, special in (("call", Call), ("invoke", Call), ("callbr", Call), ("phi", Phi))
+}
+
+
+def value_at(session: Session, pointer: Pointer) -> Value:
+    if known := session.values.get(pointer) or session.symbols.get(pointer):
+        return known
+    kind = api.GetValueKind(pointer)
+    if kind == _INSTRUCTION_KIND:
+        value: Value = _BY_OPCODE.get(api.GetInstructionOpcode(pointer), Instruction)(session, pointer)
+    else:
+        value = _BY_KIND.get(kind, Constant)(session, pointer)
+    (session.symbols if isinstance(value, Global) else session.values)[pointer] = value
+    return value
+
+
+def wrapped(session: Session, pointer: Pointer, expected: type[V]) -> V:
+    return cast(V, value_at(session, pointer))
+
+
+def as_value(session: Session, operand: Operand, wanted: Type | None = None) -> Value:
+    """The operand as a value, of the wanted type if there is one."""
+    if isinstance(operand, int | float):
+        if wanted is None:
+            raise IRError(f"nothing says what type {operand!r} has: write module.constant(type, {operand!r})")
+        return number(session, wanted, operand)
+    session.pointer_of(operand, Value)
+    if wanted is not None and operand.type is not wanted:
+        raise IRError(f"{operand!r} has the type {operand.type}, where {wanted} is needed")
+    return operand
+
+
+def number(session: Session, of_type: Type | str, value: int | float) -> Constant:
+    wanted = as_type(session, of_type)
+    if wanted.kind == "float":
+        pointer = api.ConstReal(wanted._pointer, float(value))
+    elif wanted.kind == "integer" and isinstance(value, int) and -(1 << wanted.bits - 1) <= value < 1 << wanted.bits:
+        words = [value % (1 << wanted.bits) >> shift & (1 << 64) - 1 for shift in range(0, wanted.bits, 64)]
+        pointer = api.ConstIntOfArbitraryPrecision(wanted._pointer, len(words), (ctypes.c_uint64 * len(words))(*words))
+    elif value == 0 and api.TypeIsSized(wanted._pointer):
+        pointer = api.ConstNull(wanted._pointer)
+    else:
+        raise IRError(f"{value!r} is not a value of type {wanted}")
+    return wrapped(session, pointer, Constant)
+
+
+def usable_in(function: Function, value: V) -> V:
+    if isinstance(value, Instruction | Argument | Block) and value.function is not function:
+        raise IRError(f"{value!r} belongs to @{value.function.name}, so @{function.name} cannot use it")
+    return value
+
+
+def linker_name(symbol: Global) -> bytes:
+    """The name that the symbol has in the whole module."""
+    name = sized_string(api.GetValueName2, symbol._pointer)
+    return symbol._session.user_names.get(name, name)
+
+
+def linkage_number(linkage: str) -> int:
+    if linkage not in bindings.LINKAGES:
+        raise IRError(f"{linkage!r} is no linkage: choose from {', '.join(bindings.LINKAGES)}")
+    return bindings.LINKAGES[linkage]
+
+
+def instruction_count(function: Function) -> int:
+    return bindings.count_instructions(function._pointer)
+
+
+def _operands(user: Value) -> list[Value]:
+    session, pointer = user._session, user._pointer
+    return [value_at(session, api.GetOperand(pointer, index)) for index in range(api.GetNumOperands(pointer))]
+
+
+def _blocks(session: Session, pointers: Iterable[Pointer]) -> list[Block]:
+    return [wrapped(session, pointer, Block) for pointer in pointers]
+
+
+def _instructions(session: Session, blocks: Iterable[Pointer]) -> list[Instruction]:
+    # Spelled out rather than built on `value_at`: most of a typical pass's time goes here.
+    known, following, opcode_of, class_of = (
+        session.values,
+        api.GetNextInstruction,
+        api.GetInstructionOpcode,
+        _BY_OPCODE.get,
+    )
+    found: list[Any] = []
+    for block in blocks:
+        pointer = api.GetFirstInstruction(block)
+        while pointer:
+            if (instruction := known.get(pointer)) is None:
+                instruction = known[pointer] = class_of(opcode_of(pointer), Instruction)(session, pointer)
+            found.append(instruction)
+            pointer = following(pointer)
+    return found

@@ -1,0 +1,180 @@
+"""Asks the LLVM in use, and the native plugins, which passes they have and what their standard pipelines are."""
+
+import re
+from collections.abc import Collection, Sequence
+from functools import cache, lru_cache
+
+from parpm.errors import ParpmError, readable
+from parpm.llvm.tools import run_tool
+from parpm.passes.opt import OptRun, run_opt
+from parpm.pipeline import standard
+from parpm.pipeline.nesting import ADAPTORS
+from parpm.pipeline.ordering import order
+from parpm.pipeline.passes import Point
+from parpm.pipeline.registry import Registry
+from parpm.pipeline.syntax import Element, leaves, parse, rewrite, show
+
+# For each point: LLVM's name for it, and a pass that does nothing and marks its place in the printed pipeline.
+_MARKERS = {
+    Point.EARLIEST: ("pipeline-start", "no-op-module"),
+    Point.BEFORE_INLINER: ("pipeline-early-simplification", "require<no-op-module>"),
+    Point.OPTIMISER_START: ("optimizer-early", "invalidate<no-op-module>"),
+    Point.VECTORISER_START: ("vectorizer-start", "no-op-function"),
+    Point.OPTIMISER_LAST: ("optimizer-last", "function(require<no-op-function>)"),
+}
+_MARKER_FLAGS = tuple(f"-passes-ep-{name}={marker}" for name, marker in _MARKERS.values())
+_POINTS = {parse(marker)[0]: point for point, (_, marker) in _MARKERS.items()}
+# Building one of these calls the native plugins' callbacks.
+_BUILT_PIPELINES = ("default", "thinlto-pre-link", "thinlto", "lto-pre-link", "lto", "fatlto-pre-link")
+_SECTIONS = {"Module": "module", "CGSCC": "cgscc", "Function": "function", "LoopNest": "loop", "Loop": "loop"}
+
+
+@cache
+def llvm_passes() -> dict[str, dict[str, str]]:
+    """For each of LLVM's passes, the levels at which it exists and its parameters there."""
+    passes: dict[str, dict[str, str]] = {}
+    for heading, body in re.findall(r"^(\S.*):\n((?:  .*\n)*)", readable(run_tool("opt", "--print-passes")), re.M):
+        if not (level := _SECTIONS.get(heading.split()[0])):
+            continue
+        for entry in map(Element, body.split()):
+            if heading.endswith("analyses"):
+                names = {f"require<{entry.head}>": "", f"invalidate<{entry.head}>": ""}
+            else:
+                names = {entry.name: entry.parameters} if heading.endswith("params") else {entry.head: ""}
+            for name, parameters in names.items():
+                passes.setdefault(name, {})[level] = parameters
+    return passes
+
+
+class LlvmCatalogue:
+    def __init__(self, triple: str, has_debug_info: bool, libraries: Sequence[str], registry: Registry) -> None:
+        self._triple, self._has_debug_info, self._registry = triple, has_debug_info, registry
+        self._libraries = tuple(libraries)
+        self._inside: dict[str, list[str]] = {}
+        self.load_order = list(range(len(libraries)))
+        self.notes: list[str] = []
+        for library in libraries:
+            if (run := _print("no-op-module", triple, (library,))).status:
+                raise ParpmError(f"cannot load the plugin {library}: {run.failure}")
+
+    def names(self) -> Collection[str]:
+        return llvm_passes()
+
+    def levels_of(self, element: Element) -> Collection[str]:
+        if element.name == "machine-function":
+            return ("function",)
+        if levels := _llvm_levels(element):
+            return levels
+        printed = self._printed(str(element)) if self._libraries and element.name not in ADAPTORS else None
+        if not printed:
+            return ()
+        level, inner = "module", printed[0]
+        while inner.name in ADAPTORS and inner.children and self._accepts(f"{inner.head}({element})"):
+            level, inner = ADAPTORS[inner.name][1], inner.children[0]
+        return (level,)
+
+    def is_native(self, element: Element) -> bool:
+        if not self._libraries or element.name == standard.POINT:
+            return False
+        return element.name in _BUILT_PIPELINES or not _llvm_levels(element)
+
+    def names_inside(self, element: Element) -> list[str]:
+        return self._inside.get(element.head, [element.name])
+
+    def printed_name(self, name: str) -> str | None:
+        """What `opt` calls a native pass in its output: its C++ class, unless the plugin says otherwise."""
+        printed = list(leaves(self._printed(name) or ()))
+        return printed[0].head if len(printed) == 1 else None
+
+    def check(self, elements: Sequence[Element]) -> None:
+        """Have LLVM read the passes' parameters now, before any work starts."""
+        if elements and (run := _print(show(elements), self._triple, self._libraries)).status:
+            raise ParpmError(f"LLVM refuses the pipeline: {run.failure}")
+
+    def standard(self, level: str) -> list[Element]:
+        elements = self._expanded(level, self._libraries)
+        added = [leaf.head for leaf in leaves(elements) if self.is_native(leaf)]
+        if unnamed := [head for head in added if not self._accepts(head)]:
+            return self._in_one_piece(level, unnamed[0])
+        elements = self._with_points(elements)
+        return standard.prepared(elements, level, has_debug_info=self._has_debug_info, is_native=self.is_native)
+
+    def _expanded(self, level: str, libraries: tuple[str, ...]) -> list[Element]:
+        run = _print(f"default<O{level}>", self._triple, libraries, _MARKER_FLAGS)
+        if run.status:
+            raise ParpmError(f"LLVM cannot build its standard pipeline: {run.failure}")
+        names = {self.printed_name(name) or d.cxx_class: name for name, d in self._registry.native.items()}
+        names |= {f"::{head}": name for head, name in names.items() if head}
+
+        def named(leaf: Element) -> list[Element]:
+            # `cxx_class` may leave out the namespaces.
+            short = f"::{leaf.head.rpartition('::')[2]}"
+            return [Element(names.get(leaf.head) or names.get(short, leaf.head))]
+
+        return rewrite(_parse_printed(run), named) if names else _parse_printed(run)
+
+    def _with_points(self, elements: Sequence[Element]) -> list[Element]:
+        """Markers become points, which take in the native passes that callbacks have added after them."""
+        marked: list[Element] = []
+        for element in elements:
+            if point := _POINTS.get(element):
+                marked.append(Element(f"{standard.POINT}<{point.value}>"))
+            elif marked and marked[-1].name == standard.POINT and all(map(self.is_native, leaves([element]))):
+                marked[-1] = Element(marked[-1].head, (*(marked[-1].children or ()), *_one_by_one(element)))
+            elif element.children:
+                marked.append(Element(element.head, tuple(self._with_points(element.children))))
+            else:
+                marked.append(element)
+        return marked
+
+    def _in_one_piece(self, level: str, unnamed: str) -> list[Element]:
+        """Only building the standard pipeline creates a pass without a name, so `opt` must build and run all of it."""
+        whole = Element(f"default<O{level}>")
+        added = [self._native_names(level, (library,)) for library in self._libraries]
+        self.load_order = order(added, self._registry.described)
+        libraries = tuple(self._libraries[index] for index in self.load_order)
+        self._inside[whole.head] = [leaf.name for leaf in leaves(self._expanded(level, libraries))]
+        self.notes.append(
+            f"running {whole.head} on one core: a native plugin adds {unnamed}, which parpm cannot name in pipeline "
+            "text. Register a name for it, and give that name to a NativePass in a Python file beside the plugin"
+        )
+        first, last = (Element(f"{standard.POINT}<{p.value}>") for p in (Point.EARLIEST, Point.OPTIMISER_LAST))
+        pieces = [first, whole, last]
+        return standard.prepared(pieces, level, has_debug_info=self._has_debug_info, is_native=self.is_native)
+
+    def _native_names(self, level: str, libraries: tuple[str, ...]) -> list[str]:
+        return [leaf.name for leaf in leaves(self._expanded(level, libraries)) if self.is_native(leaf)]
+
+    def _accepts(self, text: str) -> bool:
+        return self._printed(text) is not None
+
+    def _printed(self, text: str) -> list[Element] | None:
+        run = _print(text, self._triple, self._libraries)
+        return None if run.status else _parse_printed(run)
+
+
+def _llvm_levels(element: Element) -> Collection[str]:
+    passes = llvm_passes()
+    return {
+        *passes.get(element.head, ()),
+        *(level for level, takes in passes.get(element.name, {}).items() if takes),
+    } or (
+        # Left to LLVM, whose complaint about the parameters is more exact than "unknown pass".
+        passes.get(element.name, {}) if element.name != "print" else ()
+    )
+
+
+def _one_by_one(element: Element) -> list[Element]:
+    if element.name == "function" and element.children:
+        return [Element(element.head, (child,)) for child in element.children]
+    return [element]
+
+
+def _parse_printed(run: OptRun) -> list[Element]:
+    return parse(re.sub(r"\(anonymous namespace\)|\{anonymous\}", "anonymous", readable(run.output)))
+
+
+@lru_cache(maxsize=256)
+def _print(pipeline: str, triple: str, libraries: tuple[str, ...], flags: tuple[str, ...] = ()) -> OptRun:
+    printing = ("-print-pipeline-passes", "-disable-pipeline-verification", "-disable-output")
+    return run_opt(pipeline, (f"-mtriple={triple}", *printing, *flags), libraries)

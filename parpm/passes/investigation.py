@@ -1,0 +1,29 @@
+"""Runs a failed job again with a journal, to learn which pass failed where and to write a reproducer."""
+
+import shlex
+from pathlib import Path
+
+from parpm.errors import ParpmError, WorkerCrashed
+from parpm.passes.reproducers import Journal, save_reproducer
+from parpm_workers.job import Job
+from parpm_workers.pools.pool import Pool
+
+
+async def investigate(error: ParpmError, job: Job, pool: Pool, folder: Path, reproducer_dir: str | None) -> ParpmError:
+    """The error to report. It stays as it is if the second run does not fail in a pass."""
+    # Not portable: the journal must be here after the worker has died.
+    again = job._replace(arguments={**job.arguments, "journal": str(folder)}, portable=False)
+    try:
+        message = (await pool.run(again)).error
+    except WorkerCrashed:
+        message = None
+    if (reproducer := Journal(folder).unfinished()) is None:
+        return error
+    if message is None or not message.startswith("pass "):
+        message = f"pass {reproducer['pass']} crashed on {reproducer['place']}: {message or error}"
+    try:
+        command = f"parpm replay {shlex.quote(str(save_reproducer(reproducer, reproducer_dir)))}"
+        advice = f"Run it on its own with `{command}`"
+    except ParpmError as trouble:
+        advice = f"There is no reproducer: {trouble}"
+    return type(error)(f"{message.removesuffix('.')}. {advice}", error.diagnostics)

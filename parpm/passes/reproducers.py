@@ -1,0 +1,88 @@
+"""The file that lets a failed segment run again on its own.
+
+A failed job runs a second time with a journal, so a compile that succeeds pays nothing for this.
+"""
+
+import base64
+import hashlib
+import json
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from parpm import packing
+from parpm.errors import ParpmError
+from parpm.files import read_input_file, write_output_file
+
+if TYPE_CHECKING:
+    from parpm.passes.runner import Runner
+    from parpm.pipeline.plan import Segment
+
+REPRODUCER_VERSION = 1
+
+
+class Journal:
+    """Files that say what a worker is about to do, and that outlast its death."""
+
+    def __init__(self, folder: Path) -> None:
+        self._segment, self._place = folder / "journal.segment", folder / "journal.place"
+
+    def begin(self, runner: "Runner", segment: "Segment") -> None:
+        entry = {
+            "segment": segment,
+            "target": runner.module.target,
+            "verify_each": bool(runner.debugging.get("verify_each")),
+            "state": _encoded(packing.pack([runner.carried, runner.user_names])),
+            "plugins": _encoded(runner.plugins.packed) if runner.plugins else None,
+            "ir": runner.module.text().decode(errors="surrogateescape"),
+        }
+        self._segment.write_text(json.dumps(entry))
+        self.note("one of LLVM's passes", "the module")
+
+    def note(self, name: str, place: str) -> None:
+        self._place.write_text(json.dumps({"pass": name, "place": place}))
+
+    def clear(self) -> None:
+        self._place.unlink()
+
+    def unfinished(self) -> dict[str, Any] | None:
+        """The reproducer for the segment that was running when the job ended, if one was."""
+        if not self._place.exists():
+            return None
+        parts = [json.loads(path.read_text()) for path in (self._place, self._segment)]
+        return {"parpm_reproducer_version": REPRODUCER_VERSION, **parts[0], **parts[1]}
+
+
+def save_reproducer(reproducer: dict[str, Any], folder: str | None) -> Path:
+    data = json.dumps(reproducer, indent=1).encode()
+    path = Path(folder or tempfile.gettempdir(), f"parpm-reproducer-{hashlib.sha256(data).hexdigest()[:12]}.json")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ParpmError(f"cannot write {path}: {error.strerror}") from error
+    write_output_file(path, data)
+    return path
+
+
+def load_reproducer(path: str) -> dict[str, Any]:
+    """With `ir` and `plugins` as bytes, and `state` unpacked."""
+    try:
+        stored = json.loads(read_input_file(path))
+        if (version := stored["parpm_reproducer_version"]) != REPRODUCER_VERSION:
+            raise ParpmError(f"{path} has version {version}, and this parpm reads version {REPRODUCER_VERSION}")
+        carried, user_names = packing.unpack(base64.b64decode(stored["state"]))
+        return {
+            **{key: stored[key] for key in ("pass", "place", "verify_each")},
+            "segment": {**stored["segment"], "text": stored["segment"]["text"]},
+            "target": {key: stored["target"][key] for key in ("triple", "codegen_level", "flags")},
+            "carried": carried,
+            "user_names": user_names,
+            "plugins": stored["plugins"] and base64.b64decode(stored["plugins"]),
+            "ir": stored["ir"].encode(errors="surrogateescape"),
+        }
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise ParpmError(f"{path} is not a reproducer that parpm wrote") from error
+
+
+def _encoded(data: bytes) -> str:
+    return base64.b64encode(data).decode()
