@@ -27,8 +27,8 @@ HANG_SECONDS = 240
 # Allocators and the cache's threads settle slowly. A leak of one descriptor or one input per job is far beyond these.
 DESCRIPTOR_SLACK = 12
 MEMORY_SLACK = 1.15
-# A worker keeps the 66 listings that it read last mapped, with a descriptor each.
-WORKER_DESCRIPTORS = 80
+# A worker keeps the 66 listings that it read last mapped, with a descriptor each, and frees older ones 32 at a time.
+WORKER_DESCRIPTORS = 110
 
 
 class Module(NamedTuple):

@@ -10,7 +10,7 @@ import trio
 from parpm import logs
 from parpm.daemon.protocol import HEARTBEAT_SECONDS, MAX_REQUEST_SIZE, PROTOCOL_VERSION
 from parpm.daemon.requests import CompileRequest, Refusal, parse_request
-from parpm.daemon.service import Service
+from parpm.daemon.service import Service, identity_of
 from parpm.daemon.shared_compile import SharedCompile
 from parpm.errors import ParpmError
 from parpm.results import Input
@@ -60,7 +60,7 @@ class Conversation:
     async def _compile(self, request: CompileRequest) -> None:
         with self._service.place_in_queue(request):
             inputs = [Input(name, await self._receive_input(size)) for name, size in request.inputs]
-            with self._service.join(request, inputs) as shared:
+            with self._service.join(await identity_of(request, inputs), request, inputs) as shared:
                 async with trio.open_nursery() as tasks:
                     tasks.start_soon(self._cancel_on_leaving, tasks.cancel_scope)
                     with suppress(*_CLIENT_LEFT):

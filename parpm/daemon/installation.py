@@ -1,6 +1,7 @@
-"""Tells whether two processes would compile alike: the same parpm code and the same LLVM."""
+"""Tells whether two processes would compile alike: the same parpm code, LLVM and Python environment."""
 
 import os
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,7 +18,14 @@ def installation() -> dict[str, Any]:
     try:
         binaries = (toolchain.library, *map(toolchain.tool, ("opt", "ld.lld", "llvm-objcopy")))
         code = [entry for package in (parpm, parpm_workers) for entry in _sources(package.__path__[0])]
-        return {"version": __version__, "code": sorted(code), "LLVM": [_describe(path) for path in binaries]}
+        # These decide which plugins are installed, and what a plugin's imports find.
+        places = [sys.prefix, *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
+        return {
+            "version": __version__,
+            "code": sorted(code),
+            "LLVM": [_describe(path) for path in binaries],
+            "Python": [os.path.realpath(place) for place in places],
+        }
     except OSError as error:
         raise ParpmError(f"cannot read {error.filename}: {error.strerror}") from error
 

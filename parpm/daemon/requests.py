@@ -12,6 +12,7 @@ from parpm.errors import ParpmError
 from parpm.options import Options
 
 Reason = Literal["malformed", "too-large", "stalled", "version", "forbidden", "busy", "stopping"]
+_DIFFERENCES = {"code": "other parpm code", "LLVM": "another LLVM", "Python": "in another environment or PYTHONPATH"}
 
 
 class Refusal(Exception):
@@ -60,7 +61,7 @@ def parse_request(message: Any, installation: dict[str, Any]) -> CompileRequest 
 def _check_installation(theirs: object, ours: dict[str, Any]) -> None:
     if isinstance(theirs, dict) and theirs != ours:
         part = next((part for part in ours if theirs.get(part) != ours[part]), "version")
-        what = {"version": f"parpm {ours['version']}", "code": "other parpm code", "LLVM": "another LLVM"}[part]
+        what = _DIFFERENCES.get(part, f"parpm {ours['version']}")
         raise Refusal("version", f"the daemon runs {what}; `parpm daemon stop` makes way for a new one")
 
 

@@ -21,6 +21,7 @@ from parpm.daemon.settings import Settings
 from parpm.daemon.shared_compile import SharedCompile
 from parpm.errors import ParpmError, first_cause
 from parpm.folders import compile_cache
+from parpm.passes.locating import packed_plugins
 from parpm.results import Input, Result
 from parpm.version import __version__
 from parpm_workers.pools.pool import job_directory
@@ -72,9 +73,8 @@ class Service:
             self._last_active = trio.current_time()
 
     @contextmanager
-    def join(self, request: CompileRequest, inputs: Sequence[Input]) -> Iterator[SharedCompile]:
+    def join(self, identity: object, request: CompileRequest, inputs: Sequence[Input]) -> Iterator[SharedCompile]:
         """The compile for this request. It is cancelled when its last client leaves."""
-        identity = _identity(request, inputs)
         shared = next((other for other in self._compiles if other.identity == identity), None)
         if shared:
             self._counts["shared"] += 1
@@ -161,14 +161,17 @@ class Service:
             logs.info("compile_ended", input=shared.name, outcome=how, seconds=trio.current_time() - shared.started)
 
 
-def _identity(request: CompileRequest, inputs: Sequence[Input]) -> object:
+async def identity_of(request: CompileRequest, inputs: Sequence[Input]) -> object:
     """Equal for requests that one compile can answer."""
     options = request.options
-    if options.to_data().get("plugins"):
+    try:
+        plugins = await trio.to_thread.run_sync(packed_plugins, options.plugins)
+    except ParpmError:
+        # Its own compile will say what is wrong.
         return object()
     cache = (request.use_cache, request.verify_cache, request.cache_folder, request.cache_size)
-    # LLVM's flags may name files.
-    return (options, cache, request.directory if options.llvm_args else None, inputs)
+    # Plugins and LLVM's flags may name files.
+    return (options, plugins, cache, request.directory if plugins or options.llvm_args else None, inputs)
 
 
 def _store(request: CompileRequest) -> Store:

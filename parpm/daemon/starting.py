@@ -68,7 +68,7 @@ def _environment(path: str, settings: Mapping[str, str] | None) -> dict[str, str
         environment.pop(name, None)
     for name in ("PARPM_CACHE_DIR", "PYTHONPATH", "TMPDIR"):
         if environment.get(name):
-            environment[name] = os.pathsep.join(map(os.path.abspath, environment[name].split(os.pathsep)))
+            environment[name] = os.pathsep.join(map(os.path.abspath, filter(None, environment[name].split(os.pathsep))))
     return environment
 
 

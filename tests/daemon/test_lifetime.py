@@ -187,6 +187,10 @@ def test_a_client_with_another_llvm_compiles_locally(daemon, work):
     assert_compiles_locally(daemon, work, {"PARPM_LLVM": str(other)}, "the daemon runs another LLVM")
 
 
+def test_a_client_whose_plugins_would_import_other_code_compiles_locally(daemon, work):
+    assert_compiles_locally(daemon, work, {"PYTHONPATH": str(work.folder)}, "another environment or PYTHONPATH")
+
+
 def test_a_daemon_makes_way_when_parpm_is_upgraded_under_it(work, other_parpm, monkeypatch):
     monkeypatch.setenv("PARPM_DAEMON_JOBS", "1")
     work.parpm("daemon", "start", env=other_parpm)

@@ -4,10 +4,12 @@ import json
 import os
 import signal
 
+import psutil
 import pytest
 import trio
 
 import parpm
+from bench.soak import WORKER_DESCRIPTORS
 from tests.daemons import (
     eventually,
     frozen,
@@ -79,6 +81,13 @@ def test_a_worker_that_dies_while_idle_is_replaced(daemon):
     os.kill(worker, signal.SIGKILL)
     eventually(lambda: worker_pids(daemon) != [worker])
     assert [has_ended(pid) for pid in worker_pids(daemon)] == [False]
+
+
+def test_a_worker_that_alternates_between_split_modules_leaks_no_descriptors(daemon):
+    for _ in range(4):
+        connections = [send_compile(daemon, program_printing(n), options={"shard_size": 1}) for n in range(2, 10)]
+        assert {replies(connection)[-1]["type"] for connection in connections} == {"result"}
+    assert psutil.Process(*worker_pids(daemon)).num_fds() <= WORKER_DESCRIPTORS
 
 
 def test_a_full_queue_answers_busy_and_the_command_compiles_locally(start_daemon, work):

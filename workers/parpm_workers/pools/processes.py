@@ -1,12 +1,17 @@
 """Runs jobs in long-lived worker processes, so that a crash inside LLVM costs only a worker."""
 
 import math
+from collections.abc import AsyncIterator, Hashable
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
 
 from parpm import logs
 from parpm.errors import ParpmError, WorkerCrashed
 from parpm_workers.job import Job, Outcome
 from parpm_workers.pools.pool import Pool
 from parpm_workers.pools.worker_process import WorkerDied, WorkerProcess
+
+_compile: ContextVar[Hashable] = ContextVar("compile", default=None)
 
 
 class ProcessPool(Pool):
@@ -17,6 +22,15 @@ class ProcessPool(Pool):
         self.workers: list[WorkerProcess] = []
         self._idle: list[WorkerProcess] = []
         self._memory_limit, self._recycle_above = memory_limit, min(recycle_above, memory_limit)
+
+    @asynccontextmanager
+    async def turn(self, holder: Hashable, priority: float) -> AsyncIterator[None]:
+        async with super().turn(holder, priority):
+            earlier = _compile.set(holder)
+            try:
+                yield
+            finally:
+                _compile.reset(earlier)
 
     async def run(self, job: Job) -> Outcome:
         try:
@@ -50,14 +64,18 @@ class ProcessPool(Pool):
         self._bury_dead()
         for wanted in (realm, None):
             for worker in self._idle:
-                if worker.realm == wanted:
+                if worker.realm == wanted and worker.confined_to in (None, _compile.get()):
                     self._idle.remove(worker)
                     return worker
         return None
 
     async def _run_on(self, worker: WorkerProcess, job: Job) -> Outcome:
         try:
-            return await worker.run(job)
+            outcome = await worker.run(job)
+            # Such plugins may have loaded what their realm does not cover, and the user may edit that before the next.
+            if job.realm and (outcome.error is not None or outcome.result.get("uncacheable")):
+                worker.confined_to = _compile.get()
+            return outcome
         finally:
             if worker.reusable and (self._recycle_above == math.inf or worker.memory() <= self._recycle_above):
                 self._idle.append(worker)

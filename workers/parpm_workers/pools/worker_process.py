@@ -48,6 +48,8 @@ class WorkerProcess:
         self.reusable = True
         self.realm: str | None = None
         """That of its first job, and so of all its jobs."""
+        self.confined_to: object = None
+        """The one compile that it may still serve, if it is no longer fit for any."""
         self._memory_limit = memory_limit
 
     async def run(self, job: Job) -> Outcome:
