@@ -57,8 +57,9 @@ def harfbuzz_with_cmake(folder: Path, launcher: Sequence[str]) -> Command:
     settings = {"BUILD_TYPE": "Release", "C_COMPILER": llvm_tool("clang"), "CXX_COMPILER": llvm_tool("clang++")}
     settings |= {f"{language}_COMPILER_LAUNCHER": ";".join(launcher) for language in ("C", "CXX")}
     definitions = [f"-DCMAKE_{name}={value}" for name, value in settings.items()]
-    run([system_tool("cmake"), "-GNinja", "-DCMAKE_UNITY_BUILD=ON", "-S", folder, "-B", folder, *definitions])
-    return [system_tool("ninja"), "-C", folder]
+    run([system_tool("cmake"), "-GNinja", "-DCMAKE_UNITY_BUILD=ON", "-S", folder, "-B", folder / "build", *definitions])
+    (folder / "program").symlink_to("build/program")
+    return [system_tool("ninja"), "-C", folder / "build"]
 
 
 def sqlite_alone(folder: Path, launcher: Sequence[str]) -> Command:

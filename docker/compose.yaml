@@ -1,4 +1,4 @@
-# docs/clusters.md describes both profiles, `daemon` and `cluster`.
+# docs/clusters.md describes the profiles.
 name: parpm
 
 x-image: &image

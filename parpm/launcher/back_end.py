@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def options_for(translation: Translation, settings: Settings) -> Options:
-    options, passes = translation.options(), settings.passes
+    options, passes = translation.options(own_pipeline=bool(settings.passes)), settings.passes
     if options.level == "z" and not (passes or settings.plugins):
         passes = _clangs_oz_pipeline(translation.triple)
     return replace(

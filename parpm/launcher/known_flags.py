@@ -12,7 +12,7 @@ def _words(text: str) -> tuple[str, ...]:
 
 _HOUSEKEEPING = """
     -disable-free -clear-ast-before-backend -disable-llvm-verifier -discard-value-names -fno-verbose-asm
-    -fdwarf2-cfi-asm -mnoexecstack -mrelax-all --mrelax-relocations
+    -fdwarf2-cfi-asm -mnoexecstack --mrelax-relocations
 """
 _PREPROCESSOR = """
     -sys-header-deps -MP -MG -MV -nostdsysteminc -nobuiltininc -nostdinc++ -undef -pthread -fdeprecated-macro
@@ -34,7 +34,8 @@ _LANGUAGE = """
     -fgnu-keywords -fno-gnu-keywords -fgnu89-inline -fms-extensions -fdeclspec -fblocks -fconst-strings
     -fwritable-strings -fno-signed-char -fshort-enums -fsigned-wchar -fno-signed-wchar -fcommon -ffreestanding
     -fno-builtin -fopenmp -fopenmp-simd -fwrapv -fwrapv-pointer -ftrapv -fstrict-enums -fno-strict-return
-    -ffinite-loops -fno-finite-loops -fnew-infallible -fassume-nothrow-exception-dtor
+    -ffinite-loops -fno-finite-loops -fnew-infallible -fexperimental-library
+    -fno-strict-float-cast-overflow -fassume-nothrow-exception-dtor
 """
 _OPTIMISER = """
     -relaxed-aliasing -no-struct-path-tbaa -no-pointer-tbaa -fno-delete-null-pointer-checks -fno-inline
@@ -112,6 +113,7 @@ BACK_END = {
     "-femulated-tls": "-emulated-tls",
     "-enable-tlsdesc": "-enable-tlsdesc",
     "-mrelax-relocations=no": "-x86-relax-relocations=false",
+    "-mrelax-all": "-mc-relax-all",
     "-menable-no-infs": "-enable-no-infs-fp-math",
     "-menable-no-nans": "-enable-no-nans-fp-math",
     "-ffp-contract=fast": "-fp-contract=fast",

@@ -53,9 +53,9 @@ def load_settings() -> Settings:
 
 def _from_table(table: dict[str, object], path: str) -> dict[str, object]:
     version = table.pop("version", None)
-    if version is None:
+    if type(version) is not int:
         refuse(f"{path} must state its format: start it with `version = {FORMAT_VERSION}`")
-    if type(version) is not int or version != FORMAT_VERSION:
+    if version != FORMAT_VERSION:
         refuse(f"{path} has format version {version!r}, and this parpm reads version {FORMAT_VERSION}")
     values, folder = {}, os.path.dirname(os.path.abspath(path))
     for key, stated in table.items():

@@ -37,13 +37,16 @@ class Translation:
     debug_compression: str | None = None
     llvm_args: list[str] = field(default_factory=list)
     loop_flags: set[str] = field(default_factory=set)
+    loop_args: list[str] = field(default_factory=list)
 
     def command(self, output: str, *action: str) -> list[str]:
         return [*self.front_end[:2], *action, "-o", output, *self.front_end[2:]]
 
-    def options(self) -> Options:
+    def options(self, *, own_pipeline: bool = False) -> Options:
+        # These levels turn loop passes off by default, which must not disable those in a pipeline of the user's.
+        loop_args = [] if own_pipeline and self.level in ("1", "z") else self.loop_args
         fields: dict[str, Any] = {name: getattr(self, name) for name in ("level", "relocation_model", "code_model")}
-        return Options(**fields, llvm_args=tuple(self.llvm_args))
+        return Options(**fields, llvm_args=(*loop_args, *self.llvm_args))
 
 
 def translate(job: list[str]) -> Translation:
@@ -66,7 +69,7 @@ def translate(job: list[str]) -> Translation:
         raise Unsupported(f"the target is {result.triple}")
     if not result.output:
         raise Unsupported("the job names no output")
-    result.llvm_args += _loop_options(result.level, result.loop_flags)
+    result.loop_args = _loop_options(result.level, result.loop_flags)
     return result
 
 

@@ -28,7 +28,7 @@ HONOURED = [
     ("-mfma", ["-ffp-contract=fast", "-fno-unroll-loops", "-fno-slp-vectorize", "-mllvm -force-vector-width=2"]),
     ("-mfma", ["-ffp-contract=off", "-fno-vectorize", "-mllvm -inline-threshold=0", "-falign-loops=64"]),
     ("-fPIC", ["-mtls-dialect=gnu2", "-Wa,-mrelax-relocations=no", "-mbranches-within-32B-boundaries"]),
-    (DISTRIBUTION, ["-frecord-gcc-switches"]),
+    (DISTRIBUTION, ["-frecord-gcc-switches", "-mrelax-all"]),
 ]
 # The flags, a word from the reason, and what else the plain compiler leaves behind.
 REFUSED = [

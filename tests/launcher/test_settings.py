@@ -54,7 +54,7 @@ def test_the_environment_overrides_the_file(work, monkeypatch):
     [
         ("jobs = 2", "start it with `version = 1`"),
         ("version = 2", "format version 2, and this parpm reads version 1"),
-        ("version = true", "format version True"),
+        ("version = true", "must state its format"),
         ("version = 1\nplugin = []", "unknown setting 'plugin'"),
         ("version = 1\nplugins = 'a.py'", "plugins must be a list of strings"),
         ("version = 1\njobs = 0", "jobs must be a whole number from 1 up"),
