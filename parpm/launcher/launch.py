@@ -26,7 +26,9 @@ _OLDEST_CLANG = 14
 # Code generation follows the order of each value's uses, so keeping it gives clang's own code.
 _EMIT_UNOPTIMISED = ("-emit-llvm-bc", "-emit-llvm-uselists", "-disable-llvm-passes")
 # The back end's warnings that clang words itself, with a source line and its own -W flags.
-_REWORDED_BY_CLANG = re.compile(r"stack frame size|dontcall-|<inline asm>|loop not \w+")
+_REWORDED_BY_CLANG = re.compile(
+    r'stack frame size \(\d+\) exceeds limit|marked "dontcall-|^<inline asm>:|loop not \w+: the optimizer was unable'
+)
 
 
 def launch(command: list[str]) -> int:

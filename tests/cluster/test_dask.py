@@ -75,6 +75,24 @@ def test_killing_a_worker_changes_nothing_and_killing_all_is_an_error(work, farm
         assert "has lost all its workers" in log
 
 
+def test_plugins_travel_with_their_jobs_and_a_crash_spares_the_worker(work, farm_folder):
+    marker = (Path(__file__).parents[2] / "examples/plugins/insert_asm.py").read_text()
+    with Farm(farm_folder) as farm:
+        worker = farm.add_worker("only")
+        crash = marker.replace("Builder.at_start(function.entry).inline_asm(self.text)", "__import__('os').abort()")
+        work.write("mark.py", crash)
+        done = work.parpm(*COMPILE, *on(farm.address), "--shard-size=1500", "--plugin=mark.py", check=False)
+        assert (done.returncode, "SIGABRT" in done.stderr, "Traceback" in done.stderr) == (1, True, False), done.stderr
+        assert worker.poll() is None
+
+        # The same name with other code: the worker must not keep what it has loaded.
+        for text in ("nop", "nop; nop"):
+            work.write("mark.py", marker.replace('"nop"', f'"{text}"'))
+            work.parpm(*COMPILE, *on(farm.address), "--plugin=mark.py")
+            assert (work.folder / "remote.o").read_bytes() == local_object(work, "--plugin=mark.py")
+        assert work.output_of("remote.o") == work.output_of("big.c")
+
+
 def test_a_worker_with_other_versions_is_refused_by_name(work, farm_folder):
     other_llvm, toolchain = farm_folder / "llvm", find_toolchain()
     (other_llvm / "bin").mkdir(parents=True)

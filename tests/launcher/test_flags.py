@@ -1,5 +1,6 @@
 """No flag is lost: either the object is clang's own, byte for byte, or clang itself made it."""
 
+import platform
 import re
 import shutil
 from pathlib import Path
@@ -21,7 +22,7 @@ HONOURED = [
     ("", ["-Os", "-fno-pic", "-mcmodel=large", "-fno-builtin", "-femulated-tls", "-fno-use-init-array"]),
     ("", ["-Oz", "@flags.rsp", "-fno-zero-initialized-in-bss", "-pg"]),
     ("-fno-pic", ["-Og", "-fPIE", "-fsanitize=undefined", "-fopenmp"]),
-    ("", ["-march=native", "-g", "-ffunction-sections", "-fdata-sections"]),
+    ("", ["-march=skylake", "-g", "-ffunction-sections", "-fdata-sections"]),
     ("", ["-O3"]),
     ("--target=aarch64-linux-gnu", ["-mbranch-protection=standard", "-march=armv9-a"]),
     ("", ["-fstack-protector-strong", "-fstack-clash-protection", "-fcf-protection", "-D_FORTIFY_SOURCE=3"]),
@@ -91,6 +92,10 @@ def test_honoured_flags_give_clangs_object(work, launcher, scene, flags):
     for left_out in flags:
         others = [flag for flag in flags if flag != left_out]
         assert ours != clangs_object(work, " ".join([scene, *others, "-fno-addrsig"])), left_out
+
+
+def test_the_native_processor_is_honoured(work, launcher):
+    assert_honoured(work, launcher, f"--target={platform.machine()}-linux-gnu -march=native")
 
 
 def test_the_stack_stays_non_executable(work, launcher):

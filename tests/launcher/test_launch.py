@@ -1,11 +1,13 @@
 """A build sees the compiler that it asked for: its messages, exit status and files."""
 
 import os
+import platform
 import pty
 import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -30,6 +32,7 @@ MESSAGES = {
         "-Werror",
     ),
 }
+COUNT = {"x86_64": "incl marks(%rip)", "aarch64": "adrp x16, marks; mov w17, 1; str w17, [x16, :lo12:marks]"}
 # Something that the plain compiler would leave out, as it would a plugin.
 OWN_PASSES = {"PARPM_LLVM_ARGS": "-align-all-functions=7"}
 
@@ -151,6 +154,27 @@ def test_falling_back_is_an_error_when_it_would_drop_a_plugin(work, launcher, fl
     assert done.stderr.startswith("parpm: error: cannot apply the plugins")
     assert done.stderr.count("\n") == 1
     assert earlier.read_text() == "earlier"
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_plugin_from_the_configuration_file_reaches_a_small_file(work, launcher, level):
+    marker = (Path(__file__).parents[2] / "examples/plugins/insert_asm.py").read_text()
+    # As in LLVM, an optional pass leaves the functions of -O0 alone.
+    marker = marker.replace("    preserves =", "    optional = False\n    preserves =")
+    work.write("mark.py", marker.replace('"nop"', f'"{COUNT[platform.machine()]}"'))
+    work.write("parpm.toml", 'version = 1\nplugins = ["mark.py"]\n')
+    build = work.folder / "build"
+    build.mkdir()
+    work.write("a.c", '#include <stdio.h>\nvolatile int marks;\nint main(void) { printf("%d", marks); }')
+    assert launcher.clang(level, "-c", "../a.c", cwd=build).stderr == ""
+    assert work.output_of("build/a.o") == "1"
+
+
+def test_a_failing_plugin_fails_the_compile(work, launcher):
+    work.write("a.c", SMALL)
+    work.write("broken.py", "raise RuntimeError('not today')")
+    done = launcher.clang("-O2", "-c", "a.c", env={"PARPM_PLUGINS": "broken.py"}, check=False)
+    assert (done.returncode, "not today" in done.stderr, (work.folder / "a.o").exists()) == (1, True, False)
 
 
 @pytest.mark.parametrize("flags", ["-O0", "-O2 --target=i686-linux-gnu"])

@@ -49,14 +49,12 @@ def run_parcel(expected: str, parcel: bytes) -> bytes:
     sent = Job(*fields)
     pool = _own_pool()
     folder = pool.scratch / "job"
-    job = sent._replace(reads=_moved(sent.reads, folder / "reads"), writes=_moved(sent.writes, folder / "writes"))
+    job = sent._replace(reads=_moved(sent.reads, folder / "read"), writes=_moved(sent.writes, folder / "write"))
     try:
-        for path in (*job.reads.values(), *job.writes.values()):
-            Path(path).parent.mkdir(parents=True)
+        folder.mkdir(parents=True)
         for role, content in contents.items():
             Path(job.reads[role]).write_bytes(content)
-        outcome = trio.run(_run, pool, job)
-        return pack_parcel(_in_clients_terms(outcome, job, sent), job.writes)
+        return pack_parcel(trio.run(_run, pool, job), job.writes)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -74,18 +72,5 @@ def _own_pool() -> ProcessPool:
     return pool
 
 
-def _moved(paths: dict[str, str], folder: Path) -> dict[str, str]:
-    """A file keeps its name, by which a plugin is known."""
-    return {role: str(folder / str(number) / Path(path).name) for number, (role, path) in enumerate(paths.items())}
-
-
-def _in_clients_terms(outcome: Outcome, job: Job, sent: Job) -> Outcome:
-    """A plugin's traceback should name the user's file, not its copy here."""
-
-    def restored(text: str) -> str:
-        for role, path in job.reads.items():
-            text = text.replace(path, sent.reads[role])
-        return text
-
-    diagnostics = [said._replace(message=restored(said.message)) for said in outcome.diagnostics]
-    return outcome._replace(diagnostics=diagnostics, error=outcome.error and restored(outcome.error))
+def _moved(paths: dict[str, str], prefix: Path) -> dict[str, str]:
+    return {role: f"{prefix}{number}" for number, role in enumerate(paths)}
