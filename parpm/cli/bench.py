@@ -67,7 +67,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _table(rows: list[Row], runs: int) -> str:
     lines = [
         f"{row['walk']:11} {row['jobs']:3}  {row['seconds']:8.2f}  {row['spread']:6.0%}  {row['speed_up']:7.2f}x"
-        f"  {row['cpu_seconds']:6.2f}  {row['peak_memory_bytes'] >> 20:8}  {row['serial_fraction']:6.0%}  {row['shards']:6}"
+        f"  {row['cpu_seconds']:6.2f}  {row['peak_memory_bytes'] >> 20:8}  {row['serial_fraction']:6.0%}"
+        f"  {row['shards']:6}"
         for row in rows
     ]
     method = (

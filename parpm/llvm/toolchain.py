@@ -1,8 +1,7 @@
 """Finds the LLVM to use: the one named, an installed one, or one that parpm installs itself."""
 
 import os
-import shutil
-import sysconfig
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -36,7 +35,7 @@ class Toolchain(NamedTuple):
 
     def allocator(self) -> Path | None:
         """A malloc that runs LLVM faster than glibc's, if the machine has one."""
-        multiarch = sysconfig.get_config_var("MULTIARCH") or ""
+        multiarch = f"{os.uname().machine}-linux-gnu"
         folders = (self.prefix / "lib", Path("/usr/lib", multiarch), Path("/usr/lib64"))
         return next((path for name in _ALLOCATORS for folder in folders if (path := folder / name).exists()), None)
 
@@ -65,6 +64,10 @@ def find_toolchain(development: bool = False) -> Toolchain:
     return Toolchain(prefix)
 
 
-def _installed_prefixes() -> list[Path]:
+def _installed_prefixes() -> Iterator[Path]:
+    yield from map(Path, _SYSTEM_PREFIXES)
+
+    import shutil  # Deferred: the daemon's client counts milliseconds.
+
     on_path = (shutil.which(name) for name in (f"opt-{LLVM_MAJOR}", "opt"))
-    return [*map(Path, _SYSTEM_PREFIXES), *(Path(opt).resolve().parent.parent for opt in on_path if opt)]
+    yield from (Path(opt).resolve().parent.parent for opt in on_path if opt)

@@ -5,6 +5,7 @@ of the module that they came from. That is what lets its hash be a cache key.
 """
 
 import re
+import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import TypedDict
@@ -34,7 +35,9 @@ class Source(dict[bytes, bytes]):
     """A listing that pieces come from, as a table from its tokens to the new module's."""
 
     def __init__(self, composer: "Composer", listing: Listing, in_base: dict[bytes, bytes]) -> None:
-        self.composer, self.listing, self.in_base = composer, listing, in_base
+        # A cycle would keep the listings in memory until the collector next ran.
+        self.composer: Composer = weakref.proxy(composer)
+        self.listing, self.in_base = listing, in_base
         self.pending_nodes: list[bytes] = []
 
     def __missing__(self, token: bytes) -> bytes:

@@ -47,7 +47,8 @@ class _Extraction:
     def run(self) -> Extracted:
         listing, layout, composer = self.base.listing, self.base.layout, self.composer
         described = layout["described"][self.index]
-        composer.edit_unit = lambda unit, line: trimmed_unit(line, described.get(unit, {}), is_home=self.is_home)
+        is_home = self.is_home
+        composer.edit_unit = lambda unit, line: trimmed_unit(line, described.get(unit, {}), is_home=is_home)
         texts = [listing.text(name) for name in self.shard["members"]]
         members = composer.base.translate(b"\n".join([*texts, *self._used_lists()]))
         self._supply_names(depth=1)

@@ -16,6 +16,7 @@ Span = tuple[int, int]
 _ENTRY = re.compile(rb"\n(?:(define|declare) (?:[^\"@]++|\"[^\"]*+\")*+@(%s)|attributes #|!)" % NAME)
 _PREAMBLE_LINE = re.compile(rb"^(?:([@%%$])(%s) = |[a-z]).*" % NAME, re.MULTILINE)
 _TRAILER_SIZE = 8
+_WORTH_MAPPING = 1 << 20
 
 
 class _Index(TypedDict):
@@ -46,7 +47,9 @@ class Listing:
     @classmethod
     def load(cls, path: Path) -> "Listing":
         with path.open("rb") as file:
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            # Workers share a mapping, but each one holds a file descriptor.
+            large = path.stat().st_size > _WORTH_MAPPING
+            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else file.read()
         index_start = int.from_bytes(data[-_TRAILER_SIZE:])
         return cls(data, packing.unpack(data[index_start:-_TRAILER_SIZE]))
 

@@ -58,6 +58,6 @@ def load_base(workspace: Workspace) -> Base:
     return Base(workspace)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def load_output(workspace: Workspace, shard: int, stage: str) -> tuple[Listing, Origins]:
     return Listing.load(workspace.file(shard, f"{stage}.listing")), packing.load(workspace.file(shard, "origins"))

@@ -33,7 +33,8 @@ def edit(functions, pick, number):
     elif kind == 1:
         functions[name] = functions[name].replace("  return x", f'  if (x == 77) puts("edit {number}");\n  return x')
     elif kind == 2:
-        added = f"struct {{ int a[{number}]; }} s{number};\nunsigned added{number}(unsigned x, int d) {{ return {name}(x, d) * s{number}.a[x & 1]; }}\n"
+        added = f"struct {{ int a[{number}]; }} s{number};\n"
+        added += f"unsigned added{number}(unsigned x, int d) {{ return {name}(x, d) * s{number}.a[x & 1]; }}\n"
         items = list(functions.items())
         items.insert(list(functions).index(name) + 1, (f"added{number}", added))
         functions.clear()
@@ -87,7 +88,12 @@ def test_options_are_part_of_the_key(work, module, flag):
 
 @pytest.mark.parametrize("size", ["1", "100000"])
 def test_a_file_that_assembly_includes_is_read_every_time(work, size):
-    source = '#include <stdio.h>\nextern char text[];\nvoid f(void) { __asm__(".pushsection .rodata\\n.globl text\\ntext: .incbin \\"text\\"\\n.byte 0\\n.popsection"); }\nint main(void) { puts(text); }\n'
+    source = r"""
+        int puts(const char *);
+        extern char text[];
+        void f(void) { __asm__(".pushsection .rodata; .globl text; text: .incbin \"text\"; .byte 0; .popsection"); }
+        int main(void) { puts(text); }
+    """
     module = work.bitcode(work.write("m.c", source))
     for text in ("one", "two"):
         work.write("text", text)

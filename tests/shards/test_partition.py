@@ -85,7 +85,8 @@ def test_label_addresses_survive_in_any_order(work):
           ret i32 0
         }
     """
-    user = "define i32 @main() {\n  %r = call i32 @jump(ptr blockaddress(@jump, %named))\n  %s = sub i32 %r, 30\n  ret i32 %s\n}\n"
+    user = "define i32 @main() {\n  %r = call i32 @jump(ptr blockaddress(@jump, %named))\n"
+    user += "  %s = sub i32 %r, 30\n  ret i32 %s\n}\n"
     named = text.replace("%3", "%named").replace("3:", "named:") + user
     work.tool("opt", work.write("m.ll", named), "-o", "m.bc")
     compiled, stats = work.compile("m.bc", "-O0", "--shard-size", "1")

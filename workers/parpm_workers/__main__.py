@@ -18,8 +18,6 @@ from parpm_workers.job import Job
 from parpm_workers.jobs.registry import fatal_outcome, run_job
 from parpm_workers.wire import frame, read_message
 
-_DESCRIPTORS_PER_COLLECTION = 32
-
 
 def main(descriptor: int, scratch: str) -> None:
     connection = socket.socket(fileno=descriptor)
@@ -29,22 +27,13 @@ def main(descriptor: int, scratch: str) -> None:
     gc.set_threshold(200_000)
     with llvm_flags():
         gc.freeze()
-    descriptors = _open_descriptors()
     while True:
-        # Those few cycles hold mapped files, which would run out long before the collector next ran by itself.
-        if _open_descriptors() > descriptors + _DESCRIPTORS_PER_COLLECTION:
-            gc.collect()
-            descriptors = _open_descriptors()
         try:
             job, directory = read_message(connection.recv)
             _enter(directory, scratch)
             _serve(connection, Job(*job))
         except (EOFError, ConnectionError):
             signal.pause()
-
-
-def _open_descriptors() -> int:
-    return len(os.listdir("/proc/self/fd"))
 
 
 def _enter(*directories: str | None) -> None:
