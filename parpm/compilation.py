@@ -9,7 +9,7 @@ import trio
 
 from parpm.cache.jobs import JobCache
 from parpm.coordinator import compile_module
-from parpm.dispatch import Dispatcher, ProgressCallback
+from parpm.dispatch import DiagnosticsCallback, Dispatcher, ProgressCallback
 from parpm.errors import Diagnostic, ParpmError, first_cause
 from parpm.options import Options
 from parpm.passes.locating import packed_plugins
@@ -33,11 +33,12 @@ async def compile_inputs(
     store: "Store | None" = None,
     verify_cache: bool = False,
     progress: ProgressCallback | None = None,
+    on_diagnostics: DiagnosticsCallback | None = None,
 ) -> Result:
     """Compile the inputs as one module. A failure is a `ParpmError` that carries the diagnostics so far."""
     cache = JobCache(store, verify=verify_cache) if store else None
     plugins = await trio.to_thread.run_sync(packed_plugins, options.plugins)
-    jobs = Dispatcher(pool, pool.scratch / os.urandom(8).hex(), cache, progress, plugins)
+    jobs = Dispatcher(pool, pool.scratch / os.urandom(8).hex(), cache, progress, plugins, on_diagnostics)
     key = await cache.result_key([source.data for source in inputs], options, plugins) if cache else ""
     if cache and (stored := await cache.result(key)):
         stats = statistics([], jobs.now(), pool.size) | {"shards": stored["shards"]}

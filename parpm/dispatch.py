@@ -19,6 +19,8 @@ from parpm_workers.pools.pool import Pool
 
 ProgressCallback = Callable[[str, int, int], None]
 """Called with a stage's name, how many of its shards are done, and how many it has."""
+DiagnosticsCallback = Callable[[list[Diagnostic]], None]
+"""Called before each stage with all the diagnostics so far, which are the start of the final list."""
 
 _RUN_PASSES = ("open", "merge", "optimise")
 
@@ -66,7 +68,13 @@ class Task:
 
 class Dispatcher:
     def __init__(
-        self, pool: Pool, folder: Path, cache: JobCache | None, progress: ProgressCallback | None, plugins: bytes = b""
+        self,
+        pool: Pool,
+        folder: Path,
+        cache: JobCache | None,
+        progress: ProgressCallback | None,
+        plugins: bytes = b"",
+        on_diagnostics: DiagnosticsCallback | None = None,
     ) -> None:
         self.pool, self.folder, self.cache = pool, folder, cache
         self.plugins, self.plugins_file = plugins, folder / "plugins"
@@ -76,7 +84,7 @@ class Dispatcher:
         """The failures that a pass may have caused, and their jobs."""
         self.stages: list[StageRecord] = []
         self.cacheable = True
-        self._progress = progress
+        self._progress, self._on_diagnostics = progress, on_diagnostics
         self._started = time.monotonic()
         self._tasks: dict[tuple[int, int], Task] = {}
         self._busy_lanes: set[int] = set()
@@ -86,6 +94,8 @@ class Dispatcher:
         return time.monotonic() - self._started
 
     def begin(self, name: str, shards: int, *, barrier: bool) -> None:
+        if self._on_diagnostics:
+            self._on_diagnostics(self._said())
         self.stages.append(StageRecord(name, shards, barrier))
         self._done = 0
         logs.info("stage_started", stage=name, shards=shards)
@@ -129,6 +139,9 @@ class Dispatcher:
             return await investigate(error, job, self.pool, self.folder, reproducer_dir)
 
     def diagnostics(self) -> list[Diagnostic]:
+        return self._said() + ([Diagnostic("output", _time_report(self.timings))] if self.timings else [])
+
+    def _said(self) -> list[Diagnostic]:
         """By stage and shard, whatever the timing. What several shards all said is said once."""
         said: set[Diagnostic] = set()
         ordered = []
@@ -138,7 +151,7 @@ class Dispatcher:
                     if part.severity == "output" or part not in said:
                         said.add(part)
                         ordered.append(part)
-        return ordered + ([Diagnostic("output", _time_report(self.timings))] if self.timings else [])
+        return ordered
 
     def _report_progress(self) -> None:
         if self._progress:

@@ -9,7 +9,7 @@ from parpm.passes.catalogue import LlvmCatalogue
 from parpm.pipeline.plan import Step, cut
 from parpm.pipeline.registry import Registry
 from parpm.pipeline.resolve import fill_standard, resolve
-from parpm.pipeline.standard import INLINER_FLAGS, THRESHOLDS
+from parpm.pipeline.standard import INLINER_FLAGS, THRESHOLDS, is_inliner
 from parpm.pipeline.suggestions import suggestion
 from parpm.pipeline.syntax import Element, leaves, parse, show
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # A pipeline reaches `opt` as one argument, which Linux limits to 128 KiB.
 MAX_PIPELINE_LENGTH = 100_000
+KEEP_USE_ORDER = "-preserve-ll-uselistorder"
 
 
 class Plan(NamedTuple):
@@ -29,7 +30,9 @@ class Plan(NamedTuple):
     registry: Registry
 
 
-def make_plan(options: Options, triple: str, has_debug_info: bool, plugins: "Plugins | None") -> Plan:
+def make_plan(
+    options: Options, triple: str, has_debug_info: bool, plugins: "Plugins | None", *, from_bitcode: bool = True
+) -> Plan:
     registry = plugins.registry if plugins else Registry()
     catalogue = LlvmCatalogue(triple, has_debug_info, plugins.native if plugins else (), registry)
     notes: list[str] = []
@@ -56,7 +59,13 @@ def make_plan(options: Options, triple: str, has_debug_info: bool, plugins: "Plu
         _check_length(show(elements))
         catalogue.check([e for segment in segments if "slots" not in segment for e in parse(segment["text"])])
     _check_printed_names(options, passes)
-    return Plan(steps, _inliner_flags(elements, notes), show(elements), [*notes, *catalogue.notes], registry)
+    flags = _inliner_flags(elements, notes)
+    if any(step["kind"] == "stage" and step["segments"] for step in steps) and not any(map(is_inliner, passes)):
+        # Such a pipeline can give just what `opt` gives, if a shard's text keeps the orders that passes depend on.
+        flags = [*flags, KEEP_USE_ORDER]
+        if from_bitcode:
+            next(step for step in steps if step["kind"] == "stage")["segments"][0]["renumbers"] = True
+    return Plan(steps, flags, show(elements), [*notes, *catalogue.notes], registry)
 
 
 def _check_length(text: str) -> None:

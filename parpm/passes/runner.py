@@ -62,6 +62,11 @@ class Runner:
             segment = Segment(**segment)
             segment["text"] = segment.pop("shard_text", segment["text"])
             imported = find_all(self.module, imports)
+            if segment.get("renumbers"):
+                from parpm.llvm.ir.bindings import renumber_blocks
+
+                for function in defined_functions(self.module):
+                    renumber_blocks(function.pointer)
             if segment.get("inlines"):
                 skipped = set(imported)
                 plant_dead_instructions(self.module, (f for f in defined_functions(self.module) if f not in skipped))

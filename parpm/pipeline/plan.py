@@ -26,6 +26,8 @@ class Segment(TypedDict):
     text: str
     shard_text: NotRequired[str]
     inlines: NotRequired[bool]
+    renumbers: NotRequired[bool]
+    """A shard first numbers its blocks in order, as the bitcode reader does and the text parser does not."""
     runner: NotRequired[Runner]
     """LLVM unless it says otherwise: `opt` with the native plugins, or this part of some Python passes."""
     libraries: NotRequired[list[int]]
@@ -159,7 +161,10 @@ def _steps(drafts: Sequence[_Draft]) -> list[Step]:
         for entries in _runs(draft):
             segment = _segment(entries, draft.kind)
             heads = [entry.element.head for entry in entries]
-            if has_globals_aa and "function<eager-inv>" in heads:
+            if draft.kind == "late" and "recompute-globalsaa" in heads:
+                # That pass only refreshes a result, and the inliner's did not come along to this job.
+                segment["shard_text"] = f"require<globals-aa>,{segment['shard_text']}"
+            elif has_globals_aa and "function<eager-inv>" in heads:
                 # Analyses end with a segment, and the standard passes that follow this one rely on it.
                 _prepend(segment, "require<globals-aa>")
             has_globals_aa = "cg-profile" not in heads and (has_globals_aa or "recompute-globalsaa" in heads)

@@ -111,6 +111,10 @@ def count_instructions(function: Pointer) -> int:
     return int(_cxx("_ZNK4llvm8Function19getInstructionCountEv", ctypes.c_uint, 1)(function))
 
 
+def renumber_blocks(function: Pointer) -> None:
+    _cxx("_ZN4llvm8Function14renumberBlocksEv", None, 1)(function)
+
+
 def drop_dead_constant_users(constant: Pointer) -> None:
     _cxx("_ZNK4llvm8Constant23removeDeadConstantUsersEv", None, 1)(constant)
 

@@ -1,20 +1,22 @@
 """The jobs that see the whole module."""
 
+import re
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from parpm import packing
 from parpm.errors import Diagnostic
-from parpm.llvm.module import open_module
+from parpm.llvm.module import is_bitcode, open_module
 from parpm.llvm.process_state import llvm_flags
 from parpm.llvm.reading import read_input
 from parpm.llvm.symbols import rename_all
 from parpm.llvm.target import can_link_shards, choose_target, retarget
 from parpm.options import Options
-from parpm.passes.planner import Plan, make_plan
+from parpm.passes.planner import KEEP_USE_ORDER, Plan, make_plan
 from parpm.passes.runner import Carried, Runner, nothing_carried
 from parpm.pipeline.plan import Step
+from parpm.shards.assembly import reads_files
 from parpm.shards.grammar import USED_LISTS, escape
 from parpm.shards.link import link
 from parpm.shards.liveness import still_shared
@@ -27,6 +29,7 @@ from parpm_workers.jobs.runners import plugins_of, runner_for
 
 # Instructions as a front end emits them. Below this, more workers cost more time than they save.
 _SMALL_MODULE = 12_000
+_USE_ORDER = re.compile(rb"\n\n?(?:; uselistorder directives| *uselistorder(?:_bb)? .*)")
 
 
 def open_input(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
@@ -38,9 +41,11 @@ def open_input(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
         inputs = ((name, Path(job.reads[str(number)])) for number, name in enumerate(job.arguments["names"]))
         module = read_input(inputs, diagnostics, keep_names=keep_names)
         target = choose_target(module, options)
+    with open(job.reads["0"], "rb") as first:
+        from_bitcode = is_bitcode(first.read(4))
     with llvm_flags(target["flags"]):
         retarget(module, target, options)
-        plan = make_plan(options, target["triple"], module.has_debug_info, plugins)
+        plan = make_plan(options, target["triple"], module.has_debug_info, plugins, from_bitcode=from_bitcode)
     _announce(plan, options, diagnostics)
     target["flags"] += [*plan.llvm_flags, *options.llvm_args]
     with llvm_flags(target["flags"]):
@@ -110,8 +115,12 @@ def _finish(job: Job, runner: Runner, steps: list[Step], options: Options) -> di
     runner.carried["unexported"] = []
     runner.run_on_module([segment for step in steps for segment in step["segments"]])
     module = runner.module
-    write = {"obj": module.object_code, "bc": module.bitcode, "ll": module.text}[options.emit]
-    Path(job.writes["output"]).write_bytes(write())
+    if options.emit == "obj":
+        runner.cacheable &= not reads_files(module.text())
+    output = {"obj": module.object_code, "bc": module.bitcode, "ll": module.text}[options.emit]()
+    if options.emit == "ll" and KEEP_USE_ORDER in module.target["flags"] and KEEP_USE_ORDER not in options.llvm_args:
+        output = _USE_ORDER.sub(b"", output)
+    Path(job.writes["output"]).write_bytes(output)
     return {"shards": [], **runner.outcome()}
 
 

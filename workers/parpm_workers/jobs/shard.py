@@ -6,6 +6,7 @@ from typing import Any
 from parpm import packing
 from parpm.errors import Diagnostic
 from parpm.llvm.module import open_module
+from parpm.shards.assembly import reads_files
 from parpm.shards.emit import Boundary, emit_shard
 from parpm.shards.extract import extract
 from parpm.shards.grammar import unescape
@@ -47,6 +48,9 @@ def optimise_shard(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
     with open_module(text, arguments["target"], diagnostics, keep_names=arguments["keep_names"]) as module:
         runner = runner_for(job, module, plugins_of(job), arguments["keep_names"], arguments["debugging"])
         runner.run_on_shard(arguments["segments"], [unescape(name) for name in arguments["imports"]])
+        if "object" in job.writes:
+            # A plugin's pass may have added the assembly.
+            runner.cacheable &= not reads_files(runner.module.text() if runner.plugins else text)
         module, outcome = runner.module, {**runner.outcome(), "reports": runner.carried["reports"]}
         if "object" in job.writes:
             code, promoted = emit_shard(module, arguments["boundary"])

@@ -1,0 +1,55 @@
+// One source for both native test plugins. With -DADJUST it rewrites inline assembly; without, it inserts some.
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Plugins/PassPlugin.h"
+
+using namespace llvm;
+
+namespace {
+
+#ifdef ADJUST
+#define PASS AdjustPass
+#define NAME "native-adjust"
+#else
+#define PASS InsertPass
+#define NAME "native-insert"
+#endif
+
+struct PASS : PassInfoMixin<PASS> {
+  PreservedAnalyses run(Function &function, FunctionAnalysisManager &) {
+#ifdef ADJUST
+    for (Instruction &instruction : instructions(function))
+      if (auto *call = dyn_cast<CallInst>(&instruction))
+        if (auto *old = dyn_cast<InlineAsm>(call->getCalledOperand()))
+          call->setCalledOperand(InlineAsm::get(old->getFunctionType(), "/* adjusted */" + old->getAsmString().str(),
+                                                old->getConstraintString(), true));
+#else
+    if (function.getName() == "fatal")
+      __builtin_trap();
+    IRBuilder<> builder(&*function.getEntryBlock().getFirstInsertionPt());
+    auto *type = FunctionType::get(builder.getVoidTy(), false);
+    builder.CreateCall(type, InlineAsm::get(type, "/* in " + function.getName().str() + " */", "", true));
+#endif
+    return PreservedAnalyses::none();
+  }
+};
+
+void registerCallbacks(PassBuilder &builder) {
+  builder.registerPipelineParsingCallback(
+      [](StringRef name, FunctionPassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
+        if (name == NAME)
+          passes.addPass(PASS());
+        return name == NAME;
+      });
+  builder.registerOptimizerLastEPCallback([](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
+    passes.addPass(createModuleToFunctionPassAdaptor(PASS()));
+  });
+}
+
+} // namespace
+
+extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, NAME, "1", registerCallbacks};
+}
