@@ -25,6 +25,8 @@ FUNCTION_PIPELINES = (
 # declaration, which changes what later functions put on their calls to it. `sccp` records the range of a function's
 # result, which callers later in the module exploit; pass it with --passes to see how many.
 _CALL_ATTRIBUTES = re.compile(r" #\d+| noundef(?=[ ,)])")
+# Lua caches C strings by their addresses, which differ between two runs, and on a miss hashes the string.
+_ADDRESS_DEPENDENT = ("luaS_new", "luaS_hash", "internshrstr")
 LEAST_SPEED_UP = 1.6
 MOST_WALKING_COST = 0.10
 
@@ -48,6 +50,7 @@ class Grind(FunctionPass):
 """
 
 _FUNCTION = re.compile(r'^define [^@]*@("[^"]*"|[-\w.$]+)\(.*?^}$', re.MULTILINE | re.DOTALL)
+_LOCAL = re.compile(r"(?:%|^(?=[-\w.$]+:))([-\w.$]+)", re.MULTILINE)
 _NUMBERED = re.compile(r"^(?:attributes )?([!#]\d+) = (.*)$", re.MULTILINE)
 _REFERENCE = re.compile(r'"[^"]*"|[!#]\d+')
 
@@ -69,9 +72,8 @@ def loop_profile(settings: argparse.Namespace, folder: Path) -> bool:
     differing = sorted(name for name in {*sharded, *whole} if sharded.get(name) != whole.get(name))
     print(f"lua: {len(sharded)} loops, {sum(map(bool, sharded.values()))} entered, {sum(sharded.values())} iterations")
     print(f"counts that differ from those with --exact: {len(differing)} {' '.join(differing[:8])}")
-    # Lua hashes some addresses, which differ between two programs, and with them its tables' collisions.
-    close = all(abs(count - whole.get(name, 0)) <= sum(whole.values()) / 1000 for name, count in sharded.items())
-    return any(sharded.values()) and sharded.keys() == whole.keys() and close
+    explained = all(name.partition("#")[0] in _ADDRESS_DEPENDENT for name in differing)
+    return any(sharded.values()) and sharded.keys() == whole.keys() and explained
 
 
 def equals_opt(settings: argparse.Namespace, folder: Path) -> bool:
@@ -81,17 +83,24 @@ def equals_opt(settings: argparse.Namespace, folder: Path) -> bool:
             ours = run([*COMPILE, program.bitcode(), "--passes", pipeline, "--emit", "ll", "-o", "-"])
             theirs = run([llvm_tool("opt"), "-S", f"-passes={pipeline}", program.bitcode()])
             inexact = _differing(ours, theirs)
-            differing = _differing(*(_CALL_ATTRIBUTES.sub("", text) for text in (ours, theirs))) if inexact else []
+            differing = _differing(ours, theirs, _essentials) if inexact else []
             total = len(_FUNCTION.findall(theirs))
             print(f"{program.name}, {pipeline}: {total - len(inexact)} of {total} functions are identical")
             if inexact:
-                print(f"  {len(differing)} differ in more than attributes: {' '.join(differing[:5])}")
+                print(f"  {len(differing)} differ in more than attributes and local names: {' '.join(differing[:5])}")
             passed &= total > 0 and not differing
     return passed
 
 
-def _differing(first: str, second: str) -> list[str]:
-    ours, theirs = function_bodies(first), function_bodies(second)
+def _essentials(body: str) -> str:
+    """Without attributes, and without local names: splitting names each block whose address is taken."""
+    numbers: dict[str, int] = {}
+    code = _CALL_ATTRIBUTES.sub("", body[: body.index("\n}")])
+    return _LOCAL.sub(lambda found: f"%{numbers.setdefault(found[1], len(numbers))}", code)
+
+
+def _differing(first: str, second: str, view: Callable[[str], str] = str) -> list[str]:
+    ours, theirs = ({name: view(body) for name, body in function_bodies(text).items()} for text in (first, second))
     return sorted(name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name))
 
 

@@ -88,7 +88,7 @@ class Shards:
         place: dict[str, Any] = {"workspace": str(self._folder), "shard": index}
         # Only where something shows them, because `.str.N` shifts with an edit and would spoil the cache.
         debugging, has_plugin_passes = self._options.debugging, any("runner" in s for s in stage["segments"])
-        place["user_names"] = has_plugin_passes or bool(debugging)
+        place["user_names"] = has_plugin_passes or bool(debugging) or any("as_in_opt" in s for s in stage["segments"])
         if kind == "late":
             prepare = Job(
                 "resume", {**place, "stage": self._last_stage, "shared": self._shared[index]}, subject, {}, text

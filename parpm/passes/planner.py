@@ -63,6 +63,8 @@ def make_plan(
     if any(step["kind"] == "stage" and step["segments"] for step in steps) and not any(map(is_inliner, passes)):
         # Such a pipeline can give just what `opt` gives, if a shard's text keeps the orders that passes depend on.
         flags = [*flags, KEEP_USE_ORDER]
+        for segment in segments if options.keeps_names else ():
+            segment["as_in_opt"] = True
         if from_bitcode:
             next(step for step in steps if step["kind"] == "stage")["segments"][0]["renumbers"] = True
     return Plan(steps, flags, show(elements), [*notes, *catalogue.notes], registry)

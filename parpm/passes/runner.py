@@ -7,8 +7,16 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from parpm.errors import Diagnostic, ParpmError
+from parpm.llvm.capi import library_function_names
 from parpm.llvm.module import Module
-from parpm.llvm.symbols import defined_functions, find_all, plant_dead_instructions, skipped_by_function_passes
+from parpm.llvm.symbols import (
+    defined_functions,
+    find,
+    find_all,
+    plant_dead_instructions,
+    rename_all,
+    skipped_by_function_passes,
+)
 from parpm.pipeline.plan import Segment
 
 if TYPE_CHECKING:
@@ -82,10 +90,22 @@ class Runner:
         entries = {"timings": self.timings, "uncacheable": timed or unseen or not self.cacheable}
         return {key: value for key, value in entries.items() if value}
 
+    @contextmanager
+    def under_user_names(self) -> Iterator[None]:
+        """Give a shard's symbols their names back. Not a stand-in for a static `atoi`, which would pass for libc's."""
+        restored = {
+            name: original
+            for name, original in self.user_names.items()
+            if original and not original.startswith(b"llvm.") and not find(self.module, original)
+            if (symbol := find(self.module, name)) and (symbol.is_local or original not in library_function_names())
+        }
+        rename_all(self.module, restored)
+        yield
+        rename_all(self.module, {original: name for name, original in restored.items()})
+
     def say(self, text: str) -> None:
-        diagnostics = self.module.diagnostics
         if text:
-            diagnostics.append(Diagnostic("output", text))
+            self.module.diagnostics.append(Diagnostic("output", text))
 
     def add_time(self, name: str, seconds: float) -> None:
         self.timings[name] = self.timings.get(name, 0) + seconds
@@ -106,6 +126,10 @@ class Runner:
                 from parpm.passes.native_passes import run_native_segment
 
                 run_native_segment(self, segment)
+            elif segment.get("as_in_opt"):
+                # LLVM names some values after the symbols that they come from.
+                with self.under_user_names():
+                    self.module.run_passes(segment["text"])
             else:
                 self.module.run_passes(segment["text"])
 

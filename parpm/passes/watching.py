@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from parpm.errors import readable
 from parpm.passes.catalogue import LlvmCatalogue
-from parpm.passes.native_passes import run_in_opt, under_user_names
+from parpm.passes.native_passes import run_in_opt
 from parpm.passes.runner import PassFailed, Runner
 from parpm.pipeline.nesting import ADAPTORS
 from parpm.pipeline.plan import Segment
@@ -32,7 +32,7 @@ def size_remark(name: str, function: str, before: int, after: int) -> str:
 
 def watch(runner: Runner, segment: Segment, imports: Collection[bytes]) -> None:
     aids = runner.debugging
-    with under_user_names(runner):
+    with runner.under_user_names():
         copy = _Copy(runner, segment, runner.module.bitcode())
     if runner.journal or aids.get("verify_each"):
         copy.run(*(["-verify-each"] if aids.get("verify_each") or segment.get("runner") else []), traced=True)

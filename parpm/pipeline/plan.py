@@ -26,6 +26,8 @@ class Segment(TypedDict):
     text: str
     shard_text: NotRequired[str]
     inlines: NotRequired[bool]
+    as_in_opt: NotRequired[bool]
+    """A shard's symbols have the user's names while the passes run."""
     renumbers: NotRequired[bool]
     """A shard first numbers its blocks in order, as the bitcode reader does and the text parser does not."""
     runner: NotRequired[Runner]

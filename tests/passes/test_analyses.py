@@ -11,6 +11,9 @@ from parpm.errors import ParpmError
 DUMP = """
     import json
 
+    def names(blocks):
+        return sorted(block.name for block in blocks)
+
     class Dump(FunctionPass):
         requires = (Cfg, Dominators, Loops)
 
@@ -23,10 +26,10 @@ DUMP = """
                         above = tree.parent[above]
                     assert tree.dominates(first, second) == (above is first)
             context.print(json.dumps({
-                "predecessors": {b.name: sorted(p.name for p in ps) for b, ps in graph.predecessors.items() if ps},
+                "predecessors": {b.name: names(ps) for b, ps in graph.predecessors.items() if ps},
                 "dominators": {block.name: parent and parent.name for block, parent in tree.parent.items()},
                 "loops": sorted(
-                    [loop.depth, loop.header.name, sorted(b.name for b in loop.blocks), sorted(b.name for b in loop.latches)]
+                    [loop.depth, loop.header.name, names(loop.blocks), names(loop.latches)]
                     for loop in context.get(Loops).innermost_first()
                 ),
             }))
@@ -97,7 +100,8 @@ def test_the_call_graph_agrees_with_opt(lab, program):
             def run(self, module, context):
                 calls = context.get(CallGraph)
                 order = [function.name for function in calls.bottom_up()]
-                assert order.index("f0") < order.index("f1") and module.function("f1") in calls.callers[module.function("f0")]
+                assert order.index("f0") < order.index("f1")
+                assert module.function("f1") in calls.callers[module.function("f0")]
                 assert len(context.get(Loops, module.function("main")).outermost) == 1
                 assert context.get(TargetInfo).pointer_size == 8
                 defined = {f: callees for f, callees in calls.callees.items() if not f.is_declaration}

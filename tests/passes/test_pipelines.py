@@ -94,6 +94,13 @@ def test_bodies_equal_those_from_opt(lab, program, text):
     assert b"uselistorder" not in result.output
 
 
+def test_values_are_named_after_private_symbols_as_in_opt(lab):
+    module = lab.c('const char *f(int x) { if (x) return "yes"; return "no"; } int g(void) { return 1; }')
+    expected = lab.tool("opt", "-S", "-passes=sroa,simplifycfg", module).stdout
+    assert "%.str." in expected
+    assert function_bodies(lab.ir(module, passes="sroa,simplifycfg", shard_size=1)) == function_bodies(expected)
+
+
 def test_several_stages_and_inliners_keep_the_program(lab, program, checksum):
     result = lab.build(program, passes="sroa,default<O1>,gvn,globalopt,default<Os>,licm", shard_size=120)
     assert lab.execute(result).stdout == checksum

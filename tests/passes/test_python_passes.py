@@ -251,7 +251,8 @@ def test_a_pass_can_rewrite_arithmetic_and_branch(lab, shard_size):
                         whole = builder.cast("fptosi", instruction.operands[0], "i64")
                         slot = Builder.at_start(function.entry).alloca("i64")
                         builder.store(builder.binary("shl", whole, 4), slot, volatile=True)
-                        again = builder.cast("sitofp", builder.load("i64", slot), "double")
+                        copied = builder.inline_asm("", "=r,0", builder.load("i64", slot), result="i64")
+                        again = builder.cast("sitofp", copied, "double")
                         instruction.replace_uses_with(builder.sub(again, 0.25))
                         instruction.erase()
         """
@@ -315,7 +316,7 @@ MISUSED = """
         ("Builder.before(ret).call(function)", "cannot take 0 arguments"),
         ("Builder.before(ret).cast('trunc', dead, 'i64')", "cannot turn i32 into i64"),
         ("Builder.before(ret).load('i32', dead)", "must be a pointer"),
-        ("Builder.before(ret).inline_asm('', 'r')", "it left invalid IR"),
+        ("Builder.before(ret).inline_asm('', 'r')", "number of input constraints"),
         ("Builder.before(dead).add(call, 1)", "does not dominate"),
         ("context.get(Loops)", "without listing it in `requires`"),
         ("context.report({1, 2})", "only plain data"),

@@ -20,7 +20,8 @@ _BY_SIGNATURE = {
         GetInlineAsmDialect GetInlineAsmHasSideEffects GetInlineAsmNeedsAlignedStack GetInstructionOpcode GetLinkage
         GetNumOperands GetTypeKind GetValueKind GetVolatile IsDeclaration IsFunctionVarArg IsGlobalConstant
         IsStringAttribute IsTypeAttribute TypeIsSized IsConstantString""",
-    "p:u": """CountIncoming CountParams CountParamTypes GetDebugLocLine GetEnumAttributeKind GetFunctionCallConv
+    "p:u": """CountIncoming CountStructElementTypes CountParams CountParamTypes GetDebugLocLine
+        GetEnumAttributeKind GetFunctionCallConv
         GetIntTypeWidth GetNumArgOperands GetNumSuccessors GetVectorSize""",
     "p:q": "ConstIntGetZExtValue GetArrayLength2 GetEnumAttributeValue",
     "p:l": "ConstIntGetSExtValue",

@@ -99,6 +99,7 @@ class Builder:
         types = pointer_array([self._value(argument).type._pointer for argument in arguments])
         signature = api.FunctionType(as_type(self._session, result)._pointer, types, len(types), False)
         code, rules = raw_text(text), raw_text(constraints)
+        self._check_constraints(rules, as_type(self._session, result), len(arguments))
         assembly = api.GetInlineAsm(signature, code, len(code), rules, len(rules), side_effects, False, 0, False)
         call = self.call(wrapped(self._session, assembly, InlineAsm), *arguments)
         call.attributes.add("nounwind")
@@ -244,6 +245,14 @@ class Builder:
             location = api.DIBuilderCreateDebugLocation(session.parsed.context, 0, 0, scope, None)
         api.SetCurrentDebugLocation2(session.builder, location)
         return session.builder
+
+    def _check_constraints(self, constraints: bytes, result: Type, arguments: int) -> None:
+        """Only LLVM's parser compares constraints with operands, and code generation crashes if they differ."""
+        fields = api.CountStructElementTypes(result._pointer) if result.kind == "struct" else None
+        shape = "void" if result.kind == "void" else "i8" if fields is None else f"{{{', '.join(['i8'] * fields)}}}"
+        quoted = "".join(f"\\{byte:02X}" for byte in constraints)
+        call = f'call {shape} asm "", "{quoted}"({", ".join(["i8 0"] * arguments)})'
+        self._session.parse_declaration(f"define void @f() {{ {call} ret void }}", "the constraints", bool)
 
     def _arithmetic(self, opcode: str, left: Operand, right: Operand) -> Value:
         first, second = self._pair(left, right)
