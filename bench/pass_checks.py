@@ -61,7 +61,7 @@ def loop_profile(settings: argparse.Namespace, folder: Path) -> bool:
     expected = run_workload(LUA, link_workload(LUA, folder / "plain.o", "lld", folder / "plain"))
     counts = []
     for flags in ([], ["--exact"]):
-        profiled = ["--plugin", LOOP_PROFILE, "--passes", "loop-profile", *flags]
+        profiled: Command = ["--plugin", LOOP_PROFILE, "--passes", "loop-profile", *flags]
         run([*COMPILE, LUA.bitcode(), "-o", folder / "profiled.o", *profiled])
         program = link_workload(LUA, folder / "profiled.o", "lld", folder / "profiled")
         done = subprocess.run(workload_command(LUA, program), capture_output=True, text=True, env={}, timeout=120)
@@ -151,7 +151,7 @@ def python_speed(settings: argparse.Namespace, folder: Path) -> bool:
     print(
         f"a walk adds {last / standard - 1:.1%} last, {first / standard - 1:.1%} first (under {MOST_WALKING_COST:.0%})"
     )
-    return serial / parallel >= LEAST_SPEED_UP and max(last, first) / standard - 1 < MOST_WALKING_COST
+    return bool(serial / parallel >= LEAST_SPEED_UP and max(last, first) / standard - 1 < MOST_WALKING_COST)
 
 
 CHECKS: dict[str, Callable[[argparse.Namespace, Path], bool]] = {

@@ -100,7 +100,7 @@ class Shards:
         arguments = {
             "segments": stage["segments"],
             "target": self._target,
-            "keep_names": self._options.keeps_names or bool(self._jobs.plugins),
+            "keep_names": self._options.keeps_names,
             "debugging": debugging,
             "carried": self._carried if has_plugin_passes else None,
             "user_names": prepared["user_names"],

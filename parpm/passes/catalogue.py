@@ -1,5 +1,6 @@
 """Asks the LLVM in use, and the native plugins, which passes they have and what their standard pipelines are."""
 
+import os
 import re
 from collections.abc import Collection, Sequence
 from functools import cache, lru_cache
@@ -174,7 +175,15 @@ def _parse_printed(run: OptRun) -> list[Element]:
     return parse(re.sub(r"\(anonymous namespace\)|\{anonymous\}", "anonymous", readable(run.output)))
 
 
-@lru_cache(maxsize=256)
 def _print(pipeline: str, triple: str, libraries: tuple[str, ...], flags: tuple[str, ...] = ()) -> OptRun:
+    # A process that runs jobs on threads may see a library rebuilt in place.
+    dates = tuple(os.stat(library).st_mtime_ns for library in libraries)
+    return _remembered_print(pipeline, triple, libraries, flags, dates)
+
+
+@lru_cache(maxsize=256)
+def _remembered_print(
+    pipeline: str, triple: str, libraries: tuple[str, ...], flags: tuple[str, ...], dates: tuple[int, ...]
+) -> OptRun:
     printing = ("-print-pipeline-passes", "-disable-pipeline-verification", "-disable-output")
     return run_opt(pipeline, (f"-mtriple={triple}", *printing, *flags), libraries)

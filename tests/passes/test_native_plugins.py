@@ -87,6 +87,16 @@ def test_a_callback_that_nothing_describes_still_runs(lab, libraries):
     assert assembly(lab.build(module, libraries[0], passes="lto-pre-link<O1>", emit="ll")) == INSERTED
 
 
+def test_a_callback_inside_the_inliner_runs_once_on_each_function(lab, libraries, monkeypatch):
+    monkeypatch.setenv("ALSO_INSIDE_THE_INLINER", "1")
+    describe(lab)
+    module = lab.c("int leaf(int x) { return x + 1; } int top(int x) { return leaf(x) * 3; }")
+    expected = lab.tool("opt", "-S", f"-load-pass-plugin={libraries[0]}", "-passes=default<O2>", module).stdout
+    result = lab.build(module, libraries[0], emit="ll", shard_size=1)
+    assert result.stats["shards"] > 1 and len(assembly(result)) == 5
+    assert assembly(result) == sorted(re.findall(r'asm sideeffect "([^"]*)"', expected))
+
+
 def test_a_python_pass_can_come_before_a_native_one(lab, libraries):
     describe(lab)
     plugin = lab.plugin(

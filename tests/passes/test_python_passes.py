@@ -98,6 +98,25 @@ def test_every_shard_reaches_what_initialise_shares(lab, shard_size, point, emit
     assert lab.output_of(output).split() == ["100", "101", "102", "-7", "103", "-8"]
 
 
+def test_a_pass_after_the_inliner_reports_to_finalise(lab, program, checksum):
+    plugin = lab.plugin(
+        """
+        class Survivors(FunctionPass):
+            at = Point.OPTIMISER_LAST
+
+            def run(self, function, context):
+                context.report(len(function.instructions))
+
+            def finalise(self, module, results, context):
+                sizes = [(f.name, len(f.instructions)) for f in module.functions if not f.is_declaration]
+                context.print(results == sizes, len(results))
+        """
+    )
+    result = lab.build(program, plugin, shard_size=120)
+    assert [message for _, message in result.diagnostics] == ["True 9\n"]
+    assert lab.execute(result).stdout == checksum
+
+
 def test_optional_passes_skip_optnone_functions(lab):
     module = lab.c("__attribute__((optnone)) int slow(void) { return 1; } int fast(void) { return 2; }")
     plugin = lab.plugin(

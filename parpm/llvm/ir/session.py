@@ -148,6 +148,10 @@ class Session:
         return self._declarations[text]
 
 
+def discard_new_names(parsed: ParsedModule) -> None:
+    api.ContextSetDiscardValueNames(parsed.context, True)
+
+
 def is_alive(handle: Handle) -> bool:
     try:
         return bool(handle._pointer)

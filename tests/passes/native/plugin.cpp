@@ -43,6 +43,9 @@ void registerCallbacks(PassBuilder &builder) {
           passes.addPass(PASS());
         return name == NAME;
       });
+  if (getenv("ALSO_INSIDE_THE_INLINER"))
+    builder.registerScalarOptimizerLateEPCallback(
+        [](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(PASS()); });
   builder.registerOptimizerLastEPCallback([](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
     passes.addPass(createModuleToFunctionPassAdaptor(PASS()));
   });

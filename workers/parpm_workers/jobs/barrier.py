@@ -36,10 +36,14 @@ def open_input(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
     """Read the input, make its plan, and run the first barrier."""
     options = Options.from_data(job.arguments["options"])
     plugins = plugins_of(job)
-    keep_names = options.keeps_names or plugins is not None
     with llvm_flags():
         inputs = ((name, Path(job.reads[str(number)])) for number, name in enumerate(job.arguments["names"]))
-        module = read_input(inputs, diagnostics, keep_names=keep_names)
+        module = read_input(inputs, diagnostics, keep_names=options.keeps_names or plugins is not None)
+        if plugins and not options.keeps_names:
+            from parpm.llvm.ir.session import discard_new_names
+
+            # Python passes see the input's names, without the cost of those that LLVM's passes would add.
+            discard_new_names(module)
         target = choose_target(module, options)
     with open(job.reads["0"], "rb") as first:
         from_bitcode = is_bitcode(first.read(4))
@@ -54,7 +58,7 @@ def open_input(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
         if not small and options.emit == "obj" and not can_link_shards(target["triple"]):
             diagnostics.append(_serial_notice(f"only ELF on x86-64 and AArch64 is split, not {target['triple']}"))
             small = True
-        runner = runner_for(job, module, plugins, keep_names, options.debugging)
+        runner = runner_for(job, module, plugins, options.keeps_names, options.debugging)
         progress = (_finish if small else _advance)(job, runner, plan.steps, options)
     return {"target": target, "steps": plan.steps, **progress}
 
@@ -64,11 +68,9 @@ def merge_shards(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
     options = Options.from_data(job.arguments["options"])
     previous = Workspace(Path(job.arguments["previous"]))
     text = merge(previous, job.arguments["stage"])
-    plugins = plugins_of(job)
-    keep_names = options.keeps_names or plugins is not None
-    with open_module(text, job.arguments["target"], diagnostics, keep_names=keep_names) as module:
+    with open_module(text, job.arguments["target"], diagnostics, keep_names=options.keeps_names) as module:
         rename_all(module, load_base(previous).layout["original_names"])
-        runner = runner_for(job, module, plugins, keep_names, options.debugging)
+        runner = runner_for(job, module, plugins_of(job), options.keeps_names, options.debugging)
         return _advance(job, runner, job.arguments["steps"], options)
 
 
