@@ -56,8 +56,9 @@ def harfbuzz_with_cmake(folder: Path, launcher: Sequence[str]) -> Command:
     (folder / "CMakeLists.txt").write_text(HARFBUZZ_PROJECT)
     settings = {"BUILD_TYPE": "Release", "C_COMPILER": llvm_tool("clang"), "CXX_COMPILER": llvm_tool("clang++")}
     settings |= {f"{language}_COMPILER_LAUNCHER": ";".join(launcher) for language in ("C", "CXX")}
+    settings |= {"UNITY_BUILD": "ON", "UNITY_BUILD_BATCH_SIZE": "0"}
     definitions = [f"-DCMAKE_{name}={value}" for name, value in settings.items()]
-    run([system_tool("cmake"), "-GNinja", "-DCMAKE_UNITY_BUILD=ON", "-S", folder, "-B", folder / "build", *definitions])
+    run([system_tool("cmake"), "-GNinja", "-S", folder, "-B", folder / "build", *definitions])
     (folder / "program").symlink_to("build/program")
     return [system_tool("ninja"), "-C", folder / "build"]
 
