@@ -186,4 +186,9 @@ def _remembered_print(
     pipeline: str, triple: str, libraries: tuple[str, ...], flags: tuple[str, ...], dates: tuple[int, ...]
 ) -> OptRun:
     printing = ("-print-pipeline-passes", "-disable-pipeline-verification", "-disable-output")
-    return run_opt(pipeline, (f"-mtriple={triple}", *printing, *flags), libraries)
+    run = run_opt(pipeline, (f"-mtriple={triple}", *printing, *flags), libraries)
+    if run.status < 0:
+        # Raised, so that it is not remembered as LLVM's answer.
+        loading = f", with {', '.join(libraries)} loaded" if libraries else ""
+        raise ParpmError(f"opt was killed by signal {-run.status}{loading}")
+    return run

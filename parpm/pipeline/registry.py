@@ -97,7 +97,18 @@ def _check_declarations(pass_class: type[Pass]) -> None:
                 f"{owner} requires {analysis.name}, a module analysis, but sees one function at a time. "
                 "Ask for it in `initialise`, and return what `run` needs"
             )
+    _check_hooks(pass_class, owner)
     _check_fields(pass_class, owner)
+
+
+def _check_hooks(pass_class: type[Pass], owner: str) -> None:
+    """A hook that would never be called is refused."""
+    for written, hook in (("initialize", "initialise"), ("finalize", "finalise")):
+        if hasattr(pass_class, written) and not has_hook(pass_class, hook):
+            raise ParpmError(f"{owner} defines `{written}`, but the hook is spelt `{hook}`")
+    for hook in ("initialise", "gate", "finalise"):
+        if hasattr(pass_class, hook) and pass_class.kind not in ("function", "loop"):
+            raise ParpmError(f"{owner} defines `{hook}`, which only function and loop passes have")
 
 
 def _check_fields(pass_class: type[Pass], owner: str) -> None:

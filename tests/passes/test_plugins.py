@@ -125,6 +125,8 @@ RUN = "\n  def run(self, unit, context): ...\n"
         (f"class A(FunctionPass):{RUN}class B(A): name = 'a'", "the name 'a' is used twice"),
         (f"class A(FunctionPass):{RUN}  name = 'a,b'", "cannot be called 'a,b'"),
         (f"class Licm(FunctionPass):{RUN}", "belongs to LLVM"),
+        (f"class A(FunctionPass):{RUN}  def finalize(self): ...", "the hook is spelt `finalise`"),
+        (f"class A(ModulePass):{RUN}  def gate(self): ...", "only function and loop passes have"),
         ("class A(FunctionPass): at = Point.EARLIEST", "has no `run` method"),
         ("class A(FunctionAnalysis):\n  def compute(self, f, a): ...\nA.requires = (A,)", "in a cycle: a -> a"),
     ],

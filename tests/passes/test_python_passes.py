@@ -280,6 +280,30 @@ def test_a_pass_can_rewrite_arithmetic_and_branch(lab, shard_size):
     assert lab.execute(result).stdout == "!3 -7 47.75\n"
 
 
+def test_replacing_a_function_moves_its_calls_to_the_new_convention(lab):
+    module = lab.write(
+        "m.ll",
+        """
+        define internal i32 @old() { ret i32 1 }
+        define internal fastcc i32 @new() { ret i32 0 }
+        define i32 @main() {
+          %status = call i32 @old()
+          ret i32 %status
+        }
+        """,
+    )
+    plugin = lab.plugin(
+        """
+        class Swap(ModulePass):
+            def run(self, module, context):
+                module.function("old").replace_uses_with(module.function("new"))
+                module.function("old").erase()
+        """
+    )
+    assert "call fastcc i32 @new()" in lab.ir(module, plugin, passes="swap")
+    assert lab.execute(lab.build(module, plugin, passes="swap,default<O2>")).returncode == 0
+
+
 def test_constructors_are_added_after_the_programs_own(lab, shard_size):
     source = """
         #include <stdio.h>

@@ -39,15 +39,15 @@ def random_passes(pick):
         targets = pick.choices([*names, *names, *capabilities, "sroa", "absent"], k=pick.choice([0, 0, 1, 1, 2]))
         return tuple(Needed(target) if pick.random() < 0.1 else target for target in targets)
 
-    def declarations(name):
+    def new_pass(name):
+        base = pick.choice([FunctionPass, LoopPass, ModulePass])
         hooks = {hook: lambda *_: None for hook in ("initialise", "finalise") if pick.random() < 0.3}
+        hooks = {} if base is ModulePass else hooks
         order = {"after": constraints(), "before": constraints(), "because": f"{name} says so"}
         provides = tuple(pick.sample(capabilities, pick.choice([0, 0, 1])))
-        return {"at": pick.choice([*POINTS, POINTS[-1]]), "provides": provides, **order, **hooks}
+        return type(name, (base,), {"at": pick.choice([*POINTS, POINTS[-1]]), "provides": provides, **order, **hooks})
 
-    return {
-        name: type(name, (pick.choice([FunctionPass, LoopPass, ModulePass]),), declarations(name)) for name in names
-    }
+    return {name: new_pass(name) for name in names}
 
 
 def offenders(names, passes):

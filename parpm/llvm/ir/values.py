@@ -77,7 +77,10 @@ class Value(Handle):
             api.ReplaceAllUsesWith(self._pointer, usable_in(self.function, new)._pointer)
             return
         for user, index in uses:
-            if isinstance(user, Instruction) and user is not new:
+            if isinstance(user, Call) and isinstance(new, Function) and index == len(user.operands) - 1:
+                # Only this checks the signature and takes over the calling convention.
+                user.callee = new
+            elif isinstance(user, Instruction) and user is not new:
                 user.set_operand(index, new)
 
     def __str__(self) -> str:
