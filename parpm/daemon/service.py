@@ -137,6 +137,7 @@ class Service:
                     self._pool,
                     store=store,
                     verify_cache=request.verify_cache,
+                    on_diagnostics=shared.report_diagnostics,
                     progress=shared.report_progress,
                 )
                 if store:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from parpm.errors import ParpmError
+from parpm.llvm.target import can_link_shards
 from parpm.options import Options
 from parpm.passes.catalogue import LlvmCatalogue
 from parpm.pipeline.plan import Step, cut
@@ -39,6 +40,9 @@ def make_plan(
     if options.passes is None and plugins is None:
         # Nothing to look up or to check, which spares a small compile two runs of `opt`.
         elements = fill_standard(options.level, catalogue)
+        if options.emit == "obj" and not options.exact and can_link_shards(triple):
+            # It takes a tenth of the serial time to attach !callees, which no later pass for these targets needs.
+            elements = [element for element in elements if element.name != "called-value-propagation"]
     else:
         text = f"default<O{options.level}>" if options.passes is None else options.passes
         _check_length(text)

@@ -1,6 +1,6 @@
 """Cuts a pipeline into the barriers and stages that the coordinator walks."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, takewhile
 from typing import Literal, NamedTuple, NotRequired, TypedDict
@@ -15,6 +15,7 @@ Runner = Literal["llvm", "native", "module", "function", "initialise", "finalise
 
 # Marks every function as finished, then unmarks those in which `dce` finds a planted instruction.
 _SKIP_IMPORTS = Element("function", (Element("require<should-not-run-function-passes>"), Element("dce")))
+_DROP_IMPORTS = Element("elim-avail-extern")
 _CANONICAL_LOOPS = Element("function", (Element("loop-simplify"), Element("lcssa")))
 _REMARKS = Element("function", (Element("annotation-remarks"),))
 _NAMES = {"barrier": "module passes", "stage": "function passes", "inliner": "inliner", "late": "late passes"}
@@ -198,9 +199,18 @@ def _segment(entries: Sequence[_Entry], kind: Kind) -> Segment:
         segment["shard_text"] = show([*elements[:-1], _SKIP_IMPORTS, elements[-1]])
         segment["inlines"] = True
     elif kind == "late":
-        # A shard has dropped its imported functions by now, and still folds its imported constants.
-        segment["shard_text"] = show(element for element in elements if element.head != "elim-avail-extern")
+        segment["shard_text"] = show(_folding_imports(elements))
     return segment
+
+
+def _folding_imports(elements: Sequence[Element]) -> Iterator[Element]:
+    """A shard has dropped its imported functions by now, and folds its imported constants for as long as it can."""
+    for element in elements:
+        if element.head == "constmerge":
+            # Or two shards could each merge a constant of their own, with an address to keep, into the same import.
+            yield _DROP_IMPORTS
+        if element != _DROP_IMPORTS:
+            yield element
 
 
 def _prepend(segment: Segment, text: str) -> None:

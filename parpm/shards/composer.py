@@ -7,7 +7,7 @@ of the module that they came from. That is what lets its hash be a cache key.
 import re
 import weakref
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypedDict
 
 from parpm.shards.debug_info import compile_units
@@ -22,6 +22,14 @@ _ANCHORS = b"!parpm.anchors"
 _HAS_IDENTITY = (b"distinct !DI", b"!DICompositeType")
 _BELONGS_TO_INSTRUCTIONS = (b"distinct !DILocation", b"distinct !DIAssignID")
 _BELONGS_TO_FUNCTION = (b"distinct !DISubprogram", b"distinct !DILexicalBlock")
+
+
+Tokens = Sequence[bytes]
+"""A piece of text, with what may need translating at the odd positions."""
+
+
+def tokenise(text: bytes) -> Tokens:
+    return _TOKEN.split(text)
 
 
 class Origins(TypedDict):
@@ -63,7 +71,10 @@ class Source(dict[bytes, bytes]):
         return new
 
     def translate(self, text: bytes) -> bytes:
-        parts = _TOKEN.split(text)
+        return self.join(tokenise(text))
+
+    def join(self, tokens: Tokens) -> bytes:
+        parts = list(tokens)
         parts[1::2] = map(self.__getitem__, parts[1::2])
         return b"".join(parts)
 

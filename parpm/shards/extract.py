@@ -5,15 +5,11 @@ from typing import NamedTuple
 from parpm.shards import stand_ins
 from parpm.shards.composer import Composer, Origins, Source
 from parpm.shards.debug_info import compile_units, trimmed_unit
-from parpm.shards.grammar import USED_LISTS, Header, escape, instruction_count, parse_header, referenced_names
+from parpm.shards.grammar import USED_LISTS, escape, parse_header
+from parpm.shards.offers import optimised_offer, original_offer
 from parpm.shards.summary import used_names
 from parpm.shards.workspace import Workspace, load_base, load_output
 
-# By how many references an import is away from the shard's own code: the most instructions that it may have.
-# What a callee's owner chose not to inline is seldom inlined further up.
-_IMPORT_LIMITS = {1: 300, 2: 100}
-_LARGEST_CONSTANT_BYTES = 64 * 1024
-_DEEPEST_CONSTANT = 4
 # The linker acts on these, so one copy is enough.
 _HOME_METADATA = (b"!llvm.linker.options", b"!llvm.dependent-libraries", b"!llvm.commandline")
 
@@ -101,68 +97,32 @@ class _Extraction:
                     continue
                 self.supplied.add(name)
                 already_named = len(named)
-                origin, text = self._stand_in(source, name, depth)
-                self.stand_ins.append(origin.translate(text))
+                self.stand_ins.append(self._stand_in(source, name, depth))
                 if name in self.base.forced:
                     # It becomes part of its caller, so what it names is no further away than itself.
                     ring += named[already_named:]
                     del named[already_named:]
             depth = depth and depth + 1
 
-    def _stand_in(self, source: Source, name: bytes, depth: int | None) -> tuple[Source, bytes]:
-        base = self.base
-        # A declaration that a pass added is known only to the shard that it ran on.
-        source = self.composer.base if name in base.listing.symbols else source
-        text = source.listing.text(name)
-        header = parse_header(text)
-        if header is None:
-            return source, text
-        if depth and name in base.forced:
-            private = name in base.copied and header.linkage != b"available_externally"
-            return source, stand_ins.function_copy(header, text, private=private)
-        if depth and self._may_fold(name, header, text, depth):
-            return source, stand_ins.constant_copy(name, header)
-        if depth and header.kind == "function" and (donor := self._donor(name)) is not None:
-            source, text = donor, donor.listing.text(name)
-            header = parse_header(text) or header
-            if self._may_import(name, source, header, text, depth):
-                self.imports.append(name)
-                return source, stand_ins.function_copy(header, text)
-        return source, stand_ins.declaration(source.listing, name, header, interposable=name in base.interposable)
-
-    def _may_fold(self, name: bytes, header: Header, text: bytes, depth: int) -> bool:
-        if header.kind != "constant" or header("uninitialised") or header.linkage == b"appending":
-            return False
-        if name in self.base.interposable or name in self.base.pinned:
-            return False
-        return depth <= _DEEPEST_CONSTANT and len(text) <= _LARGEST_CONSTANT_BYTES
+    def _stand_in(self, source: Source, name: bytes, depth: int | None) -> bytes:
+        if name not in self.base.listing.symbols:
+            # A declaration that a pass added is known only to the shard that it ran on.
+            return source.translate(source.listing.text(name))
+        donor = self._donor(name) if depth else None
+        optimised = None if donor is None else optimised_offer(self.base, donor.listing, name)
+        source = self.composer.base if donor is None or optimised is None else donor
+        offer = optimised or original_offer(self.base, name)
+        if depth is None or depth > offer.reach:
+            return source.join(offer.declaration)
+        if optimised:
+            self.imports.append(name)
+        return source.join(offer.definition)
 
     def _donor(self, name: bytes) -> Source | None:
-        """The output of the function's owner, if that is sure to be finished whatever the timing."""
+        """The output of the symbol's owner, if that is sure to be finished whatever the timing."""
         owner = self.base.owner.get(name)
         if owner is None or not self.base.finished_before[self.index] >> owner & 1:
             return None
         if owner not in self.donors:
             self.donors[owner] = self.composer.source(*load_output(self.workspace, owner, self.stage))
-        return self.donors[owner] if name in self.donors[owner].listing.symbols else None
-
-    def _may_import(self, name: bytes, donor: Source, header: Header, text: bytes, depth: int) -> bool:
-        base, listing = self.base, donor.listing
-        if name in base.interposable or name in base.pinned or b"blockaddress(" in text:
-            return False
-        if header("attributes") and b" noinline " in listing.attributes(header("attributes")):
-            return False
-        if instruction_count(text) > _IMPORT_LIMITS.get(depth, 0) and b"@llvm.is.constant" not in text:
-            return False
-        owner = base.owner[name]
-        if b" asm " in text and owner in base.layout["shards_with_tied_assembly"]:
-            return False
-        for other in referenced_names(text):
-            if other in base.confined:
-                return False
-            if other in listing.symbols and base.owner.get(other) != owner:
-                # What a pass created in the donor, or the donor copied, is out of this shard's reach.
-                created = parse_header(listing.text(other))
-                if created and created.linkage != b"available_externally":
-                    return False
-        return True
+        return self.donors[owner]

@@ -5,6 +5,7 @@ A name here is the text after the `@`, quotes and escapes included.
 """
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 NAME = rb'"[^"]*"|[-\w.$]+'
@@ -77,9 +78,9 @@ def parse_header(text: bytes) -> Header | None:
     return Header("function" if is_function else fields["kind"].decode(), fields)
 
 
-def mentions(text: bytes) -> list[bytes]:
-    """Every name in the text, with a `(` if it is called there."""
-    return _MENTION.findall(text)
+def mentions(header: Header, text: bytes) -> Counter[bytes]:
+    """How often a definition names each symbol, with a `(` after the name where it is called."""
+    return Counter(_MENTION.findall(text, header.fields.start("parameters" if header.kind == "function" else "value")))
 
 
 def exact_names(text: bytes) -> list[bytes]:

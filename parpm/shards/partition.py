@@ -12,8 +12,9 @@ from parpm.shards.graph import postorder
 from parpm.shards.rules import HOME, Rules
 
 DEFAULT_SHARD_SIZE = 6000
-# Other shards wait for these, so they are kept short.
-_AWAITED_SHARD_SHARE = 2
+# Other shards wait for a level, so it is spread over about this many, down to a fraction of the usual size.
+_SHARDS_IN_A_LEVEL = 3
+_SMALLEST_SHARE = 8
 # What a function costs before its first instruction.
 _FUNCTION_OVERHEAD = 5
 _FIRST_LEVELS = 3
@@ -30,8 +31,11 @@ class Shard(TypedDict):
     largest: list[bytes]
 
 
-def partition(rules: Rules, forecast: Forecast, shard_size: int) -> tuple[list[Shard], int]:
-    """The shards, each after those that it waits for, and the index of the home shard."""
+def partition(rules: Rules, forecast: Forecast, shard_size: int, *, few: bool = False) -> tuple[list[Shard], int]:
+    """The shards, each after those that it waits for, and the index of the home shard.
+
+    With `few`, the levels that others wait for are cut less finely.
+    """
     leader = {name: rules.clusters.leader(name) for name in (*forecast.cost, HOME)}
     cost: dict[bytes, int] = {}
     for name, size in forecast.cost.items():
@@ -41,7 +45,7 @@ def partition(rules: Rules, forecast: Forecast, shard_size: int) -> tuple[list[S
     wants = _between_clusters(forecast, leader, forecast.often_inlined | forecast.sometimes_inlined)
 
     level = _levels(cost, needs)
-    early, late = _runs(cost, level, wants, shard_size)
+    early, late = _runs(cost, level, wants, shard_size, shard_size // (2 if few else _SMALLEST_SHARE))
     runs = [*early, *late] or [[]]
     place = {cluster: index for index, run in enumerate(runs) for cluster in run}
     home = place.setdefault(leader[HOME], min(len(early), len(runs) - 1))
@@ -99,7 +103,7 @@ def _levels(clusters: Iterable[bytes], needs: Edges) -> dict[bytes, int]:
 
 
 def _runs(
-    cost: dict[bytes, int], level: dict[bytes, int], wants: Edges, shard_size: int
+    cost: dict[bytes, int], level: dict[bytes, int], wants: Edges, shard_size: int, smallest: int
 ) -> tuple[list[list[bytes]], list[list[bytes]]]:
     """The clusters that others wait for, level by level, and then the rest, cut into runs of one shard each."""
     awaited = {cluster for wanted in wants.values() for cluster in wanted}
@@ -108,7 +112,6 @@ def _runs(
         if cluster in awaited:
             by_level[level[cluster]].append(cluster)
     early: list[list[bytes]] = []
-    early_size = max(shard_size // _AWAITED_SHARD_SHARE, 1)
     room = 0
     for _, clusters in sorted(by_level.items()):
         total = sum(cost[cluster] for cluster in clusters)
@@ -117,8 +120,11 @@ def _runs(
             early[-1] += clusters
             room -= total
         else:
-            early += _cut(clusters, cost, early_size)
-            room = early_size - total
+            size = shard_size
+            while size > max(total // _SHARDS_IN_A_LEVEL, smallest, 1):
+                size //= 2
+            early += _cut(clusters, cost, size)
+            room = size - total
 
     def waits_long(cluster: bytes) -> bool:
         return any(level[wanted] >= _FIRST_LEVELS for wanted in wants[cluster])

@@ -16,7 +16,7 @@ from parpm.shards.rules import Rules, find_rules, obstacle, spelled_out_names
 from parpm.shards.summary import Summary, has_flag, summarise
 
 # Each shard's compile unit repeats the types that it uses, so with debug information fewer are better.
-_DEBUG_SHARD_SIZE = 4 * DEFAULT_SHARD_SIZE
+_DEBUG_SHARD_FACTOR = 4
 
 
 class Layout(TypedDict):
@@ -51,7 +51,6 @@ class Whole(NamedTuple):
 def split(
     module: Module, shard_size: int | None, *, inlines: bool, listing_path: Path, layout_path: Path
 ) -> list[Shard] | Whole:
-    shard_size = shard_size or (_DEBUG_SHARD_SIZE if module.has_debug_info else DEFAULT_SHARD_SIZE)
     originals = rename_for_sharding(module)
     listing, summary = _list(module)
     lookalikes = {name: old for name, old in originals.items() if old in library_function_names()}
@@ -66,8 +65,10 @@ def split(
         rename_all(module, originals)
         return Whole(reason)
     rules = find_rules(listing, summary)
-    forecast = clustering.with_inliner(summary, rules, shard_size) if inlines else clustering.without_inliner(summary)
-    shards, home = partition(rules, forecast, shard_size)
+    cluster_size = shard_size or DEFAULT_SHARD_SIZE
+    forecast = clustering.with_inliner(summary, rules, cluster_size) if inlines else clustering.without_inliner(summary)
+    shard_size = shard_size or DEFAULT_SHARD_SIZE * (_DEBUG_SHARD_FACTOR if module.has_debug_info else 1)
+    shards, home = partition(rules, forecast, shard_size, few=module.has_debug_info)
     if len(shards) == 1:
         rename_all(module, originals)
         return Whole(None)

@@ -24,6 +24,7 @@ _INLINE_ASSEMBLY = re.compile(rb' asm (?:(?:sideeffect|alignstack|inteldialect|u
 _BLOCK_ADDRESS = re.compile(rb"blockaddress\(@(%s)," % NAME)
 _CALL_WITH_ATTRIBUTES = re.compile(rb"@(%s)\(.*\) (#\d+)" % NAME)
 _DIFFERENCE = re.compile(rb"\bsub (?:n[us]w )*\(")
+_FREE = (b"= getelementptr ", b"  br label", b"= phi ")
 _FREE_INTRINSICS = (b"llvm.lifetime.", b"llvm.assume", b"llvm.experimental.noalias")
 
 CALL_WEIGHT = 8
@@ -36,7 +37,6 @@ class Definition:
     linkage: bytes
     size: int
     weight: int
-    """Roughly what LLVM's inliner charges for the body, in plain instructions."""
     calls: dict[bytes, int]
     """How often it calls each defined function."""
     addresses: list[bytes]
@@ -96,7 +96,7 @@ def summarise(listing: Listing) -> Summary:
         if name in USED_LISTS or (header := parse_header(text)) is None:
             continue
         is_function = header.kind == "function"
-        mentioned = Counter(mentions(text[header.fields.start("parameters" if is_function else "value") :]))
+        mentioned = mentions(header, text)
         exported = header.linkage not in LOCAL and not header("visibility")
         size = instruction_count(text) if is_function else 0
         summary[name] = Definition(
@@ -104,7 +104,7 @@ def summarise(listing: Listing) -> Summary:
             kind=header.kind,
             linkage=header.linkage,
             size=size,
-            weight=_weight(text, size, mentioned),
+            weight=inlining_weight(text, size, mentioned) if is_function else 0,
             calls={callee[:-1]: count for callee, count in mentioned.items() if callee.endswith(b"(")},
             addresses=[other for other in mentioned if other in listing.symbols],
             properties=header.properties(),
@@ -131,8 +131,9 @@ def has_flag(listing: Listing, name: bytes) -> bool:
     return any(re.search(rb'!"%s", i32 [1-9]' % name, listing.node(flag)) for flag in flags)
 
 
-def _weight(text: bytes, size: int, mentioned: Counter[bytes]) -> int:
-    weight = size - 1 - text.count(b"= getelementptr ") - text.count(b"  br label") - text.count(b"= phi ")
+def inlining_weight(text: bytes, size: int, mentioned: Counter[bytes]) -> int:
+    """Roughly what LLVM's inliner charges for a function, given its size and what its body mentions."""
+    weight = size - 1 - sum(map(text.count, _FREE))
     for name, count in mentioned.items():
         if name.startswith(_FREE_INTRINSICS):
             weight -= count

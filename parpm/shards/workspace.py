@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from parpm import packing
-from parpm.shards.composer import Origins
+from parpm.shards.composer import Origins, Tokens
 from parpm.shards.listing import Listing
 from parpm.shards.split import Layout
 
@@ -27,6 +27,15 @@ class Workspace(NamedTuple):
         return self.folder / f"{shard}.{suffix}"
 
 
+class Offer(NamedTuple):
+    """A symbol's stand-ins."""
+
+    declaration: Tokens
+    definition: Tokens = ()
+    reach: int = 0
+    """A shard takes the definition if it is at most this many references away."""
+
+
 class Base:
     """The module as it was split, with the layout's lists as sets."""
 
@@ -40,6 +49,8 @@ class Base:
         self.confined = frozenset(self.layout["confined"])
         self.interposable = frozenset(self.layout["interposable"])
         self.bound_locally = frozenset(self.layout["bound_locally"])
+        self.original_offers: dict[bytes, Offer] = {}
+        self.optimised_offers: dict[bytes, Offer | None] = {}
 
     @cached_property
     def finished_before(self) -> list[int]:

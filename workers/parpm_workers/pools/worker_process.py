@@ -18,6 +18,12 @@ from parpm_workers.wire import current_directory, frame, receive_message
 
 _MEMORY_CHECK_SECONDS = 0.1
 
+# LLVM makes and frees millions of small objects: give it huge pages, and keep freed memory at hand.
+_ALLOCATOR_SETTINGS = {
+    "MIMALLOC_LARGE_OS_PAGES": "1",
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=2000:glibc.malloc.top_pad=0x2000000",
+}
+
 
 class WorkerDied(Exception):
     """The message says how, with the worker's last words if it had any."""
@@ -134,7 +140,7 @@ def resident_memory(pid: int) -> int:
 
 def _environment() -> dict[str, str]:
     toolchain = find_toolchain()
-    environment = {**os.environ, "PARPM_LLVM": str(toolchain.prefix)}
+    environment = {**_ALLOCATOR_SETTINGS, **os.environ, "PARPM_LLVM": str(toolchain.prefix)}
     allocator = toolchain.allocator()
     # LD_PRELOAD splits at spaces and colons, and a user's own setting comes first.
     if allocator and "LD_PRELOAD" not in environment and not set(str(allocator)) & set(" :"):
