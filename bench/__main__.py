@@ -10,15 +10,15 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from bench.commands import BenchError, llvm_tool, version_of
+from bench.commands import llvm_tool, version_of
 from bench.compilers import INDEPENDENT_CLANGS, PEERS, Compiler, parpm_compiler
 from bench.corpus import PROGRAMS, Program
 from bench.differential import GENERATORS, all_agree, check_cases, choose_case, print_verdicts
-from bench.measure import usable_cores
 from bench.quality import measure_quality, print_quality
 from bench.scale import CASES, measure_scale, print_scale, scale_modules
 from bench.speed import measure_speed, print_speed
 from parpm.errors import ParpmError
+from parpm_workers.pools.cores import usable_cores
 
 LEVELS = ("0", "1", "2", "3", "s", "z")
 
@@ -153,7 +153,7 @@ def main(arguments: list[str]) -> int:
             document[action.__name__] = [dataclasses.asdict(result) for result in results]
             if options.json:
                 options.json.write_text(json.dumps(document, indent=2) + "\n")
-    except (BenchError, ParpmError, OSError) as error:
+    except (ParpmError, OSError) as error:
         print(f"bench: {error}", file=sys.stderr)
         return 2
     return 0 if passed else 1

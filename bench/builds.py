@@ -13,11 +13,11 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from bench.commands import BenchError, Command, llvm_tool, run, system_tool
+from bench.commands import BenchError, llvm_tool, run, system_tool
 from bench.corpus import HARFBUZZ, LUA, SQLITE, WORKLOADS, ZSTD, Program
-from bench.measure import spread, time_steps
 from bench.report import print_table, progress
 from bench.workload import link_workload, run_workload
+from parpm.benchmark.measure import Command, spread, time_steps
 from parpm.errors import ParpmError
 
 LAUNCHER = (str(Path(sys.executable).with_name("parpm")), "cc")
@@ -170,5 +170,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (BenchError, ParpmError) as error:
+    except ParpmError as error:
         sys.exit(f"error: {error}")

@@ -17,9 +17,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bench.commands import BenchError, CommandFailed, kill_if_running, run, system_tool
+from bench.commands import BenchError, run, system_tool
 from bench.corpus import PROGRAMS
 from bench.report import print_table, progress
+from parpm.benchmark.measure import CommandFailed, kill_if_running
 from parpm.errors import ParpmError
 from parpm.stats import StageRecord
 from parpm.trace import stages_of
@@ -183,5 +184,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (BenchError, ParpmError) as error:
+    except ParpmError as error:
         sys.exit(f"error: {error}")

@@ -1,29 +1,18 @@
 """Find the outside programs that the benchmarks use, and run them."""
 
-import contextlib
 import functools
-import os
-import shlex
 import shutil
-import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
+from parpm.benchmark.measure import Command, CommandFailed, kill_if_running
+from parpm.errors import ParpmError
 from parpm.llvm.toolchain import find_toolchain
 
-Command = Sequence[str | Path]
 
-
-class BenchError(Exception):
+class BenchError(ParpmError):
     """Something that a benchmark needs is missing or did not work."""
-
-
-class CommandFailed(BenchError):
-    """A program exited with an error or ran out of time."""
-
-    def __init__(self, command: Command, outcome: str, errors: str = "") -> None:
-        super().__init__(f"`{shlex.join(map(str, command))}` {outcome}\n{errors[-3000:]}".rstrip())
 
 
 class CommandTimedOut(CommandFailed):
@@ -75,11 +64,3 @@ def run(
     if process.returncode != 0:
         raise CommandFailed(command, f"exited with status {process.returncode}", errors or output)
     return output
-
-
-def kill_if_running(process: subprocess.Popen[str] | subprocess.Popen[bytes]) -> None:
-    """Kill the group that `process` leads, since a compiler driver's children outlive the driver."""
-    if process.poll() is None:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.commands import Command, llvm_tool, system_tool, version_of
+from bench.commands import llvm_tool, system_tool, version_of
 from bench.corpus import Program
-from bench.measure import Steps, run_steps
 from bench.store import file_digest, stored
+from parpm.benchmark.measure import Command, Steps, run_steps
 
 
 def parpm_command(bitcode: Path, output: Path, level: str, *options: str | Path) -> Command:

@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from bench.commands import Command, CommandFailed, llvm_tool, run, system_tool
+from bench.commands import llvm_tool, run, system_tool
 from bench.corpus import DebugProbe
 from bench.objects import abridged
+from parpm.benchmark.measure import Command, CommandFailed
 
 # llvm-dwarfdump indents an entry by two spaces for each level below its compile unit.
 VARIABLE = re.compile(r"^0x[0-9a-f]+: (?P<indent> +)DW_TAG_variable\n(?P<attributes>(?: +.*\n)+)", re.MULTILINE)

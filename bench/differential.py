@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.commands import CommandFailed, CommandTimedOut, llvm_tool, run, system_tool
+from bench.commands import CommandTimedOut, llvm_tool, run, system_tool
 from bench.compilers import clang_command, parpm_command
 from bench.corpus import EMIT_UNOPTIMISED
 from bench.debug_info import description_differences, dwarf_errors
@@ -20,6 +20,7 @@ from bench.objects import symbol_differences
 from bench.quality import output_differences
 from bench.report import print_table, progress
 from bench.store import store_directory
+from parpm.benchmark.measure import CommandFailed
 
 GENERATORS = ("csmith", "c", "c++")
 CSMITH_OPTIONS = (

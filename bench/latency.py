@@ -10,13 +10,15 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from bench.commands import BenchError, Command, llvm_tool, run
+from bench.commands import BenchError, llvm_tool, run
 from bench.compilers import clang_command
 from bench.corpus import EMIT_UNOPTIMISED, HEADLINE, PROGRAMS, Program
 from bench.edits import EDITS, edited_modules
-from bench.measure import usable_cores
 from bench.own_daemon import own_daemon
 from bench.report import print_table, progress
+from parpm.benchmark.measure import Command
+from parpm.errors import ParpmError
+from parpm_workers.pools.cores import usable_cores
 
 Row = list[str]
 
@@ -170,7 +172,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             latency = Latency(arguments, Path(folder))
             rows = [row for name in dict.fromkeys(arguments.only) for row in CASES[name](latency)]
-    except BenchError as error:
+    except ParpmError as error:
         sys.exit(f"error: {error}")
     note = f"Whole commands from bitcode to object. Medians of {arguments.runs} runs, or {QUICK_RUNS} of short ones."
     print_table("Latency at -O2", ["case", "parpm s", "baseline s", "ratio"], rows, note)

@@ -9,10 +9,12 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench.commands import BenchError, Command, llvm_tool, run
+from bench.commands import BenchError, llvm_tool, run
 from bench.corpus import HEADLINE, LUA, PROGRAMS, SQLITE
-from bench.measure import time_steps, usable_cores
 from bench.workload import link_workload, run_workload, workload_command
+from parpm.benchmark.measure import Command, time_steps
+from parpm.errors import ParpmError
+from parpm_workers.pools.cores import usable_cores
 
 COMPILE = (sys.executable, "-m", "parpm", "compile", "--no-cache")
 LOOP_PROFILE = Path(__file__).parent.parent / "examples" / "plugins" / "loop_profile.py"
@@ -171,7 +173,7 @@ def main() -> int:
     try:
         with tempfile.TemporaryDirectory() as folder:
             passed = CHECKS[arguments.check](arguments, Path(folder))
-    except BenchError as error:
+    except ParpmError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
     print("passed" if passed else "FAILED")

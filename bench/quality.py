@@ -8,15 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.commands import CommandFailed
 from bench.compilers import CLANG, PEERS, Build, Compiler
 from bench.corpus import Program
 from bench.debug_info import debugger_differences, description_differences, dwarf_errors
 from bench.linking import LINKERS
-from bench.measure import run_steps, time_steps
 from bench.objects import symbol_differences, text_size
 from bench.report import change, headline_mean, print_table, progress
 from bench.workload import instructions_executed, link_workload, run_workload, workload_command
+from parpm.benchmark.measure import CommandFailed, run_steps, time_steps
 
 METRICS = {"text": ".text", "instructions": "instructions", "seconds": "run time", "linked": "linked size"}
 

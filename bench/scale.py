@@ -11,10 +11,10 @@ from pathlib import Path
 from bench.commands import llvm_tool, run, version_of
 from bench.compilers import parpm_command
 from bench.corpus import EMIT_UNOPTIMISED, SQLITE
-from bench.measure import Memory, peak_memory, spread, time_steps
 from bench.objects import public_names
 from bench.report import print_table, progress
 from bench.store import file_digest, stored
+from parpm.benchmark.measure import Memory, peak_memory, spread, time_steps
 
 CASES = ("tiny", "functions", "sqlite")
 FAMILY = 10  # generated functions that belong together, like those of one source file

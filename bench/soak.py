@@ -196,7 +196,7 @@ def main() -> int:
     os.environ.pop("PARPM_CACHE_DIR", None)
     try:
         report = soak(**vars(arguments))
-    except (BenchError, parpm.ParpmError) as error:
+    except parpm.ParpmError as error:
         sys.exit(f"error: {error}")
     rows = [
         [str(number), str(used.descriptors), f"{used.memory / 2**20:.1f}", f"{used.largest_worker / 2**20:.0f}"]

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from bench.compilers import CLANG, INDEPENDENT_CLANGS, Build, Compiler
 from bench.corpus import Program
-from bench.measure import SAMPLE_SECONDS, Memory, peak_memory, spread, time_steps
 from bench.report import headline_mean, print_table, progress
+from parpm.benchmark.measure import SAMPLE_SECONDS, Memory, peak_memory, spread, time_steps
 
 
 @dataclass

@@ -4,10 +4,11 @@ import re
 import tempfile
 from pathlib import Path
 
-from bench.commands import BenchError, Command, llvm_tool, run, system_tool, version_of
+from bench.commands import BenchError, llvm_tool, run, system_tool, version_of
 from bench.corpus import WORKLOADS, Program
 from bench.linking import link
 from bench.store import file_digest, stored
+from parpm.benchmark.measure import Command
 
 
 def link_workload(program: Program, object_file: Path, linker: str, output: Path) -> Path:

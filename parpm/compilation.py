@@ -12,7 +12,7 @@ from parpm.coordinator import compile_module
 from parpm.dispatch import DiagnosticsCallback, Dispatcher, ProgressCallback
 from parpm.errors import Diagnostic, ParpmError, first_cause
 from parpm.options import Options
-from parpm.passes.locating import packed_plugins
+from parpm.plugin_files.locating import packed_plugins
 from parpm.results import Input, Result
 from parpm.stats import statistics
 from parpm.trace import chrome_trace

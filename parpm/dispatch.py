@@ -133,7 +133,7 @@ class Dispatcher:
         job = self.suspects.get(error)
         if job is None or job.kind not in _RUN_PASSES:
             return error
-        from parpm.passes.investigation import investigate
+        from parpm.investigation import investigate
 
         async with self.pool.turn(self, 0):
             return await investigate(error, job, self.pool, self.folder, reproducer_dir)

@@ -64,7 +64,7 @@ class Options:
             raise ParpmError(f"plugins must be a sequence of plugins, not the string {self.plugins!r}")
         # Options travel to a daemon, which has another working directory and another import path.
         if self.plugins:
-            from parpm.passes.locating import locate_plugin
+            from parpm.plugin_files.locating import locate_plugin
 
             object.__setattr__(self, "plugins", tuple(dict.fromkeys(map(locate_plugin, self.plugins))))
         if self.reproducer_dir is not None:

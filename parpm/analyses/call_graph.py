@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from parpm.analyses.traversal import postorder
 from parpm.llvm.ir.module import Module
 from parpm.llvm.ir.values import Call, Function
 from parpm.pipeline.analyses import ModuleAnalysis
 from parpm.pipeline.analysis_cache import Analyses
+from parpm.shards.graph import postorder
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from parpm.analyses.traversal import postorder
 from parpm.llvm.ir.values import Block, Function
 from parpm.pipeline.analyses import FunctionAnalysis
 from parpm.pipeline.analysis_cache import Analyses
+from parpm.shards.graph import postorder
 
 
 @dataclass(frozen=True)

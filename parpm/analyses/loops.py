@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from parpm.analyses.cfg import Cfg, Graph
 from parpm.analyses.dominators import Dominators
-from parpm.analyses.traversal import postorder
 from parpm.llvm.ir.values import Block, Function
 from parpm.pipeline.analyses import FunctionAnalysis
 from parpm.pipeline.analysis_cache import Analyses
+from parpm.shards.graph import postorder
 
 
 @dataclass

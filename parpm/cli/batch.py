@@ -4,10 +4,10 @@ import argparse
 import sys
 import threading
 
-from parpm.cli.messages import show_diagnostics, show_failure
 from parpm.cli.units import Unit
 from parpm.errors import Diagnostic, ParpmError
 from parpm.files import write_output_file
+from parpm.messages import show_diagnostics, show_failure
 from parpm.options import Options
 from parpm.results import Progress, Result
 

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, NoReturn
 
-from parpm.cli.messages import show_failure
 from parpm.cli.shortcut import take_shortcut
 from parpm.errors import ParpmError, first_cause
+from parpm.messages import show_failure
 from parpm.version import __version__
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 import argparse
 import json
 
-from parpm.cli.messages import show_diagnostics
 from parpm.cli.option_flags import add_option_flags, options_from
 from parpm.errors import Diagnostic
+from parpm.messages import show_diagnostics
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,9 +7,9 @@ import sys
 import traceback
 from typing import Any, NoReturn
 
-from parpm.cli.messages import show_diagnostics, show_failure
 from parpm.cli.option_flags import add_plugin_flag
 from parpm.errors import Diagnostic, ParpmError
+from parpm.messages import show_diagnostics, show_failure
 from parpm.options import Options
 
 
@@ -24,8 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from parpm import packing
-    from parpm.passes.bundle import gather
     from parpm.passes.reproducers import load_reproducer
+    from parpm.plugin_files.bundle import gather
 
     reproducer = load_reproducer(arguments.reproducer)
     if arguments.plugins:

@@ -35,11 +35,11 @@ def take_shortcut(words: list[str]) -> list[str] | None:
 
 
 def _compile(path: str, output: str | None, options: dict[str, str], use_cache: bool) -> bool:
-    from parpm.cli.messages import show_diagnostics
     from parpm.cli.units import Unit, output_name
     from parpm.daemon.client import try_request
     from parpm.daemon.protocol import compile_request
     from parpm.files import check_writable, write_output_file
+    from parpm.messages import show_diagnostics
 
     unit = Unit([path], output or output_name(path, "obj"))
     check_writable(unit.output)

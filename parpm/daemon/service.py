@@ -21,7 +21,7 @@ from parpm.daemon.settings import Settings
 from parpm.daemon.shared_compile import SharedCompile
 from parpm.errors import ParpmError, first_cause
 from parpm.folders import compile_cache
-from parpm.passes.locating import packed_plugins
+from parpm.plugin_files.locating import packed_plugins
 from parpm.results import Input, Result
 from parpm.version import __version__
 from parpm_workers.pools.pool import job_directory

@@ -7,7 +7,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from parpm.cli.messages import show_diagnostics
 from parpm.errors import Diagnostic, ParpmError
 from parpm.files import check_writable, read_input_file, write_output_file
 from parpm.launcher import known_flags as known
@@ -20,6 +19,7 @@ from parpm.launcher.settings import Settings, load_settings
 from parpm.launcher.translation import Translation, Unsupported, translate
 from parpm.launcher.triage import reason_to_skip
 from parpm.llvm.toolchain import LLVM_MAJOR
+from parpm.messages import show_diagnostics
 from parpm.results import Input, Result
 
 _OLDEST_CLANG = 14

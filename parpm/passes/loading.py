@@ -19,12 +19,12 @@ from typing import Any
 from parpm import packing
 from parpm.analyses import SHIPPED
 from parpm.errors import ParpmError
-from parpm.passes.bundle import Bundle, is_installed
-from parpm.passes.locating import packed_plugins
 from parpm.pipeline.analyses import Analysis
 from parpm.pipeline.passes import FunctionPass, LoopPass, ModulePass, NativePass, Pass
 from parpm.pipeline.pipelines import Pipeline
 from parpm.pipeline.registry import Registry
+from parpm.plugin_files.bundle import Bundle, is_installed
+from parpm.plugin_files.locating import packed_plugins
 
 _PREFIX = "_parpm_plugins_"
 _loading = threading.Lock()

@@ -49,7 +49,7 @@ class _Extraction:
         members = composer.base.translate(b"\n".join([*texts, *self._used_lists()]))
         self._supply_names(depth=1)
 
-        composer.named.extend((composer.base, name) for name in layout["library_lookalikes"])
+        composer.named.extend((composer.base, name) for name in layout["declared_everywhere"])
         composer.base.translate(b" ".join(compile_units(listing) if self.is_home else described))
         metadata = {
             name: composer.base.translate(nodes)

@@ -1,6 +1,9 @@
 """The two graph algorithms that partitioning rests on. Neither recurses, since call chains can be very deep."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
+
+Node = TypeVar("Node", bound=Hashable)
 
 
 class Clusters:
@@ -23,19 +26,21 @@ class Clusters:
                 self._parents[other] = leader
 
 
-def postorder(roots: Iterable[bytes], successors: Callable[[bytes], Iterable[bytes]]) -> list[bytes]:
-    """Everything reachable, each name after its successors except around a cycle."""
-    order: list[bytes] = []
-    seen: set[bytes] = set()
-    path, pending = [b""], [iter(roots)]
+def postorder(roots: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> list[Node]:
+    """Everything reachable, each node after its successors except around a cycle."""
+    order: list[Node] = []
+    path: list[Node] = []
+    seen: set[Node] = set()
+    pending = [iter(roots)]
     while pending:
-        for name in pending[-1]:
-            if name not in seen:
-                seen.add(name)
-                path.append(name)
-                pending.append(iter(successors(name)))
+        for node in pending[-1]:
+            if node not in seen:
+                seen.add(node)
+                path.append(node)
+                pending.append(iter(successors(node)))
                 break
         else:
             pending.pop()
-            order.append(path.pop())
-    return order[:-1]
+            if path:
+                order.append(path.pop())
+    return order

@@ -1,5 +1,6 @@
 """Turns a whole module into a listing and a layout from which any worker can extract any shard."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
@@ -32,8 +33,7 @@ class Layout(TypedDict):
     interposable: list[bytes]
     shards_with_tied_assembly: list[int]
     shared_assembly: list[bytes]
-    library_lookalikes: list[bytes]
-    """Definitions with a library function's name, which the optimiser must see before it adds a call to one."""
+    declared_everywhere: list[bytes]
     bound_locally: list[bytes]
     """Exported symbols that the module's own references must reach without the dynamic linker."""
     described: list[debug_info.UnitLists]
@@ -49,8 +49,15 @@ class Whole(NamedTuple):
 
 
 def split(
-    module: Module, shard_size: int | None, *, inlines: bool, listing_path: Path, layout_path: Path
+    module: Module,
+    shard_size: int | None,
+    listing_path: Path,
+    layout_path: Path,
+    *,
+    inlines: bool,
+    everywhere: Sequence[bytes],
 ) -> list[Shard] | Whole:
+    """A pass may start to use the symbols in `everywhere` in any function, so every shard gets them."""
     originals = rename_for_sharding(module)
     listing, summary = _list(module)
     lookalikes = {name: old for name, old in originals.items() if old in library_function_names()}
@@ -74,6 +81,11 @@ def split(
         return Whole(None)
 
     owner = {name: index for index, shard in enumerate(shards) for name in shard["members"]}
+    renamed = {old: new for new, old in originals.items()}
+    wanted = list(dict.fromkeys(escape(renamed.get(name, name)) for name in everywhere))
+    for name in wanted:
+        if name in owner and name not in shards[owner[name]]["shared"]:
+            shards[owner[name]]["shared"].append(name)
     shared_library = "-relocation-model=pic" in module.target["flags"] and not has_flag(listing, b"PIE Level")
     layout = Layout(
         shards=shards,
@@ -86,11 +98,7 @@ def split(
         interposable=[name for name, definition in summary.items() if definition.interposable],
         shards_with_tied_assembly=_shards_with_tied_assembly(rules, owner),
         shared_assembly=rules.shared_assembly,
-        library_lookalikes=[
-            name
-            for name in map(escape, sorted(library_function_names()))
-            if name in owner and not summary[name].is_discardable
-        ],
+        declared_everywhere=[*_library_lookalikes(summary, owner), *wanted],
         bound_locally=[name for name, definition in summary.items() if definition.binds_locally and shared_library],
         described=_described(listing, summary, owner, home, len(shards)),
         original_names=originals,
@@ -108,6 +116,12 @@ def split(
 def _list(module: Module) -> tuple[Listing, Summary]:
     listing = Listing.scan(module.text())
     return listing, summarise(listing)
+
+
+def _library_lookalikes(summary: Summary, owner: dict[bytes, int]) -> list[bytes]:
+    """Definitions with a library function's name, which the optimiser must see before it adds a call to one."""
+    names = sorted(map(escape, library_function_names()))
+    return [name for name in names if name in owner and not summary[name].is_discardable]
 
 
 def _shards_with_tied_assembly(rules: Rules, owner: dict[bytes, int]) -> list[int]:

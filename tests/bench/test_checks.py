@@ -7,6 +7,8 @@ from bench.corpus import DebugProbe
 from bench.debug_info import debugger_differences, description_differences, dwarf_errors
 from bench.objects import symbol_differences, text_size
 
+pytestmark = pytest.mark.system_tools
+
 LIBRARY = "static int helper(void) { return 1; } int api(void) { return helper(); }"
 PROGRAM = """static int limit = 7;
 static int leaf(int depth) { return depth + limit++; }

@@ -8,6 +8,8 @@ from bench import differential
 from bench.commands import llvm_tool, run
 from bench.differential import Verdict, all_agree, check_case, check_cases, choose_case
 
+pytestmark = pytest.mark.system_tools
+
 
 @pytest.mark.parametrize("seed", range(36))
 def test_parpm_agrees_with_clang(tmp_path, seed):

@@ -14,6 +14,8 @@ from bench.quality import measure_quality
 from bench.report import headline_mean
 from bench.scale import TEN_LINES, many_functions, renamed_copies
 
+pytestmark = pytest.mark.system_tools
+
 
 @pytest.fixture
 def program(tmp_path, monkeypatch):

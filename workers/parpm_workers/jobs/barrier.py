@@ -17,11 +17,11 @@ from parpm.passes.planner import KEEP_USE_ORDER, Plan, make_plan
 from parpm.passes.runner import Carried, Runner, nothing_carried
 from parpm.pipeline.plan import Step
 from parpm.shards.assembly import reads_files
-from parpm.shards.grammar import USED_LISTS, escape
+from parpm.shards.grammar import USED_LISTS
 from parpm.shards.link import link
 from parpm.shards.liveness import still_shared
 from parpm.shards.merge import merge
-from parpm.shards.split import Layout, Whole, split
+from parpm.shards.split import Whole, split
 from parpm.shards.summary import used_names
 from parpm.shards.workspace import Workspace, load_base
 from parpm_workers.job import Job
@@ -99,12 +99,10 @@ def _advance(job: Job, runner: Runner, steps: list[Step], options: Options) -> d
     workspace = Workspace(Path(job.arguments["workspace"]))
     workspace.folder.mkdir(exist_ok=True)
     inlines = steps[1]["kind"] == "inliner"
-    shards = split(
-        module, options.shard_size, inlines=inlines, listing_path=workspace.listing, layout_path=workspace.layout
-    )
+    everywhere = [name for names in carried["shared"].values() for name in names]
+    paths = (workspace.listing, workspace.layout)
+    shards = split(module, options.shard_size, *paths, inlines=inlines, everywhere=everywhere)
     if not isinstance(shards, Whole):
-        if shared := [name for names in carried["shared"].values() for name in names]:
-            _declare_everywhere(workspace, shared)
         described = [{key: shard[key] for key in ("waits_for", "cost", "largest")} for shard in shards]
         return {"shards": described, "carried": carried, **runner.outcome()}
     if shards.reason:
@@ -141,18 +139,6 @@ def _carried_into(steps: list[Step], runner: Runner) -> Carried:
         reports={},
         unexported=unexported_names(runner.module),
     )
-
-
-def _declare_everywhere(workspace: Workspace, names: list[bytes]) -> None:
-    """Give every shard a stand-in for these symbols, which a pass may start to use in any function."""
-    layout: Layout = packing.load(workspace.layout)
-    renamed = {old: new for new, old in layout["original_names"].items()}
-    for name in dict.fromkeys(escape(renamed.get(name, name)) for name in names):
-        # Extraction supplies what this list names to every shard.
-        layout["library_lookalikes"].append(name)
-        if name in layout["owner"] and name not in (shared := layout["shards"][layout["owner"][name]]["shared"]):
-            shared.append(name)
-    packing.save(workspace.layout, layout)
 
 
 def _announce(plan: Plan, options: Options, diagnostics: list[Diagnostic]) -> None:

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from bench.commands import CommandFailed, CommandTimedOut, run
-from bench.measure import peak_memory, run_steps, time_steps
+from bench.commands import CommandTimedOut, run
+from parpm.benchmark.measure import CommandFailed, peak_memory, run_steps, time_steps
 
 
 def python(code):

@@ -13,7 +13,7 @@ from typing import TypedDict
 
 from parpm.errors import ParpmError
 from parpm.files import read_input_file
-from parpm.passes.locating import is_native
+from parpm.plugin_files.locating import is_native
 
 _PROVIDED = frozenset({*sys.stdlib_module_names, "parpm", "parpm_workers", "__main__"})
 

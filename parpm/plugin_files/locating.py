@@ -30,7 +30,7 @@ def packed_plugins(paths: Sequence[str]) -> bytes:
     if not (paths := [*paths, *_installed_plugins()]):
         return b""
     from parpm import packing
-    from parpm.passes.bundle import gather
+    from parpm.plugin_files.bundle import gather
 
     return packing.pack(gather(paths))
 

@@ -1,0 +1,1 @@
+"""Finds and gathers the files of plugins, without running any of them."""
