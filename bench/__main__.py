@@ -14,6 +14,7 @@ from bench.commands import llvm_tool, version_of
 from bench.compilers import INDEPENDENT_CLANGS, PEERS, Compiler, parpm_compiler
 from bench.corpus import PROGRAMS, Program
 from bench.differential import GENERATORS, all_agree, check_cases, choose_case, print_verdicts
+from bench.projection import print_projection
 from bench.quality import measure_quality, print_quality
 from bench.scale import CASES, measure_scale, print_scale, scale_modules
 from bench.speed import measure_speed, print_speed
@@ -37,6 +38,7 @@ def speed(options: argparse.Namespace) -> Outcome:
     compilers = [*_compilers(options), *([INDEPENDENT_CLANGS] if options.limit else [])]
     results = measure_speed(_programs(options), compilers, options.jobs, options.runs, options.memory)
     print_speed(results)
+    print_projection(results, options.plot)
     return results, True
 
 
@@ -97,6 +99,7 @@ def _parser() -> argparse.ArgumentParser:
         "--peers": {**_list_of(PEERS), "nargs": "?", "const": list(PEERS), "default": [], "help": "bare: all of them"},
         "--jobs": {"type": _positive_list, "default": [usable_cores()], "metavar": "N,N", "help": "default: all cores"},
         "--runs": {"type": _positive, "default": 3, "help": "timed runs of each command; default: 3"},
+        "--plot": {"type": Path, "metavar": "FILE.svg", "help": "plot the projection; needs 1 in --jobs"},
         "--memory": {"action": switch, "default": True, "help": "sample memory, in one more run"},
         "--limit": {"action": switch, "default": True, "help": "also time independent clangs at once"},
         "--cases": {**_list_of(CASES), "default": list(CASES), "help": "default: all"},
@@ -128,8 +131,8 @@ def _parser() -> argparse.ArgumentParser:
 
     common = "--jobs --parpm-args --json"
     shared = f"--programs --peers --runs {common}"
-    add("all", "run speed, then quality", [speed, quality], f"{shared} --levels --memory --limit")
-    add("speed", "time whole compiles against clang", [speed], f"{shared} --memory --limit")
+    add("all", "run speed, then quality", [speed, quality], f"{shared} --levels --memory --limit --plot")
+    add("speed", "time whole compiles against clang", [speed], f"{shared} --memory --limit --plot")
     add("quality", "check and measure the generated code", [quality], f"{shared} --levels")
     sizes = "--cases --functions --copies"
     add("scale", "time very large and very small modules", [scale], f"{sizes} --runs --memory {common}")

@@ -33,6 +33,10 @@ class Build:
     def bitcode(self) -> Path:
         return self.program.bitcode(self.level)
 
+    @property
+    def trace(self) -> Path:
+        return self.output.with_suffix(".trace")
+
 
 @dataclass(frozen=True)
 class Compiler:
@@ -58,7 +62,8 @@ class Compiler:
 
 def parpm_compiler(options: Sequence[str]) -> Compiler:
     def steps(build: Build) -> Steps:
-        return [[parpm_command(build.bitcode, build.output, build.level, "-j", str(build.jobs), *options)]]
+        flags = ["-j", str(build.jobs), "--trace", str(build.trace), *options]
+        return [[parpm_command(build.bitcode, build.output, build.level, *flags)]]
 
     return Compiler("parpm", steps, CLANG)
 

@@ -1,5 +1,6 @@
 """Time whole compile commands on the corpus, against the serial compiler."""
 
+import json
 import statistics
 import tempfile
 from collections.abc import Sequence
@@ -10,6 +11,10 @@ from bench.compilers import CLANG, INDEPENDENT_CLANGS, Build, Compiler
 from bench.corpus import Program
 from bench.report import headline_mean, print_table, progress
 from parpm.benchmark.measure import SAMPLE_SECONDS, Memory, peak_memory, spread, time_steps
+from parpm.benchmark.projection import project
+from parpm.trace import stages_of
+
+PROJECTED_CORES = (1, 2, 4, 8, 16, 64)
 
 
 @dataclass
@@ -24,6 +29,7 @@ class Speed:
     speed_up: float = 1.0  # modules per second, relative to the baseline
     cpu_ratio: float = 1.0
     memory_ratio: float | None = None
+    projected: dict[int, list[float]] = field(default_factory=dict)  # wall seconds by cores, from -j 1 traces
 
 
 def measure_speed(
@@ -55,16 +61,25 @@ def _measure(
             progress(f"speed: {program.name}, {compiler.name} -j {count}, {round_index + 1 if timed else 'memory'}")
             result = results[compiler, count]
             with tempfile.TemporaryDirectory() as scratch:
-                steps = compiler.steps(Build(program, "2", count, Path(scratch, "output.o")))
+                build = Build(program, "2", count, Path(scratch, "output.o"))
+                steps = compiler.steps(build)
                 if timed:
                     timing = time_steps(steps, cores=count)
                     result.wall.append(timing.wall)
                     result.cpu.append(timing.cpu)
+                    if count == 1 and build.trace.exists():
+                        _add_projection(result, build.trace, timing.wall)
                 else:
                     result.memory = peak_memory(steps, cores=count)
     for (compiler, count), result in results.items():
         _relate(result, results[compiler.baseline or compiler, 1], count if compiler is INDEPENDENT_CLANGS else 1)
     return list(results.values())
+
+
+def _add_projection(result: Speed, trace: Path, wall: float) -> None:
+    stages, recorded = stages_of(json.loads(trace.read_text()))
+    for cores in PROJECTED_CORES:
+        result.projected.setdefault(cores, []).append(project(stages, recorded, cores) + wall - recorded)
 
 
 def _relate(result: Speed, baseline: Speed, modules: int) -> None:

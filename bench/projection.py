@@ -1,0 +1,29 @@
+"""Project parpm's one-core runs to more cores, against clang, and check the model on the runs that were made."""
+
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+
+from bench.report import change, print_table
+from bench.speed import Speed
+from parpm.benchmark.plot import scaling_plot
+
+
+def print_projection(results: Sequence[Speed], plot: Path | None) -> None:
+    wall = {(item.program, item.compiler, item.jobs): statistics.median(item.wall) for item in results}
+    curves, rows = {}, []
+    for item in results:
+        if not item.projected:
+            continue
+        seconds = {cores: statistics.median(samples) for cores, samples in item.projected.items()}
+        curves[item.program] = {cores: wall[item.program, "clang", 1] / time for cores, time in seconds.items()}
+        measured = wall.get((item.program, item.compiler, 2))
+        error = change(seconds[2] / measured) if measured else ""
+        rows.append([item.program, *(f"{ratio:.2f}x" for ratio in curves[item.program].values()), error])
+    if not curves:
+        return
+    columns = ["program", *(f"{cores} cores" for cores in next(iter(curves.values()))), "error at -j 2"]
+    note = "A projection from the traces of the -j 1 runs, with the command's start-up added."
+    print_table("Projected speed-up against clang", columns, rows, note)
+    if plot:
+        plot.write_bytes(scaling_plot("Projected from one-core traces", "clang -O2", curves))
