@@ -11,7 +11,7 @@ from parpm.shards.summary import CALL_WEIGHT, Definition, Summary
 # Weights, after the function's own callees are inlined. LLVM's threshold is about 45, but constant
 # arguments and simplification bring many heavier functions under it.
 _USUALLY_INLINED = 60
-_OFTEN_INLINED = 100
+_OFTEN_INLINED = 130
 _SOMETIMES_INLINED = 250
 _LAST_CALL_INLINED = 4500
 _LARGEST_ESTIMATE = 10**7

@@ -9,7 +9,7 @@ from parpm.shards.workspace import Base, Offer
 
 # By how many references an import is away from the shard's own code: the most that it may weigh.
 # What a callee's owner chose not to inline is seldom inlined further up.
-_IMPORT_LIMITS = (180, 50)
+_IMPORT_LIMITS = (200, 60)
 _LARGEST_CONSTANT_BYTES = 64 * 1024
 _DEEPEST_CONSTANT = 4
 _ANY_DEPTH = 1 << 30
