@@ -15,7 +15,7 @@ from parpm.shards.listing import Listing
 
 # Strings are tokens too, so that nothing inside one is taken for a reference.
 _TOKEN = re.compile(
-    rb'([@%!#"](?:(?<=[!#])\d++|(?<=")[^"]*+"|(?<=[@%])"[^"]*+"|(?<=@)[-\w.$]++|(?<=%)[-A-Za-z_.$][-\w.$]*+))'
+    rb'([@%!#"](?!(?<=%)[0-9])(?:(?<=[!#])[0-9]++|(?<=")[^"]*+"|(?<=[@%])(?:"[^"]*+"|[-0-9A-Z_a-z.$]++)))'
 )
 _NUMBERED_TYPE = re.compile(rb'(%"?(?:struct|class|union)\..*?)(?:\.\d+)+("?)')
 _ANCHORS = b"!parpm.anchors"

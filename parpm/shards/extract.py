@@ -5,7 +5,7 @@ from typing import NamedTuple
 from parpm.shards import stand_ins
 from parpm.shards.composer import Composer, Origins, Source
 from parpm.shards.debug_info import compile_units, trimmed_unit
-from parpm.shards.grammar import USED_LISTS, escape, parse_header
+from parpm.shards.grammar import USED_LISTS, escape
 from parpm.shards.offers import optimised_offer, original_offer
 from parpm.shards.summary import used_names
 from parpm.shards.workspace import Workspace, load_base, load_output
@@ -45,8 +45,7 @@ class _Extraction:
         described = layout["described"][self.index]
         is_home = self.is_home
         composer.edit_unit = lambda unit, line: trimmed_unit(line, described.get(unit, {}), is_home=is_home)
-        texts = [listing.text(name) for name in self.shard["members"]]
-        members = composer.base.translate(b"\n".join([*texts, *self._used_lists()]))
+        members = composer.base.translate(b"\n".join([*map(listing.text, self.shard["members"]), *self._used_lists()]))
         self._supply_names(depth=1)
 
         composer.named.extend((composer.base, name) for name in layout["declared_everywhere"])
@@ -63,7 +62,10 @@ class _Extraction:
             composer.close()
 
         shared_assembly = (b"module asm " + escape(b" " + statement) for statement in layout["shared_assembly"])
-        preamble = [*(listing.assembly if self.is_home else shared_assembly), *self._comdats(texts)]
+        comdats = (
+            b"%s = %s" % (group, listing.read(listing.comdats[group])) for group in layout["comdats"][self.index]
+        )
+        preamble = [*(listing.assembly if self.is_home else shared_assembly), *comdats]
         text = composer.finish(preamble, [*self.stand_ins, members], metadata)
         foreign = sorted(name for name in self.supplied if self.base.owner.get(name, self.index) != self.index)
         return Extracted(text, composer.origins, self.imports, foreign)
@@ -76,15 +78,6 @@ class _Extraction:
             own = [member for member in used_names(listing, name) if owner.get(member, home) == self.index]
             lists.append(stand_ins.used_list(name, {member: listing.text(member) for member in (*own, *extra)}))
         return lists
-
-    def _comdats(self, texts: list[bytes]) -> list[bytes]:
-        listing = self.base.listing
-        groups: dict[bytes, None] = {}
-        for name, text in zip(self.shard["members"], texts, strict=True):
-            header = parse_header(text) if listing.comdats else None
-            if header and (group := header.properties().get(b"comdat")) is not None:
-                groups[b"$" + (group or name)] = None
-        return [b"%s = %s" % (group, listing.read(listing.comdats[group])) for group in groups]
 
     def _supply_names(self, depth: int | None) -> None:
         """Supply every name so far and those that they bring, nearest first. With no depth, as declarations."""

@@ -8,14 +8,14 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-NAME = rb'"[^"]*"|[-\w.$]+'
+NAME = rb'"[^"]*+"|[-0-9A-Z_a-z.$]++'
 LOCAL = (b"internal", b"private")
 DISCARDABLE = (*LOCAL, b"linkonce", b"linkonce_odr", b"available_externally")
 INTERPOSABLE = (b"weak", b"linkonce", b"common")
 USED_LISTS = (b"llvm.used", b"llvm.compiler.used")
 
 # A look-ahead consumes nothing, so an `@` inside a string can add a name but never hide one.
-_MENTION = re.compile(rb'@(?=((?:"[^"\n]*"|[-\w.$]+)\(?))')
+_MENTION = re.compile(rb'@(?=((?:"[^"\n]*+"|[-0-9A-Z_a-z.$]++)\(?))')
 _QUALIFIERS = (
     rb"(?:(?P<linkage>private|internal|available_externally|linkonce_odr|linkonce|weak_odr|weak|common|appending"
     rb"|extern_weak|external) )?(?P<dso_local>dso_local )?(?P<visibility>hidden |protected )?(?:dll(?:im|ex)port )?"

@@ -15,6 +15,8 @@ DEFAULT_SHARD_SIZE = 6000
 # Other shards wait for a level, so it is spread over about this many, down to a fraction of the usual size.
 _SHARDS_IN_A_LEVEL = 3
 _SMALLEST_SHARE = 8
+# A module with less work than this many shards loses more to repeated imports than it gains from shorter levels.
+_SMALL_MODULE_SHARDS = 40
 # What a function costs before its first instruction.
 _FUNCTION_OVERHEAD = 5
 _FIRST_LEVELS = 3
@@ -41,10 +43,10 @@ def partition(rules: Rules, forecast: Forecast, shard_size: int, *, few: bool = 
     for name, size in forecast.cost.items():
         if size or shard_size == 1:
             cost[leader[name]] = cost.get(leader[name], 0) + size + _FUNCTION_OVERHEAD
-    needs = _between_clusters(forecast, leader, forecast.often_inlined)
-    wants = _between_clusters(forecast, leader, forecast.often_inlined | forecast.sometimes_inlined)
+    needs, wants = _between_clusters(forecast, leader)
 
     level = _levels(cost, needs)
+    few = few or sum(cost.values()) < _SMALL_MODULE_SHARDS * shard_size
     early, late = _runs(cost, level, wants, shard_size, shard_size // (2 if few else _SMALLEST_SHARE))
     runs = [*early, *late] or [[]]
     place = {cluster: index for index, run in enumerate(runs) for cluster in run}
@@ -84,14 +86,19 @@ def _named_from_outside(forecast: Forecast, owner: dict[bytes, int], count: int)
     return shared
 
 
-def _between_clusters(forecast: Forecast, leader: dict[bytes, bytes], callees: set[bytes]) -> Edges:
-    edges: Edges = defaultdict(dict)
+def _between_clusters(forecast: Forecast, leader: dict[bytes, bytes]) -> tuple[Edges, Edges]:
+    """The clusters whose functions each cluster often inlines, and those whose it may."""
+    needs: Edges = defaultdict(dict)
+    wants: Edges = defaultdict(dict)
+    often, ever = forecast.often_inlined, forecast.often_inlined | forecast.sometimes_inlined
     for name, cost in forecast.cost.items():
         own = leader[name]
         for other in forecast.references[name] if cost else ():
-            if other in callees and leader[other] != own:
-                edges[own][leader[other]] = None
-    return edges
+            if other in ever and (donor := leader[other]) != own:
+                wants[own][donor] = None
+                if other in often:
+                    needs[own][donor] = None
+    return needs, wants
 
 
 def _levels(clusters: Iterable[bytes], needs: Edges) -> dict[bytes, int]:

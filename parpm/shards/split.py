@@ -36,6 +36,7 @@ class Layout(TypedDict):
     declared_everywhere: list[bytes]
     bound_locally: list[bytes]
     """Exported symbols that the module's own references must reach without the dynamic linker."""
+    comdats: list[list[bytes]]
     described: list[debug_info.UnitLists]
     original_names: dict[bytes, bytes]
     linker_names: dict[bytes, bytes]
@@ -100,6 +101,7 @@ def split(
         shared_assembly=rules.shared_assembly,
         declared_everywhere=[*_library_lookalikes(summary, owner), *wanted],
         bound_locally=[name for name, definition in summary.items() if definition.binds_locally and shared_library],
+        comdats=[_comdats(summary, shard) for shard in shards],
         described=_described(listing, summary, owner, home, len(shards)),
         original_names=originals,
         linker_names={
@@ -116,6 +118,10 @@ def split(
 def _list(module: Module) -> tuple[Listing, Summary]:
     listing = Listing.scan(module.text())
     return listing, summarise(listing)
+
+
+def _comdats(summary: Summary, shard: Shard) -> list[bytes]:
+    return list(dict.fromkeys(b"$" + group for name in shard["members"] if (group := summary[name].comdat)))
 
 
 def _library_lookalikes(summary: Summary, owner: dict[bytes, int]) -> list[bytes]:
