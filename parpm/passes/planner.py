@@ -40,14 +40,15 @@ def make_plan(
     if options.passes is None and plugins is None:
         # Nothing to look up or to check, which spares a small compile two runs of `opt`.
         elements = fill_standard(options.level, catalogue)
-        if options.emit == "obj" and not options.exact and can_link_shards(triple):
-            # It takes a tenth of the serial time to attach !callees, which no later pass for these targets needs.
-            elements = [element for element in elements if element.name != "called-value-propagation"]
     else:
         text = f"default<O{options.level}>" if options.passes is None else options.passes
         _check_length(text)
         elements, notes = resolve(text, registry, catalogue)
     passes = [element for element in elements if element.name != THRESHOLDS]
+    splits = options.emit == "obj" and not options.exact and can_link_shards(triple)
+    if splits and any(map(is_inliner, passes)) and not (plugins and plugins.native):
+        # It takes a tenth of the serial time to attach !callees, which no pass of LLVM's needs for these targets.
+        passes = [element for element in passes if element.name != "called-value-propagation"]
     steps = cut(
         passes,
         generates_code=options.emit == "obj",
