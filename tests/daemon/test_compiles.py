@@ -127,3 +127,16 @@ def test_the_async_client_works_in_either_event_loop(daemon, work, library):
     source = program_printing(21) + b";" * 1_000_000
     result = anyio.run(daemon.client().compile_async, source, backend=library)
     assert printed_by(work, result.output) == "21"
+
+
+def test_a_warning_reaches_the_client_before_later_stages_run(daemon):
+    stale_debug_info = (
+        b"!llvm.dbg.cu = !{!0}\n!0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1)\n"
+        b'!1 = !DIFile(filename: "a.c", directory: "")\n'
+    )
+    received = replies(send_compile(daemon, program_printing(3) + stale_debug_info, options={"shard_size": 1}))
+    kinds = [reply["type"] for reply in received]
+    assert kinds.count("diagnostic") == 1
+    assert "ignoring debug info" in received[kinds.index("diagnostic")]["message"]
+    assert "progress" in kinds[kinds.index("diagnostic") :]
+    assert kinds[-1] == "result"
