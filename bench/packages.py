@@ -35,7 +35,9 @@ class Package:
         if digest != self.sha256:
             raise BenchError(f"{url} has SHA-256 {digest}, but {self.name} {self.version} is pinned to {self.sha256}")
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(destination, filter="data")
+            # Python before 3.11.4 has no filters. The checksum has vouched for the archive already.
+            files.extraction_filter = getattr(tarfile, "data_filter", None)
+            files.extractall(destination)
 
     def _npm_url(self) -> str:
         registry = os.environ.get("npm_config_registry") or "https://registry.npmjs.org"  # noqa: SIM112
