@@ -10,7 +10,7 @@ from parpm.launcher.response_files import split_words
 
 _VERSION = re.compile(r"^(?!Apple).*\bclang version (\d+)\.", re.MULTILINE)
 # A quoted word may span lines. gcc quotes only the words that need it.
-_JOB = re.compile(r'^ (?!\(in-process\)$)(?=["/\w])((?:"(?:[^"\\]|\\.)*+"|[^"\n])++)$', re.MULTILINE | re.DOTALL)
+_JOB = re.compile(r'^ (?!\(in-process\)$)(?=["/\w])((?:"(?:[^"\\]|\\.)*"|[^"\n])+)$', re.MULTILINE | re.DOTALL)
 _DIAGNOSTIC = re.compile(r"^.*\b(?:warning|note|remark): .*\n", re.MULTILINE)
 _CODE_ACTIONS = frozenset({"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"})
 _GCC_COMPILERS = ("cc1", "cc1plus", "cc1obj", "cc1objplus")

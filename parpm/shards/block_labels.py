@@ -27,7 +27,7 @@ def name_addressed_blocks(text: bytes) -> bytes:
 
     preamble, *functions = _NUMBERED_ADDRESS.sub(name_address, text).split(b"\ndefine ")
     for index, function in enumerate(functions):
-        name = re.match(rb'(?:[^"@]++|"[^"]*+")*+@(%s)' % NAME, function)
+        name = re.match(rb'(?:[^"@]++|"[^"]*+")*@(%s)' % NAME, function)
         if name and name[1] in blocks:
             body, end, rest = function.partition(b"\n}\n")
             functions[index] = _name_labels(body, blocks[name[1]], prefix) + end + rest

@@ -2,6 +2,8 @@
 
 LLVM escapes quotes and line breaks inside strings, so a string is always `"[^"]*"` and a variable one line.
 A name here is the text after the `@`, quotes and escapes included.
+
+No pattern in this package repeats a group possessively: Python before 3.11.5 matches those wrongly.
 """
 
 import re
@@ -20,18 +22,18 @@ _QUALIFIERS = (
     rb"(?:(?P<linkage>private|internal|available_externally|linkonce_odr|linkonce|weak_odr|weak|common|appending"
     rb"|extern_weak|external) )?(?P<dso_local>dso_local )?(?P<visibility>hidden |protected )?(?:dll(?:im|ex)port )?"
 )
-_PARENTHESES = rb'\((?:[^()"]++|"[^"]*+")*+\)'
+_PARENTHESES = rb'\((?:[^()"]++|"[^"]*+")*\)'
 for _ in range(5):
-    _PARENTHESES = rb'\((?:[^()"]++|"[^"]*+"|%s)*+\)' % _PARENTHESES
+    _PARENTHESES = rb'\((?:[^()"]++|"[^"]*+"|%s)*\)' % _PARENTHESES
 _FUNCTION = re.compile(
-    rb'define %s(?P<result>(?:[^"@]++|"[^"]*+")*+)@(?:%s)(?P<parameters>%s)'
+    rb'define %s(?P<result>(?:[^"@]++|"[^"]*+")*)@(?:%s)(?P<parameters>%s)'
     rb"(?P<unnamed> (?:local_)?unnamed_addr)?(?P<space> addrspace\(\d+\))?(?: (?P<attributes>#\d+))?(?P<tail>.*) \{"
     % (_QUALIFIERS, NAME, _PARENTHESES)
 )
 _VARIABLE = re.compile(
     rb"@(?:%s) = %s(?P<thread>thread_local(?:\(\w+\))? )?(?P<unnamed>(?:local_)?unnamed_addr )?"
     rb"(?P<space>addrspace\(\d+\) )?(?P<uninitialised>externally_initialized )?(?P<kind>global|constant|alias|ifunc) "
-    rb'(?P<value>(?:[^",]++|"[^"]*+"|,(?! (?:section|partition|code_model|comdat|align|no_sanitize|sanitize_|!)))*+)'
+    rb'(?P<value>(?:[^",]++|"[^"]*+"|,(?! (?:section|partition|code_model|comdat|align|no_sanitize|sanitize_|!)))*)'
     rb"(?P<tail>.*)" % (NAME, _QUALIFIERS)
 )
 _PROPERTY = re.compile(

@@ -13,7 +13,7 @@ from parpm.shards.grammar import NAME
 
 Span = tuple[int, int]
 
-_ENTRY = re.compile(rb"\n(?:(define|declare) (?:[^\"@]++|\"[^\"]*+\")*+@(%s)|attributes #|!)" % NAME)
+_ENTRY = re.compile(rb"\n(?:(define|declare) (?:[^\"@]++|\"[^\"]*+\")*@(%s)|attributes #|!)" % NAME)
 _PREAMBLE_LINE = re.compile(rb"^(?:([@%%$])(%s) = |[a-z]).*" % NAME, re.MULTILINE)
 _TRAILER_SIZE = 8
 _WORTH_MAPPING = 1 << 20
