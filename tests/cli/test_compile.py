@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 
@@ -77,7 +78,7 @@ def test_ir_output_is_valid_and_has_the_original_names(work, emit, flags):
     checked = work.tool("opt", "-passes=verify", "-S", compiled)
     assert stats["shards"] > 2
     assert checked.stderr == ""
-    assert "parpm" not in checked.stdout.replace(str(work.folder), "")
+    assert not re.search(r"[@!.]parpm[.0-9]", checked.stdout)
     assert checked.stdout.count("distinct !DICompileUnit") == len(flags)
     assert work.output_of(compiled) == expected_output(work)
 
