@@ -280,6 +280,67 @@ def test_a_pass_can_rewrite_arithmetic_and_branch(lab, shard_size):
     assert lab.execute(result).stdout == "!3 -7 47.75\n"
 
 
+def test_splitting_a_block_keeps_each_debug_record_with_its_instruction(lab):
+    module = lab.c("int f(int x) { int twice = x * 2; int more = twice + 3; return more ^ x; }", "-g")
+    plugin = lab.plugin(
+        """
+        class Split(FunctionPass):
+            def run(self, function, context):
+                Builder.at_start(function.entry).if_then(function.module.constant("i1", 1))
+        """
+    )
+
+    def body(passes):
+        text = lab.ir(module, plugin, passes=passes).partition("define ")[2].partition("\n}")[0]
+        return [re.sub(r"[%!]\d+", "", line) for line in text.splitlines()[1:]]
+
+    whole = body("sroa")
+    from_product = whole[next(index for index, line in enumerate(whole) if " mul " in line) :]
+    assert sum("#dbg_value" in line for line in from_product) == 2
+    split = body("sroa,split")
+    assert split[-len(from_product) :] == from_product
+    assert split[0] == whole[0] and "#dbg_value" in split[0]
+
+
+def test_an_attribute_that_holds_no_number_reads_as_zero(lab):
+    parameters = "i32 range(i32 5, 9) %a, i128 range(i128 5, 9) %b, ptr initializes((0, 4)) align 8 %c"
+    module = lab.write("m.ll", f"define void @f({parameters}) {{ ret void }}")
+    plugin = lab.plugin(
+        """
+        class Show(FunctionPass):
+            def run(self, function, context):
+                context.print(*(sorted(argument.attributes.items()) for argument in function.arguments))
+        """
+    )
+    assert (
+        lab.said(module, plugin, passes="show") == "[('range', 0)] [('range', 0)] [('align', 8), ('initializes', 0)]\n"
+    )
+
+
+def test_a_number_has_no_uses_and_a_switchs_cases_are_no_operands(lab):
+    module = lab.write(
+        "m.ll",
+        """
+        define i32 @f(i32 %x) {
+          switch i32 %x, label %other [i32 7, label %seven]
+        seven:
+          ret i32 7
+        other:
+          ret i32 1
+        }
+        """,
+    )
+    plugin = lab.plugin(
+        """
+        class Show(FunctionPass):
+            def run(self, function, context):
+                switch, seven, _ = function.instructions
+                context.print([type(operand).__name__ for operand in switch.operands], seven.operands[0].uses)
+        """
+    )
+    assert lab.said(module, plugin, passes="show") == "['Argument', 'Block', 'Block'] []\n"
+
+
 def test_replacing_a_function_moves_its_calls_to_the_new_convention(lab):
     module = lab.write(
         "m.ll",

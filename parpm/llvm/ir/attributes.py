@@ -28,7 +28,7 @@ _OF_CALL = (
 
 
 class Attributes(Mapping[str, str | int]):
-    """A string attribute maps to its text, and one of LLVM's own to its number, which is 0 for a plain flag."""
+    """A string attribute maps to its text, and one of LLVM's own to its number, which is 0 if it holds none."""
 
     def __init__(self, holder: "Value", function: "Function", index: int = FUNCTION_INDEX) -> None:
         self._holder, self._function, self._index = holder, function, index
@@ -63,7 +63,8 @@ class Attributes(Mapping[str, str | int]):
         attribute = self._by_name()[name]
         if api.IsStringAttribute(attribute):
             return user_text(sized_string(api.GetStringAttributeValue, attribute))
-        return 0 if api.IsTypeAttribute(attribute) else int(api.GetEnumAttributeValue(attribute))
+        # LLVM does not check, and would read a type or a range as a number.
+        return int(api.GetEnumAttributeValue(attribute)) if api.IsEnumAttribute(attribute) else 0
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._by_name())

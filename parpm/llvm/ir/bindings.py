@@ -19,16 +19,15 @@ _BY_SIGNATURE = {
     "p:i": """ByteOrder ContextShouldDiscardValueNames GetFCmpPredicate GetICmpPredicate GetInlineAsmCanUnwind
         GetInlineAsmDialect GetInlineAsmHasSideEffects GetInlineAsmNeedsAlignedStack GetInstructionOpcode GetLinkage
         GetNumOperands GetTypeKind GetValueKind GetVolatile IsDeclaration IsFunctionVarArg IsGlobalConstant
-        IsStringAttribute IsTypeAttribute TypeIsSized IsConstantString""",
+        IsEnumAttribute IsStringAttribute IsTypeAttribute TypeIsSized IsConstantString""",
     "p:u": """CountIncoming CountStructElementTypes CountParams CountParamTypes GetDebugLocLine
         GetEnumAttributeKind GetFunctionCallConv
         GetIntTypeWidth GetNumArgOperands GetNumSuccessors GetVectorSize""",
     "p:q": "ConstIntGetZExtValue GetArrayLength2 GetEnumAttributeValue",
     "p:l": "ConstIntGetSExtValue",
     "p:s": "GetDataLayoutStr GetTarget",
-    "p:": """DeleteFunction DeleteGlobal DisposeBuilder DisposeModule InstructionEraseFromParent
-        InstructionRemoveFromParent""",
-    "pp:": """GetParamTypes InsertIntoBuilder MoveBasicBlockAfter PositionBuilderAtEnd PositionBuilderBefore
+    "p:": "DeleteFunction DeleteGlobal DisposeBuilder DisposeModule InstructionEraseFromParent",
+    "pp:": """GetParamTypes MoveBasicBlockAfter PositionBuilderAtEnd PositionBuilderBefore
         ReplaceAllUsesWith SetCurrentDebugLocation2 SetInitializer""",
     "pp:p": """BuildBr BuildRet GetAsString GetDebugLocFilename GetInlineAsmAsmString GetInlineAsmConstraintString
         GetStringAttributeKind GetStringAttributeValue GetValueName2 GetSourceFileName""",
@@ -42,7 +41,6 @@ _BY_SIGNATURE = {
     "pup:": "AddAttributeAtIndex AddCallSiteAttribute GetAttributesAtIndex GetCallSiteAttributes SetOperand",
     "puu:": "RemoveCallSiteEnumAttribute RemoveEnumAttributeAtIndex",
     "pusu:": "RemoveCallSiteStringAttribute RemoveStringAttributeAtIndex",
-    "psz:": "SetValueName2",
     "pps:p": "AddGlobal AppendBasicBlockInContext BuildAlloca BuildPhi",
     "ppp:p": "BuildStore",
     "pppp:p": "BuildCondBr",
@@ -118,6 +116,11 @@ def renumber_blocks(function: Pointer) -> None:
 
 def drop_dead_constant_users(constant: Pointer) -> None:
     _cxx("_ZNK4llvm8Constant23removeDeadConstantUsersEv", None, 1)(constant)
+
+
+def move_after(instruction: Pointer, place: Pointer) -> None:
+    """With the debug records that precede it, which the C API would leave behind."""
+    _cxx("_ZN4llvm11Instruction19moveAfterPreservingEPS0_", None, 2)(instruction, place)
 
 
 def redirect_successor_phis(block: Pointer, former_predecessor: Pointer) -> None:

@@ -1,6 +1,7 @@
 """Inserts instructions."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from parpm.llvm.capi import Pointer
 from parpm.llvm.ir import bindings
@@ -212,18 +213,14 @@ class Builder:
         conditional, tail = function.append_block(), function.append_block()
         api.MoveBasicBlockAfter(conditional._pointer, head._pointer)
         api.MoveBasicBlockAfter(tail._pointer, conditional._pointer)
-        builder = self._session.builder
-        api.PositionBuilderAtEnd(builder, tail._pointer)
-        api.SetCurrentDebugLocation2(builder, None)
-        for moved in list(chain(self._before._pointer if self._before else None, api.GetNextInstruction)):
-            name = bindings.sized_string(api.GetValueName2, moved)
-            api.InstructionRemoveFromParent(moved)
-            api.InsertIntoBuilder(builder, moved)
-            # Inserting through a builder clears the name.
-            if name:
-                api.SetValueName2(moved, name, len(name))
+        self.branch_if(condition, conditional, tail)
+        # An instruction can move only to beside another.
+        placeholder = Builder(tail, None).unreachable()
+        rest = chain(self._before._pointer if self._before else None, api.GetNextInstruction)
+        for place, moved in pairwise([placeholder._pointer, *rest]):
+            bindings.move_after(moved, place)
+        placeholder.erase()
         bindings.redirect_successor_phis(tail._pointer, head._pointer)
-        Builder(head, None).branch_if(condition, conditional, tail)
         self._block = tail
         return Builder.before(Builder(conditional, None).branch(tail))
 
