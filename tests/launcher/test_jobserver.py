@@ -62,6 +62,16 @@ async def test_turns_follow_the_tokens(jobserver):
     assert tokens_left(ends) == b"abc"
 
 
+async def test_closing_the_pool_gives_back_the_tokens_of_unfinished_turns_once(jobserver):
+    flags, ends = jobserver
+    pool = make_pool("process", 3, jobserver=find_jobserver(flags))
+    async with pool.turn("compile", 0), pool.turn("compile", 0), pool.turn("compile", 0):
+        assert tokens_left(ends) == b""
+        pool.close()
+        assert tokens_left(ends) == b"ab"
+    assert tokens_left(ends) == b""
+
+
 def start(work, launcher, jobserver, functions):
     flags, ends = jobserver
     work.write("a.c", many_functions(functions))

@@ -22,6 +22,7 @@ class Jobserver:
             raise OSError(0, "it is not a pipe")
         # Opened anew, since making an inherited descriptor non-blocking would do so for make too.
         self._descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+        self._held = bytearray()
 
     def fileno(self) -> int:
         return self._descriptor
@@ -29,14 +30,21 @@ class Jobserver:
     def take(self) -> bytes | None:
         """A token, if one is free now."""
         try:
-            return os.read(self._descriptor, 1)
+            self._held += os.read(self._descriptor, 1)
         except BlockingIOError:
             return None
+        return bytes(self._held[-1:])
 
     def give_back(self, token: bytes) -> None:
-        os.write(self._descriptor, token)
+        # After `close` it has gone back already, and the descriptor's number may be another file's.
+        if token in self._held:
+            self._held.remove(token[0])
+            os.write(self._descriptor, token)
 
     def close(self) -> None:
+        """Gives back what is still held: where SIGINT is ignored, SIGTERM stops trio without unwinding its tasks."""
+        os.write(self._descriptor, self._held)
+        self._held.clear()
         os.close(self._descriptor)
 
 
