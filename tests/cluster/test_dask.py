@@ -5,15 +5,21 @@ import json
 import shutil
 import socket
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
+import distributed
 import pytest
+import trio
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 import parpm
+from parpm.compilation import compile_inputs
 from parpm.llvm.toolchain import find_toolchain
+from parpm.results import Input
+from parpm_workers.pools.backends import Cluster, make_pool
 from tests.cluster.farm import Farm
 from tests.programs import many_functions
 from tests.workbench import PARPM
@@ -73,6 +79,26 @@ def test_killing_a_worker_changes_nothing_and_killing_all_is_an_error(work, farm
         status, log = compile_disturbed(work, farm.address, lambda: farm.kill(second))
         assert (status, "Traceback" in log) == (1, False)
         assert "has lost all its workers" in log
+
+
+def test_losing_the_last_worker_with_a_finished_result_is_an_error(work, farm_folder, monkeypatch):
+    monkeypatch.setenv("PARPM_CLUSTER_TIMEOUT", "3")
+    fetch = distributed.Future.result
+
+    def fetch_too_late(future):
+        future.exception()
+        farm.kill(worker)
+        return fetch(future)
+
+    monkeypatch.setattr(distributed.Future, "result", fetch_too_late)
+    inputs = [Input("big", (work.folder / "big.c.bc").read_bytes())]
+    with Farm(farm_folder) as farm:
+        worker = farm.add_worker("only")
+        with (
+            closing(make_pool("dask", 1, cluster=Cluster(farm.address))) as pool,
+            pytest.raises(parpm.ParpmError, match="has lost all its workers"),
+        ):
+            trio.run(compile_inputs, inputs, parpm.Options(shard_size=1500), pool)
 
 
 def test_plugins_travel_with_their_jobs_and_a_crash_spares_the_worker(work, farm_folder):

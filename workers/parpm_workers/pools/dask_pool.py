@@ -1,16 +1,15 @@
 """Runs portable jobs on a Dask cluster, and the others in worker processes here."""
 
-import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import trio
 
 from parpm import logs
-from parpm.errors import ParpmError
+from parpm.errors import ParpmError, first_cause
 from parpm_workers.job import Job, Outcome
 from parpm_workers.pools.cluster import Cluster
 from parpm_workers.pools.dask_client import connect, describe, patience
@@ -38,7 +37,8 @@ class DaskPool(Pool):
             self._client.close()
             raise
         self.scratch = self._local.scratch
-        self._threads = trio.CapacityLimiter(self.size)
+        # For each turn, one that waits for the result and one that asks after the workers.
+        self._threads = trio.CapacityLimiter(2 * self.size)
         self.jobs_sent = self.bytes_sent = self.bytes_received = 0
 
     async def run(self, job: Job) -> Outcome:
@@ -70,15 +70,12 @@ class DaskPool(Pool):
 
     async def _run_remotely(self, parcel: bytes, subject: str) -> bytes:
         try:
-            # Dropping the future, as cancellation does, withdraws a task that has not started.
             future = self._client.submit(run_parcel, installation(), parcel, pure=False)
-            last_staffed = time.monotonic()
-            while (reply := await self._in_thread(_result_if_ready, future)) is None:
-                if await self._in_thread(self._client.nthreads):
-                    last_staffed = time.monotonic()
-                elif time.monotonic() - last_staffed > patience():
-                    raise ParpmError(f"the Dask scheduler {self._address} has lost all its workers")
-            return bytes(reply)
+            try:
+                return await self._result_of(future)
+            finally:
+                # This withdraws a task that has not started, and wakes the thread that waits for it.
+                future.release()
         except ParpmError:
             raise
         except CancelledError as error:
@@ -86,14 +83,26 @@ class DaskPool(Pool):
         except Exception as error:  # Dask's errors share no base class.
             raise ParpmError(f"the Dask cluster {self._address} failed in {subject}: {describe(error)}") from error
 
-    async def _in_thread(self, function: Callable[..., Any], *arguments: object) -> Any:
-        return await trio.to_thread.run_sync(function, *arguments, abandon_on_cancel=True, limiter=self._threads)
+    async def _result_of(self, future: Any) -> bytes:
+        try:
+            async with trio.open_nursery() as tasks:
+                # Also during the fetch: if the result's worker dies, Dask waits for another for as long as it takes.
+                tasks.start_soon(self._fail_without_workers)
+                reply = await self._in_thread(future.result)
+                tasks.cancel_scope.cancel()
+        except ExceptionGroup as errors:
+            cause = first_cause(errors)
+        else:
+            return bytes(reply)
+        raise cause
 
+    async def _fail_without_workers(self) -> NoReturn:
+        last_staffed = trio.current_time()
+        while trio.current_time() - last_staffed <= patience():
+            await trio.sleep(_POLL_SECONDS)
+            if await self._in_thread(self._client.nthreads):
+                last_staffed = trio.current_time()
+        raise ParpmError(f"the Dask scheduler {self._address} has lost all its workers")
 
-def _result_if_ready(future: Any) -> Any:
-    # Only the wait has a time limit: fetching a large result may take longer.
-    try:
-        future.exception(timeout=_POLL_SECONDS)
-    except TimeoutError:
-        return None
-    return future.result()
+    async def _in_thread(self, function: Callable[[], Any]) -> Any:
+        return await trio.to_thread.run_sync(function, abandon_on_cancel=True, limiter=self._threads)
