@@ -4,7 +4,7 @@ import atexit
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -39,9 +39,23 @@ async def compile_async(
     source: Sources, options: Options | None = None, *, workers: int | None = None, cache: bool = True
 ) -> Result:
     """`compile`, for asyncio and trio. Cancelling it stops the workers."""
-    # In a thread, since the first one may have to install LLVM.
-    with await anyio.to_thread.run_sync(partial(Compiler, workers=workers, cache=cache)) as compiler:
-        return await compiler.compile_async(source, options)
+    made: Future[Compiler] = Future()
+
+    def make() -> None:
+        compiler = Compiler(workers=workers, cache=cache)
+        try:
+            made.set_result(compiler)
+        except InvalidStateError:
+            # asyncio's own cancellation does not wait for a thread, so the caller has left.
+            compiler.close()
+
+    try:
+        # In a thread, since the first one may have to install LLVM.
+        await anyio.to_thread.run_sync(make)
+        return await made.result().compile_async(source, options)
+    finally:
+        if not made.cancel():
+            made.result().close()
 
 
 class Compiler:

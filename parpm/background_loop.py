@@ -33,11 +33,14 @@ class BackgroundLoop:
 
         async def run() -> None:
             # The future's owner may cancel it at any moment, and it then takes no outcome.
-            with scope, suppress(InvalidStateError):
+            with suppress(InvalidStateError):
                 try:
-                    future.set_result(await work())
-                except Exception as error:
-                    future.set_exception(error)
+                    with scope:
+                        future.set_result(await work())
+                except BaseException as error:
+                    # Anything that escaped, such as a callback's SystemExit, would end the loop for all its users.
+                    if not self._tasks.cancel_scope.cancel_called:
+                        future.set_exception(error)
                 finally:
                     future.cancel()
 

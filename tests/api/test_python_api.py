@@ -1,8 +1,10 @@
 """`parpm.compile`, its async twin, and `Compiler`."""
 
+import asyncio
 import os
 import re
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -79,6 +81,36 @@ def test_cancelling_stops_the_worker_and_the_compiler_goes_on(work, workers, lib
         with frozen(workers()) as (worker,):
             assert anyio.run(cancel_one, compiler, backend=library)
             eventually(lambda: has_ended(worker))
+        assert printed_by(work, compiler.compile(program_printing(2)).output) == "2"
+
+
+def test_asyncios_own_cancellation_while_the_pool_starts_leaves_no_worker(workers, monkeypatch):
+    started, cancelled = threading.Event(), threading.Event()
+
+    class Held(parpm.Compiler):
+        def __init__(self, **settings):
+            super().__init__(**settings)
+            started.set()
+            cancelled.wait()
+
+    async def cancel_early():
+        task = asyncio.create_task(parpm.compile_async(program_printing(1)))
+        await asyncio.to_thread(started.wait)
+        task.cancel()
+        await asyncio.wait([task])
+        return task.cancelled()
+
+    monkeypatch.setattr("parpm.api.Compiler", Held)
+    assert asyncio.run(cancel_early())
+    (worker,) = workers()
+    cancelled.set()
+    eventually(lambda: has_ended(worker))
+
+
+def test_a_callback_that_exits_ends_only_its_own_compile(work):
+    with parpm.Compiler(workers=1, cache=False) as compiler:
+        with pytest.raises(SystemExit):
+            compiler.compile(program_printing(1), progress=lambda *_: sys.exit())
         assert printed_by(work, compiler.compile(program_printing(2)).output) == "2"
 
 
