@@ -24,13 +24,13 @@ from parpm.llvm.ir.values import (
     Variable,
 )
 from parpm.passes.context import Context
+from parpm.passes.loop_pass import LoopPass
 from parpm.pipeline.analyses import FunctionAnalysis, ImmutableAnalysis, ModuleAnalysis
 from parpm.pipeline.analysis_cache import Analyses, AnalysisError
 from parpm.pipeline.passes import (
     Capability,
     FunctionPass,
     FunctionResult,
-    LoopPass,
     ModulePass,
     NativePass,
     Needed,

@@ -19,8 +19,9 @@ from typing import Any
 from parpm import packing
 from parpm.analyses import SHIPPED
 from parpm.errors import ParpmError
+from parpm.passes.loop_pass import LoopPass
 from parpm.pipeline.analyses import Analysis
-from parpm.pipeline.passes import FunctionPass, LoopPass, ModulePass, NativePass, Pass
+from parpm.pipeline.passes import FunctionPass, ModulePass, NativePass, Pass
 from parpm.pipeline.pipelines import Pipeline
 from parpm.pipeline.registry import Registry
 from parpm.plugin_files.bundle import Bundle, is_installed

@@ -78,11 +78,7 @@ def with_dependencies(analyses: Iterable[AnalysisClass], path: Sequence[Analysis
 
 def required_by(pass_class: type[Pass]) -> list[AnalysisClass]:
     """What the pass may ask for. A loop pass has the loops without saying so."""
-    if pass_class.kind != "loop":
-        return list(pass_class.requires)
-    from parpm.analyses.loops import Loops  # Deferred: that module imports this one.
-
-    return list(dict.fromkeys((Loops, *pass_class.requires)))
+    return list(dict.fromkeys((*pass_class._implied, *pass_class.requires)))
 
 
 def freed_after(passes: Sequence[type[Pass]]) -> list[list[AnalysisClass]]:

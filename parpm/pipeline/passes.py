@@ -6,7 +6,6 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn
 
 if TYPE_CHECKING:
-    from parpm.analyses.loops import Loop
     from parpm.llvm.ir.module import Module
     from parpm.llvm.ir.values import Function
     from parpm.passes.context import Context
@@ -62,6 +61,8 @@ class Pass:
     requires: ClassVar[Sequence["AnalysisClass"]] = ()
     preserves: ClassVar[Sequence["AnalysisClass"]] = ()
     cacheable: ClassVar[bool] = True
+    _implied: ClassVar[Sequence["AnalysisClass"]] = ()
+    """What every pass of its kind requires without saying so."""
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
@@ -111,15 +112,6 @@ class FunctionPass(PerFunctionPass):
     kind = "function"
 
     def run(self, function: "Function", context: "Context") -> None:
-        raise NotImplementedError
-
-
-class LoopPass(PerFunctionPass):
-    """Runs on each loop, inner loops first, after LLVM's `loop-simplify` and `lcssa`."""
-
-    kind = "loop"
-
-    def run(self, loop: "Loop", context: "Context") -> None:
         raise NotImplementedError
 
 

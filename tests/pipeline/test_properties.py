@@ -4,7 +4,8 @@ import random
 from itertools import permutations
 
 from parpm.errors import ParpmError
-from parpm.pipeline.passes import Capability, FunctionPass, LoopPass, ModulePass, Needed, Point
+from parpm.passes.loop_pass import LoopPass
+from parpm.pipeline.passes import Capability, FunctionPass, ModulePass, Needed, Point
 from parpm.pipeline.plan import cut
 from parpm.pipeline.registry import Registry
 from parpm.pipeline.resolve import resolve
