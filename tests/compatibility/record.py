@@ -1,0 +1,113 @@
+"""Records what a release promises: `python -m tests.compatibility.record`, once, just before that release.
+
+Its folder must already hold module.ll, plugin.py and parpm.toml. The folders of earlier releases never change.
+"""
+
+import base64
+import json
+import re
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import msgpack
+
+import parpm
+from bench.own_daemon import own_daemon
+from tests.compatibility.documents import exchange, written_documents
+from tests.compatibility.shapes import one_of_each
+from tests.compatibility.surface import command_facts, python_facts
+from tests.workbench import Workbench
+
+RELEASE = Path(__file__).resolve().with_name(parpm.__version__)
+NEUTRAL_FOLDER = "/project"
+# Reachable, but not in the manual.
+UNDECLARED = re.compile(
+    r"\.(session|keeps_names|debugging|to_data|from_data|pass_classes|has_hook|scope)\b"
+    r"|Pass\.kind|Builder\.block|Module\.is_little_endian|(Pass|Analysis)\.name\b|Point\.__"
+)
+
+
+def declared_python_facts():
+    facts = [fact for fact in python_facts() if not UNDECLARED.search(fact)]
+    bases = re.findall(r"^(\S+) derives from (\S+)$", "\n".join(facts), re.MULTILINE)
+    inherited = {fact.replace(base, name, 1) for name, base in bases for fact in facts if fact.startswith(f"{base}.")}
+    return [fact for fact in facts if fact not in inherited]
+
+
+def reproducer(work):
+    flags = ["--plugin", RELEASE / "plugin.py", "--passes=count<fail-in=answer>", "--verify-each", "--no-cache"]
+    work.parpm("compile", "-", "-o", "out.o", *flags, "--reproducer-dir=.", check=False, input=_module())
+    (path,) = work.folder.glob("parpm-reproducer-*.json")
+    stored = json.loads(path.read_text())
+    bundle = _neutral(msgpack.unpackb(base64.b64decode(stored["plugins"])), RELEASE)
+    return {**stored, "plugins": base64.b64encode(msgpack.packb(bundle)).decode()}
+
+
+def cache_dump(work):
+    work.parpm("compile", "-", "-o", "out.ll", "--emit=ll", env={"PARPM_CACHE_DIR": "cache"}, input=_module())
+    with closing(sqlite3.connect(work.folder / "cache/v1/cache.db")) as database:
+        return [" ".join(statement.split()) for statement in database.iterdump()]
+
+
+def conversations():
+    module = _module().encode()
+    every_field = {
+        "inputs": [["module.ll", len(module)]],
+        "options": parpm.Options(shard_size=1, size_remarks=True).to_data(),
+        "directory": NEUTRAL_FOLDER,
+        **{"use_cache": True, "verify_cache": True, "cache_folder": None, "cache_size": "1G", "installation": None},
+    }
+    requests = {
+        "compile": _request("compile", **every_field) + module,
+        "bad input": _request("compile", inputs=[["bad.ll", 3]]) + b"bad",
+        "unknown field": _request("compile", no_such_field=1),
+        "other version": _request("status", protocol=0),
+        "too large": _request("compile", inputs=[["huge.bc", 1 << 60]]),
+        "status": _request("status"),
+        "stop": _request("stop"),
+    }
+    with own_daemon("-j1") as daemon:
+        return {
+            name: {
+                "request": base64.b64encode(request).decode(),
+                "replies": _neutral(one_of_each(exchange(daemon, request)), daemon.socket.parent),
+            }
+            for name, request in requests.items()
+        }
+
+
+def _module():
+    return (RELEASE / "module.ll").read_text()
+
+
+def _request(kind, **fields):
+    message = msgpack.packb({"protocol": 1, "type": kind, **fields})
+    return len(message).to_bytes(4) + message
+
+
+def _neutral(value, folder):
+    if isinstance(value, dict):
+        return {key: _neutral(item, folder) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_neutral(item, folder) for item in value]
+    return value.replace(str(folder), NEUTRAL_FOLDER) if isinstance(value, str) else value
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        work = Workbench(Path(folder))
+        lines = {"python-api.txt": declared_python_facts(), "commands.txt": command_facts()}
+        lines["cache.sql"] = cache_dump(work)
+        documents = {**written_documents(work, RELEASE), "reproducer": reproducer(work), "daemon": conversations()}
+        documents["projection"] = json.loads(work.parpm("project", "trace.json", "--json").stdout)
+    for name, document in documents.items():
+        fields = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in document.items())
+        lines[f"{name}.json"] = ["{", ",\n".join(fields), "}"]
+    for name, content in lines.items():
+        (RELEASE / name).write_text("\n".join(content) + "\n")
+
+
+if __name__ == "__main__":
+    main()

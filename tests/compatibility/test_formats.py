@@ -1,0 +1,65 @@
+"""Today's parpm opens what each release wrote, and still writes every field that it wrote."""
+
+import base64
+import json
+import sqlite3
+from contextlib import closing
+
+import msgpack
+import pytest
+
+from bench.own_daemon import own_daemon
+from parpm.cache.store import Store
+from tests.compatibility.documents import exchange, written_documents
+from tests.compatibility.shapes import losses
+
+
+def sample(release, name):
+    return json.loads((release / f"{name}.json").read_text())
+
+
+def test_statistics_traces_and_plans_keep_their_fields(release, work):
+    today = written_documents(work, release)
+    assert losses({name: sample(release, name) for name in today}, today) == []
+
+
+def test_a_trace_is_projected(release, work):
+    stored = sample(release, "projection")
+    today = json.loads(work.parpm("project", release / "trace.json", "--json").stdout)
+    assert losses(stored, today) == []
+    # The model may improve, but one core runs every job in turn, so a job left unread would show.
+    assert today["recorded_seconds"] == stored["recorded_seconds"]
+    assert today["projection"][0]["seconds"] == pytest.approx(stored["projection"][0]["seconds"])
+
+
+def test_a_reproducer_fails_as_it_did_and_takes_a_fix(release, work):
+    failed = work.parpm("replay", release / "reproducer.json", check=False)
+    # The message needs the stored IR, plugin, pass option and state.
+    assert (failed.returncode, "answer is one of 2" in failed.stderr) == (1, True), failed.stderr
+    fixed = work.write("plugin.py", (release / "plugin.py").read_text().replace("raise ValueError", "context.print"))
+    assert "answer is one of 2" in work.parpm("replay", release / "reproducer.json", "--plugin", fixed).stderr
+
+
+def test_a_cache_is_read_counted_and_cleared(release, work, cache_folder):
+    (cache_folder / "v1").mkdir()
+    with closing(sqlite3.connect(cache_folder / "v1/cache.db")) as database:
+        database.executescript((release / "cache.sql").read_text())
+        entries = dict(database.execute("SELECT key, value FROM Cache"))
+    # Keys cover parpm's code, so no compile of another release's can ask for these.
+    values = [Store(cache_folder).get(key) for key in entries]
+    assert values == [msgpack.unpackb(entry[32:]) for entry in entries.values()]
+    assert any(b"ret i32 42" in value.get("output", b"") for value in values)
+    usage = json.loads(work.parpm("cache", "stats", "--json", env={"PARPM_CACHE_SIZE": "3M"}).stdout)
+    assert (usage["folder"], usage["entries"], usage["limit"]) == (str(cache_folder), len(entries), 3 << 20)
+    assert usage["bytes"] > 0
+    assert f"removed {len(entries)} " in work.parpm("cache", "clear").stdout
+
+
+def test_the_daemon_answers_recorded_requests(release):
+    stored = sample(release, "daemon")
+    with own_daemon("-j1") as daemon:
+        today = {name: exchange(daemon, base64.b64decode(talk["request"])) for name, talk in stored.items()}
+        assert daemon.process.wait(120) == 0
+    assert losses({name: talk["replies"] for name, talk in stored.items()}, today) == []
+    assert [replies[-1]["type"] for replies in today.values()] == [t["replies"][-1]["type"] for t in stored.values()]
+    assert today["compile"][-1]["output"] == {"bytes": b"\x7fELF".hex()}
