@@ -21,6 +21,7 @@ FORMAT_VERSION = 1
 DEFAULT_SIZE_LIMIT = "5G"
 _DIGEST_SIZE = 32
 _UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
+_writing = threading.local()
 
 
 class CacheUnusable(ParpmError):
@@ -29,6 +30,11 @@ class CacheUnusable(ParpmError):
 
 class _BytesOnly(diskcache.Disk):  # type: ignore[misc]
     """Refuses to unpickle: whoever can write to the cache must not be able to run code."""
+
+    def filename(self, key: Any, value: Any) -> Any:
+        names = super().filename(key, value)
+        _writing.file = names[0]
+        return names
 
     def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> bytes:
         if mode not in (diskcache.core.MODE_RAW, diskcache.core.MODE_BINARY):
@@ -62,7 +68,14 @@ class Store:
         if len(payload) > self.size_limit:
             return
         with self._open() as entries:
-            entries.set(key, _checksum(key, payload) + payload, retry=True)
+            _writing.file = None
+            try:
+                entries.set(key, _checksum(key, payload) + payload, retry=True)
+            except (OSError, sqlite3.Error):
+                # DiskCache leaves the value's file outside its index, where it would keep the disk full for ever.
+                if _writing.file:
+                    entries.disk.remove(_writing.file)
+                raise
 
     def trim(self) -> None:
         """A write evicts only a few entries, which may not make up for a large one."""
@@ -78,9 +91,17 @@ class Store:
                 "limit": self.size_limit,
             }
 
-    def clear(self) -> int:
-        with self._open() as entries:
-            return int(entries.clear(retry=True))
+    def clear(self) -> int | None:
+        """The number of entries removed, if the index could tell."""
+        try:
+            with self._open() as entries:
+                return int(entries.clear(retry=True))
+        except CacheUnusable:
+            # The index needs room even to delete, and a full disk is the time to clear a cache.
+            self._discard()
+            if os.path.exists(self._entries_folder) or not os.access(self.folder, os.R_OK | os.W_OK | os.X_OK):
+                raise
+            return None
 
     @contextmanager
     def _open(self) -> Iterator[Any]:

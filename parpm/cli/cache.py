@@ -15,7 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     store = Store()
     if arguments.action == "clear":
-        print(f"removed {store.clear()} entries from {store.folder}")
+        count = store.clear()
+        print(f"removed {'all' if count is None else count} entries from {store.folder}")
         return 0
     usage = store.usage()
     if arguments.json:

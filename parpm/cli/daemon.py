@@ -7,6 +7,7 @@ from dataclasses import fields
 from typing import Any
 
 from parpm.cli.log_flags import add_log_flags, start_logs
+from parpm.cli.streams import drop_unwritable_logs
 from parpm.daemon import client
 from parpm.daemon.address import socket_path
 from parpm.daemon.protocol import DaemonGone
@@ -40,6 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.action == "run":
         from parpm.daemon.server import run_daemon  # Deferred: it imports trio.
 
+        drop_unwritable_logs()
         start_logs(arguments)
         run_daemon(path, Settings.from_environment(overrides), os.geteuid())
     elif arguments.action == "start":

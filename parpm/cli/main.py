@@ -6,10 +6,12 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, NoReturn
 
 from parpm.cli.shortcut import take_shortcut
+from parpm.cli.streams import prepare_streams
 from parpm.errors import ParpmError, first_cause
 from parpm.messages import show_failure
 from parpm.version import __version__
@@ -44,6 +46,7 @@ shell completion:
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _interrupt)
+    prepare_streams()
     try:
         status = _run(sys.argv[1:])
     except BaseException as error:
@@ -51,8 +54,8 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
-        except BrokenPipeError:
-            status = status or 128 + signal.SIGPIPE
+        except OSError as error:
+            status = status or _report(error)
     # Tearing the interpreter down takes longer than a small compile, and a thread may still be inside LLVM.
     os._exit(status)
 
@@ -124,7 +127,11 @@ def _report(error: BaseException) -> int:
         return 128 + signal.SIGPIPE
     if isinstance(error, MemoryError):
         error = ParpmError("out of memory")
+    if isinstance(error, OSError) and error.strerror:
+        # Such as a full disk under standard output.
+        error = ParpmError(f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
     if not isinstance(error, ParpmError):
         raise error
-    show_failure(error)
+    with suppress(OSError):
+        show_failure(error)
     return 1
