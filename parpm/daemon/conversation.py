@@ -59,7 +59,10 @@ class Conversation:
 
     async def _compile(self, request: CompileRequest) -> None:
         with self._service.place_in_queue(request):
-            inputs = [Input(name, await self._receive_input(size)) for name, size in request.inputs]
+            try:
+                inputs = [Input(name, await self._receive_input(size)) for name, size in request.inputs]
+            except MemoryError:
+                raise Refusal("busy", "the daemon is busy: it has no memory for the input") from None
             with self._service.join(await identity_of(request, inputs), request, inputs) as shared:
                 async with trio.open_nursery() as tasks:
                     tasks.start_soon(self._cancel_on_leaving, tasks.cancel_scope)
