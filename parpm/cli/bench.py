@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
     data = read_input_file(arguments.input)
     with tempfile.TemporaryDirectory(prefix="parpm-bench-") as folder, progress_display() as progress:
         module = Path(arguments.input)
-        if not module.is_file():
+        if not module.is_file() or str(module) == STANDARD_STREAM:
             # A pipe can be read only once.
             module = Path(folder, "input")
             module.write_bytes(data)
