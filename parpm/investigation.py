@@ -1,5 +1,6 @@
 """Runs a failed job again with a journal, to learn which pass failed where and to write a reproducer."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -18,6 +19,9 @@ async def investigate(error: ParpmError, job: Job, pool: Pool, folder: Path, rep
     except WorkerCrashed:
         message = None
     if (reproducer := Journal(folder).unfinished()) is None:
+        if job.kind == "open" and isinstance(error, WorkerCrashed) and re.search(r"\(SIG(SEGV|ABRT)", str(error)):
+            # No pass was running, and LLVM's reader trusts its input.
+            return WorkerCrashed(f"{error}; the input may be damaged", error.diagnostics)
         return error
     if message is None or not message.startswith("pass "):
         message = f"pass {reproducer['pass']} crashed on {reproducer['place']}: {message or error}"

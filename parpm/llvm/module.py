@@ -151,7 +151,12 @@ class Module:
 def open_module(data: bytes, target: Target, diagnostics: list[Diagnostic], *, keep_names: bool) -> Iterator[Module]:
     """Parse IR that parpm wrote itself, and hold the target's flags while it is in use."""
     with llvm_flags(target["flags"]):
-        module = Module(data, diagnostics, keep_names=keep_names)
+        try:
+            module = Module(data, diagnostics, keep_names=keep_names)
+        except InvalidModule as error:
+            # The bitcode reader and the verifier let through some damage that the text parser does not.
+            cause = str(error).partition("\n")[0].partition(" error: ")[2] or str(error)
+            raise InvalidModule(f"LLVM cannot read back a part of the module, which may be damaged: {cause}") from error
         module.aim_at(target)
         yield module
 

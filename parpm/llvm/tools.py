@@ -1,5 +1,6 @@
 """Runs LLVM's command-line tools."""
 
+import os
 import re
 import subprocess
 from collections.abc import Iterable
@@ -12,10 +13,17 @@ from parpm.llvm.toolchain import find_toolchain
 def run_tool(name: str, *arguments: str | bytes | Path, folder: Path | None = None) -> bytes:
     """What the tool printed on standard output."""
     command = [find_toolchain().tool(name), *arguments]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, cwd=folder, check=False)
+    # The tools take a full disk for a crash, and symbolising its stack leaves files in the temporary folder.
+    environment = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"}
+    done = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, cwd=folder, env=environment, check=False
+    )
     if done.returncode:
         how = f"was killed by signal {-done.returncode}" if done.returncode < 0 else "failed"
-        raise ParpmError(f"{name} {how}: {readable(done.stderr).strip()}".removesuffix(": "))
+        said = readable(done.stderr).strip()
+        if failure := re.search(r"IO failure on output stream: (.*)", said):
+            said = f"cannot write to the temporary folder: {failure[1]}"
+        raise ParpmError(f"{name} {how}: {said}".removesuffix(": "))
     return done.stdout
 
 

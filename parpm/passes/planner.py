@@ -12,13 +12,11 @@ from parpm.pipeline.registry import Registry
 from parpm.pipeline.resolve import fill_standard, resolve
 from parpm.pipeline.standard import INLINER_FLAGS, THRESHOLDS, is_inliner
 from parpm.pipeline.suggestions import suggestion
-from parpm.pipeline.syntax import Element, leaves, parse, show
+from parpm.pipeline.syntax import MAX_PIPELINE_LENGTH, Element, leaves, parse, show
 
 if TYPE_CHECKING:
     from parpm.passes.loading import Plugins
 
-# A pipeline reaches `opt` as one argument, which Linux limits to 128 KiB.
-MAX_PIPELINE_LENGTH = 100_000
 KEEP_USE_ORDER = "-preserve-ll-uselistorder"
 
 

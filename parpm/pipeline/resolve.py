@@ -12,7 +12,7 @@ from parpm.pipeline.pipelines import Item, Pipeline
 from parpm.pipeline.registry import Registry
 from parpm.pipeline.standard import LEVELS, POINT, THRESHOLDS
 from parpm.pipeline.suggestions import suggestion
-from parpm.pipeline.syntax import Element, leaves, parse, rewrite
+from parpm.pipeline.syntax import MAX_PIPELINE_LENGTH, Element, leaves, parse, rewrite
 
 
 class Catalogue(Protocol):
@@ -52,6 +52,7 @@ class _Resolution:
         self.placed: set[str] = set()
         """The passes that the user places, which therefore do not attach themselves as well."""
         self.points: set[str] = set()
+        self.standard_passes = 0
 
     def run(self, text: str) -> Resolved:
         registry = self.registry
@@ -110,6 +111,10 @@ class _Resolution:
         if element.head not in (f"default<O{level}>" for level in LEVELS):
             raise ParpmError(f"{element.head} is no standard pipeline: choose default<O0> to <O3>, <Os> or <Oz>")
         standard = self.catalogue.standard(element.parameters[1])
+        # Now, since a short text can expand to millions of passes. Each takes at least four bytes.
+        self.standard_passes += sum(1 for _ in leaves(standard))
+        if 4 * self.standard_passes > MAX_PIPELINE_LENGTH:
+            raise ParpmError(f"the pipeline is over the limit of {MAX_PIPELINE_LENGTH} bytes, once expanded")
         present = {name for leaf in leaves(standard) for name in self.catalogue.names_inside(leaf)}
         waiting = {name: self._point_of(name) for name in sorted(self.registry.attached - self.placed - present)}
         elements = self._fill_points(standard, waiting)

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from parpm.errors import ParpmError
 
 MAX_NESTING = 32
+# A pipeline reaches `opt` as one argument, which Linux limits to 128 KiB.
+MAX_PIPELINE_LENGTH = 100_000
 _TOKEN = re.compile(r"[(),]|[^(),]+")
 
 

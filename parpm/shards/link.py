@@ -33,7 +33,8 @@ def link(
 
     linked = folder / "linked.o"
     # GNU ld -r breaks the link between a section and the one that it is associated with.
-    _run("ld.lld", [b"-r", b"-O1", b"-o"], folder, linked, *inputs)
+    # Through a pipe: lld maps an output file, and so meets a full disk as SIGBUS, which names no cause.
+    linked.write_bytes(_run("ld.lld", [b"-r", b"-O1", b"-o", b"-"], folder, *inputs))
     present = set().union(*(table.local | table.defined for table in symbols))
     # --localize-hidden would also catch the user's hidden symbols.
     changes = [b"--localize-symbol=" + name for name in sorted(to_localise)]
@@ -47,7 +48,7 @@ def _linker_name(name: bytes) -> bytes:
     return name.removeprefix(b"\x01")
 
 
-def _run(tool: str, options: list[bytes], folder: Path, *paths: Path) -> None:
+def _run(tool: str, options: list[bytes], folder: Path, *paths: Path) -> bytes:
     arguments = folder / f"{tool}.arguments"
     arguments.write_bytes(response_file([*options, *map(os.fsencode, paths)]))
-    run_tool(tool, f"@{arguments}")
+    return run_tool(tool, f"@{arguments}")

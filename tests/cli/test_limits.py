@@ -56,7 +56,7 @@ def test_an_endless_input(work):
         ("function(" * (MAX_NESTING + 1) + "dce" + ")" * (MAX_NESTING + 1), "deeper than the limit of 32"),
         ("a(" * (MAX_PIPELINE_LENGTH // 2), "deeper than the limit of 32"),
         ("dce," * (MAX_PIPELINE_LENGTH // 4) + "dce", "over the limit of 100000 bytes"),
-        ("default<O2>," * 40 + "dce", "over the limit of 100000 bytes"),
+        ("default<O2>," * 8000 + "dce", "over the limit of 100000 bytes"),
     ],
     ids=["just too deep", "far too deep", "too long", "too long once expanded"],
 )
