@@ -46,6 +46,8 @@ shell completion:
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _interrupt)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, _interrupt)
     prepare_streams()
     try:
         status = _run(sys.argv[1:])

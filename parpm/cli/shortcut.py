@@ -8,7 +8,7 @@ _LARGEST_INPUT = 100_000
 
 
 def daemon_by_default() -> bool:
-    return os.environ.get("PARPM_DAEMON", "") not in ("", "0")
+    return os.environ.get("PARPM_DAEMON", "").lower() not in ("", "0", "false", "no", "off")
 
 
 def take_shortcut(words: list[str]) -> list[str] | None:

@@ -119,10 +119,13 @@ class Service:
 
     async def _run(self, shared: SharedCompile, request: CompileRequest, inputs: Sequence[Input]) -> None:
         job_directory.set(request.directory)
-        with shared.scope:
-            outcome = await self._outcome(shared, request, inputs)
-            shared.finish(outcome)
-            self._retire(shared, "failed" if isinstance(outcome, ParpmError) else "completed")
+        try:
+            with shared.scope:
+                outcome = await self._outcome(shared, request, inputs)
+                shared.finish(outcome)
+                self._retire(shared, "failed" if isinstance(outcome, ParpmError) else "completed")
+        except Exception:  # Raised in one group with the cancellation, where `_outcome` cannot catch it.
+            traceback.print_exc()
         self.keep_warm()
 
     async def _outcome(
