@@ -76,7 +76,7 @@ def split(
     cluster_size = shard_size or DEFAULT_SHARD_SIZE
     forecast = clustering.with_inliner(summary, rules, cluster_size) if inlines else clustering.without_inliner(summary)
     shard_size = shard_size or DEFAULT_SHARD_SIZE * (_DEBUG_SHARD_FACTOR if module.has_debug_info else 1)
-    shards, home = partition(rules, forecast, shard_size, few=module.has_debug_info)
+    shards, home = partition(rules, forecast, shard_size)
     if len(shards) == 1:
         rename_all(module, originals)
         return Whole(None)
