@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from typing import NamedTuple
 
 from parpm.llvm.capi import FUNCTION_INDEX, Pointer, llvm, take_message
@@ -111,12 +112,17 @@ def rename_all(module: Module, names: Mapping[bytes, bytes]) -> None:
 
 
 @contextmanager
-def skipped_by_function_passes(functions: Iterable[Symbol]) -> Iterator[None]:
-    marked = [function for function in functions if not function.has_attribute(b"optnone")]
-    for function in marked:
+def skipped_by_passes(module: Module, names: Iterable[bytes]) -> Iterator[None]:
+    """`optnone` without `noinline`: LLVM inlines such a function into others, and nothing into it.
+
+    The verifier forbids that, so it must not see the module meanwhile.
+    """
+    marked = [name for name in names if (function := find(module, name)) and not function.has_attribute(b"optnone")]
+    for function in find_all(module, marked):
         function.add_attribute(b"optnone")
     yield
-    for function in marked:
+    # By name, since the inliner deletes a function that it has inlined everywhere.
+    for function in find_all(module, marked):
         function.remove_attribute(b"optnone")
 
 
@@ -130,5 +136,18 @@ def plant_dead_instructions(module: Module, functions: Iterable[Symbol]) -> None
     llvm.DisposeBuilder(builder)
 
 
+def hollow_out(module: Module, functions: Iterable[Symbol]) -> None:
+    """Replace each body with `unreachable`. A declaration could not keep the function's debug description."""
+    builder = llvm.CreateBuilderInContext(module.context)
+    for function in functions:
+        description = llvm.GetSubprogram(function.pointer)
+        llvm.DeleteBody(function.pointer, True)
+        llvm.SetSubprogram(function.pointer, description)
+        llvm.PositionBuilderAtEnd(builder, llvm.AppendBasicBlockInContext(module.context, function.pointer, b""))
+        llvm.BuildUnreachable(builder)
+    llvm.DisposeBuilder(builder)
+
+
+@cache
 def _attribute_kind(name: bytes) -> int:
     return int(llvm.GetEnumAttributeKindForName(name, len(name)))

@@ -15,7 +15,7 @@ from parpm.llvm.symbols import (
     find_all,
     plant_dead_instructions,
     rename_all,
-    skipped_by_function_passes,
+    skipped_by_passes,
 )
 from parpm.pipeline.plan import Segment
 
@@ -69,19 +69,16 @@ class Runner:
         for segment in segments:
             segment = Segment(**segment)
             segment["text"] = segment.pop("shard_text", segment["text"])
-            imported = find_all(self.module, imports)
             if segment.get("renumbers"):
                 from parpm.llvm.ir.bindings import renumber_blocks
 
                 for function in defined_functions(self.module):
                     renumber_blocks(function.pointer)
             if segment.get("inlines"):
-                skipped = set(imported)
+                skipped = set(find_all(self.module, imports))
                 plant_dead_instructions(self.module, (f for f in defined_functions(self.module) if f not in skipped))
+            if segment["text"]:
                 self._run(segment, imports)
-            elif segment["text"]:
-                with skipped_by_function_passes(imported):
-                    self._run(segment, imports)
 
     def outcome(self) -> dict[str, Any]:
         """What belongs in the job's result, besides its own."""
@@ -131,7 +128,8 @@ class Runner:
                 with self.under_user_names():
                     self.module.run_passes(segment["text"])
             else:
-                self.module.run_passes(segment["text"])
+                with skipped_by_passes(self.module, imports):
+                    self.module.run_passes(segment["text"])
 
     @contextmanager
     def _journalled(self, segment: Segment) -> Iterator[None]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from parpm.errors import readable
+from parpm.llvm.symbols import skipped_by_passes
 from parpm.passes.catalogue import LlvmCatalogue
 from parpm.passes.native_passes import run_in_opt
 from parpm.passes.runner import PassFailed, Runner
@@ -32,10 +33,11 @@ def size_remark(name: str, function: str, before: int, after: int) -> str:
 
 def watch(runner: Runner, segment: Segment, imports: Collection[bytes]) -> None:
     aids = runner.debugging
-    with runner.under_user_names():
-        copy = _Copy(runner, segment, runner.module.bitcode())
     if runner.journal or aids.get("verify_each"):
-        copy.run(*(["-verify-each"] if aids.get("verify_each") or segment.get("runner") else []), traced=True)
+        flags = ["-verify-each"] if aids.get("verify_each") or segment.get("runner") else []
+        _Copy(runner, segment).run(*flags, traced=True)
+    with skipped_by_passes(runner.module, imports):
+        copy = _Copy(runner, segment)
     if aids.get("debug_pass") in ("executions", "details"):
         lines = _MANAGER_LINE.finditer(copy.run(traced=True))
         runner.say("".join(line[0] for line in lines if line[1] == "pass" or aids["debug_pass"] == "details"))
@@ -50,8 +52,9 @@ def watch(runner: Runner, segment: Segment, imports: Collection[bytes]) -> None:
 
 
 class _Copy:
-    def __init__(self, runner: Runner, segment: Segment, bitcode: bytes) -> None:
-        self.runner, self.segment, self.bitcode = runner, segment, bitcode
+    def __init__(self, runner: Runner, segment: Segment) -> None:
+        with runner.under_user_names():
+            self.runner, self.segment, self.bitcode = runner, segment, runner.module.bitcode()
 
     def run(self, *flags: str, traced: bool = False, text: str | None = None) -> str:
         """What `opt` says."""

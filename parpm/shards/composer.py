@@ -21,6 +21,7 @@ _NUMBERED_TYPE = re.compile(rb'(%"?(?:struct|class|union)\..*?)(?:\.\d+)+("?)')
 _ANCHORS = b"!parpm.anchors"
 _HAS_IDENTITY = (b"distinct !DI", b"!DICompositeType")
 _BELONGS_TO_INSTRUCTIONS = (b"distinct !DILocation", b"distinct !DIAssignID")
+_ALIASING_NODE = re.compile(rb"(?m)^(![0-9]++) = !\{![^@\n]*, i64 [0-9]++\}$")
 _BELONGS_TO_FUNCTION = (b"distinct !DISubprogram", b"distinct !DILexicalBlock")
 
 
@@ -33,10 +34,16 @@ def tokenise(text: bytes) -> Tokens:
 
 
 class Origins(TypedDict):
-    """Where a shard's types and debug nodes came from, so that they are not duplicated when it is read back."""
+    """Where a shard's types and metadata came from, so that they are not duplicated when it is read back."""
 
     types: dict[bytes, bytes]
     anchors: list[bytes]
+
+
+def tokens_in_base(output: Listing, origins: Origins) -> dict[bytes, bytes]:
+    """The types and nodes of a shard's output that the whole module has too, and its tokens for them."""
+    anchors = re.findall(rb"!\d+", output.named_metadata.get(_ANCHORS, b""))
+    return dict(zip(anchors, origins["anchors"], strict=True)) | origins["types"]
 
 
 class Source(dict[bytes, bytes]):
@@ -80,7 +87,8 @@ class Source(dict[bytes, bytes]):
 
 
 class Composer:
-    def __init__(self, base: Listing, *, for_shard: bool) -> None:
+    def __init__(self, base: Listing, *, for_shard: bool, is_donor: bool = False) -> None:
+        """Other shards will import from a donor, so it keeps track of the type-based aliasing nodes as well."""
         self.base = Source(self, base, {})
         self.node_count = 0
         self.attribute_groups: dict[bytes, bytes] = {}
@@ -88,23 +96,22 @@ class Composer:
         """Symbols that the pieces name, for the caller to supply."""
         self.edit_unit: Callable[[bytes, bytes], bytes] = lambda _, unit: unit
         self.origins = Origins(types={}, anchors=[])
-        self._for_shard = for_shard
+        self._for_shard, self._is_donor = for_shard, is_donor
         self._sources = [self.base]
         self._pending_types: list[tuple[Source, bytes]] = []
         self._type_stems: Counter[bytes] = Counter()
         self._types: list[bytes] = []
         self._nodes: list[bytes] = []
 
-    def source(self, listing: Listing, origins: Origins, *, fresh_scopes: bool = False) -> Source:
+    def source(self, listing: Listing, in_base: dict[bytes, bytes], *, fresh_scopes: bool = False) -> Source:
         """Draw on a shard's output. With `fresh_scopes`, its functions get debug scopes of their own."""
-        anchors = re.findall(rb"!\d+", listing.named_metadata.get(_ANCHORS, b""))
-        in_base = dict(zip(anchors, origins["anchors"], strict=True))
         if fresh_scopes:
-            base = self.base.listing
             in_base = {
-                own: node for own, node in in_base.items() if not base.node(node).startswith(_BELONGS_TO_FUNCTION)
+                own: token
+                for own, token in in_base.items()
+                if not (token.startswith(b"!") and self.base.listing.node(token).startswith(_BELONGS_TO_FUNCTION))
             }
-        self._sources.append(Source(self, listing, in_base | origins["types"]))
+        self._sources.append(Source(self, listing, in_base))
         return self._sources[-1]
 
     def type_for(self, source: Source, token: bytes) -> bytes:
@@ -133,7 +140,10 @@ class Composer:
             lines = list(map(source.listing.line_of, batch))
             if source is self.base and compile_units(source.listing):
                 self._note_debug_nodes(batch, lines)
-            self._nodes.append(source.translate(b"\n".join(lines)))
+            text = b"\n".join(lines)
+            if source is self.base and self._is_donor:
+                self.origins["anchors"] += _ALIASING_NODE.findall(text)
+            self._nodes.append(source.translate(text))
         while self._pending_types:
             source, token = self._pending_types.pop()
             self._types.append(source.translate(b"%s = %s" % (token, source.listing.read(source.listing.types[token]))))

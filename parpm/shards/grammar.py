@@ -8,6 +8,8 @@ No pattern in this package repeats a group possessively: Python before 3.11.5 ma
 
 import re
 from collections import Counter
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 NAME = rb'"[^"]*+"|[-0-9A-Z_a-z.$]++'
@@ -62,9 +64,14 @@ class Header(NamedTuple):
     def is_local(self) -> bool:
         return self.linkage in LOCAL
 
-    def properties(self) -> dict[bytes, bytes]:
+    def properties(self) -> Mapping[bytes, bytes]:
         """The section, alignment, comdat, metadata attachments and the like."""
-        return {key: value or group for key, value, group in _PROPERTY.findall(self("tail")) if key}
+        return _properties(self.fields["tail"])
+
+
+@lru_cache(maxsize=64)
+def _properties(tail: bytes) -> Mapping[bytes, bytes]:
+    return {key: value or group for key, value, group in _PROPERTY.findall(tail) if key}
 
 
 def parse_header(text: bytes) -> Header | None:

@@ -64,6 +64,9 @@ class Listing:
         start, end = self.symbols[name]
         return self._data[start:end]
 
+    def contains(self, text: bytes) -> bool:
+        return self._data.find(text) >= 0
+
     def with_replacements(self, replacements: Mapping[bytes, bytes]) -> bytes:
         """The module's text, with other text for these symbols."""
         pieces: list[bytes] = []

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from parpm.shards.grammar import (
@@ -41,8 +42,9 @@ class Definition:
     """How often it calls each defined function."""
     addresses: list[bytes]
     """The other symbols that it names, declared ones included."""
-    properties: dict[bytes, bytes]
-    attributes: bytes
+    properties: Mapping[bytes, bytes]
+    always_inline: bool
+    may_inline: bool
     interposable: bool
     binds_locally: bool
     """Exported, yet dso_local."""
@@ -65,14 +67,6 @@ class Definition:
         return self.linkage in DISCARDABLE
 
     @property
-    def always_inline(self) -> bool:
-        return b" alwaysinline " in self.attributes
-
-    @property
-    def may_inline(self) -> bool:
-        return self.is_function and not self.interposable and b" noinline " not in self.attributes
-
-    @property
     def comdat(self) -> bytes | None:
         group = self.properties.get(b"comdat")
         return None if group is None else group or self.name
@@ -88,36 +82,48 @@ Summary = dict[bytes, Definition]
 def summarise(listing: Listing) -> Summary:
     """The definitions, in module order."""
     groups = listing.attribute_groups
-    forcing = {number for number, group in groups.items() if b" alwaysinline " in group and b'"target-' not in group}
+    always_inline = {number for number, group in groups.items() if b" alwaysinline " in group}
+    never_inline = {number for number, group in groups.items() if b" noinline " in group}
+    forcing = {number for number in always_inline if b'"target-' not in groups[number]}
     interposition = has_flag(listing, b"SemanticInterposition")
+    has_assembly, has_block_addresses = listing.contains(b" asm "), listing.contains(b"blockaddress(")
+
+    # One object for each name, since C++ names are long enough for hashing and comparing them to dominate.
+    symbols = {name: name for name in listing.symbols}
+    called = {name + b"(": name for name in listing.symbols}
     summary: Summary = {}
     for name in listing.symbols:
         text = listing.text(name)
         if name in USED_LISTS or (header := parse_header(text)) is None:
             continue
+        linkage, dso_local, visibility = header.fields.group("linkage", "dso_local", "visibility")
         is_function = header.kind == "function"
+        attributes = header.fields["attributes"] if is_function else None
         mentioned = mentions(header, text)
-        exported = header.linkage not in LOCAL and not header("visibility")
+        exported = linkage not in LOCAL and not visibility
+        interposable = linkage in INTERPOSABLE or (interposition and exported and not dso_local)
         size = instruction_count(text) if is_function else 0
         summary[name] = Definition(
             name=name,
             kind=header.kind,
-            linkage=header.linkage,
+            linkage=linkage or b"",
             size=size,
             weight=inlining_weight(text, size, mentioned) if is_function else 0,
-            calls={callee[:-1]: count for callee, count in mentioned.items() if callee.endswith(b"(")},
-            addresses=[other for other in mentioned if other in listing.symbols],
+            calls={called[call]: count for call, count in mentioned.items() if call in called},
+            addresses=[symbols[other] for other in mentioned if other in symbols],
             properties=header.properties(),
-            attributes=groups.get(header("attributes"), b"") if is_function else b"",
-            interposable=header.linkage in INTERPOSABLE or (interposition and exported and not header("dso_local")),
-            binds_locally=exported and not header.linkage and bool(header("dso_local")) and header.kind != "ifunc",
-            neighbours=_neighbours(listing, header, text),
-            assembly=[unescape(code) for code in _INLINE_ASSEMBLY.findall(text)] if b" asm " in text else [],
+            always_inline=attributes in always_inline,
+            may_inline=is_function and not interposable and attributes not in never_inline,
+            interposable=interposable,
+            binds_locally=exported and not linkage and bool(dso_local) and header.kind != "ifunc",
+            neighbours=(_BLOCK_ADDRESS.findall(text) if has_block_addresses else []) + _neighbours(listing, header),
+            assembly=list(map(unescape, _INLINE_ASSEMBLY.findall(text))) if has_assembly and b" asm " in text else [],
             forces=[f for f, group in _CALL_WITH_ATTRIBUTES.findall(text) if group in forcing] if forcing else [],
         )
     for definition in summary.values():
-        definition.addresses += [name for name in definition.calls if name not in summary and name in listing.symbols]
-        definition.calls = {name: count for name, count in definition.calls.items() if name in summary}
+        for declared in [name for name in definition.calls if name not in summary]:
+            definition.addresses.append(declared)
+            del definition.calls[declared]
     return summary
 
 
@@ -142,11 +148,12 @@ def inlining_weight(text: bytes, size: int, mentioned: Counter[bytes]) -> int:
     return weight
 
 
-def _neighbours(listing: Listing, header: Header, text: bytes) -> list[bytes]:
-    found: list[bytes] = _BLOCK_ADDRESS.findall(text) if b"blockaddress(" in text else []
-    data = header("tail" if header.kind == "function" else "value")
+def _neighbours(listing: Listing, header: Header) -> list[bytes]:
+    tail = header.fields["tail"]
+    data = tail if header.kind == "function" else header.fields["value"]
+    found = []
     if header.kind in ("alias", "ifunc") or (b"sub " in data and _DIFFERENCE.search(data)):
-        found += referenced_names(text if header.kind != "function" else data)
-    if b"!associated" in header("tail"):
+        found += referenced_names(data if header.kind == "function" else header.fields[0])
+    if b"!associated" in tail:
         found += referenced_names(listing.node(header.properties()[b"!associated"]))
     return found

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from parpm import packing
-from parpm.shards.composer import Origins, Tokens
+from parpm.shards.composer import Tokens, tokens_in_base
 from parpm.shards.listing import Listing
 from parpm.shards.split import Layout
 
@@ -49,6 +49,7 @@ class Base:
         self.confined = frozenset(self.layout["confined"])
         self.interposable = frozenset(self.layout["interposable"])
         self.bound_locally = frozenset(self.layout["bound_locally"])
+        self.donors = {other for shard in self.layout["shards"] for other in shard["waits_for"]}
         self.original_offers: dict[bytes, Offer] = {}
         self.optimised_offers: dict[bytes, Offer | None] = {}
 
@@ -70,5 +71,7 @@ def load_base(workspace: Workspace) -> Base:
 
 
 @lru_cache(maxsize=256)
-def load_output(workspace: Workspace, shard: int, stage: str) -> tuple[Listing, Origins]:
-    return Listing.load(workspace.file(shard, f"{stage}.listing")), packing.load(workspace.file(shard, "origins"))
+def load_output(workspace: Workspace, shard: int, stage: str) -> tuple[Listing, dict[bytes, bytes]]:
+    """What a stage left of a shard, and which of its tokens stand for the whole module's."""
+    listing = Listing.load(workspace.file(shard, f"{stage}.listing"))
+    return listing, tokens_in_base(listing, packing.load(workspace.file(shard, "origins")))

@@ -6,6 +6,7 @@ from typing import Any
 from parpm import packing
 from parpm.errors import Diagnostic
 from parpm.llvm.module import open_module
+from parpm.llvm.symbols import find_all, hollow_out
 from parpm.shards.assembly import reads_files
 from parpm.shards.emit import Boundary, emit_shard
 from parpm.shards.extract import extract
@@ -47,7 +48,8 @@ def optimise_shard(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
     arguments, text = job.arguments, Path(job.reads["text"]).read_bytes()
     with open_module(text, arguments["target"], diagnostics, keep_names=arguments["keep_names"]) as module:
         runner = runner_for(job, module, plugins_of(job), arguments["keep_names"], arguments["debugging"])
-        runner.run_on_shard(arguments["segments"], [unescape(name) for name in arguments["imports"]])
+        imports = [unescape(name) for name in arguments["imports"]]
+        runner.run_on_shard(arguments["segments"], imports)
         if "object" in job.writes:
             # A plugin's pass may have added the assembly.
             runner.cacheable &= not reads_files(runner.module.text() if runner.plugins else text)
@@ -56,6 +58,8 @@ def optimise_shard(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
             code, promoted = emit_shard(module, arguments["boundary"])
             Path(job.writes["object"]).write_bytes(code)
             return {"promoted": promoted, **outcome}
+        # Nothing reads these copies again, and they can outweigh the shard's own code.
+        hollow_out(module, find_all(module, imports))
         listing = Listing.scan(module.text())
     listing.save(Path(job.writes["listing"]))
     if "uses" in job.writes:
