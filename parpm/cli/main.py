@@ -1,6 +1,7 @@
 """Picks the subcommand, and turns whatever stops it into one message and an exit status."""
 # PYTHON_ARGCOMPLETE_OK
 
+import gc
 import importlib
 import os
 import signal
@@ -45,6 +46,8 @@ shell completion:
 
 
 def main() -> NoReturn:
+    # Importing makes many objects and no garbage.
+    gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, _interrupt)
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
         signal.signal(signal.SIGHUP, _interrupt)
