@@ -90,14 +90,15 @@ def _needs_constants(function: Definition) -> bool:
     return any(name.startswith(b"llvm.is.constant") for name in function.addresses)
 
 
-def _inline_forced(summary: Summary, forced: set[bytes]) -> dict[bytes, _Body]:
-    bodies = {name: _Body(found.calls, found.references, found.size, found.weight) for name, found in summary.items()}
+def _inline_forced(summary: Summary, forced: set[bytes]) -> dict[bytes, _Body | Definition]:
+    bodies: dict[bytes, _Body | Definition] = dict(summary)
     callers = [name for name, definition in summary.items() if not forced.isdisjoint(definition.calls)]
     for name in postorder(callers, lambda name: [callee for callee in summary[name].calls if callee in forced]):
-        own_calls, references, size, weight = bodies[name]
+        own = summary[name]
+        size, weight = own.size, own.weight
         calls: dict[bytes, int] = defaultdict(int)
-        named = dict.fromkeys(references)
-        for callee, count in own_calls.items():
+        named = dict.fromkeys(own.references)
+        for callee, count in own.calls.items():
             if callee not in forced or callee == name:
                 calls[callee] += count
                 continue
@@ -112,14 +113,15 @@ def _inline_forced(summary: Summary, forced: set[bytes]) -> dict[bytes, _Body]:
 
 
 def _inline_the_rest(
-    bodies: dict[bytes, _Body], order: list[bytes], inlinable: set[bytes], called_once: set[bytes]
+    bodies: dict[bytes, _Body | Definition], order: list[bytes], inlinable: set[bytes], called_once: set[bytes]
 ) -> tuple[dict[bytes, int], dict[bytes, int]]:
     """Each symbol's size and weight after the inliner."""
     sizes: dict[bytes, int] = {}
     weights: dict[bytes, int] = {}
     for name in order:
-        calls, _, size, weight = bodies[name]
-        for callee, count in calls.items():
+        body = bodies[name]
+        size, weight = body.size, body.weight
+        for callee, count in body.calls.items():
             limit = _LAST_CALL_INLINED if callee in called_once else _USUALLY_INLINED
             if callee in inlinable and weights.get(callee, limit + 1) <= limit:
                 # Of a small function, little more survives than what the inliner charges for.

@@ -1,6 +1,7 @@
 """Assigns symbols to shards. A pure function of the summary: it never looks at the number of workers."""
 
 from collections import defaultdict, deque
+from collections.abc import Sequence
 from typing import TypedDict
 
 from parpm.shards.clustering import Forecast
@@ -57,6 +58,10 @@ def partition(rules: Rules, forecast: Forecast, shard_size: int) -> tuple[list[S
     return shards, home
 
 
+def owners(shards: Sequence[Shard]) -> dict[bytes, int]:
+    return {name: index for index, shard in enumerate(shards) for name in shard["members"]}
+
+
 def _named_from_outside(forecast: Forecast, owner: dict[bytes, int], count: int) -> set[bytes]:
     named: list[set[bytes]] = [set() for _ in range(count)]
     for name, index in owner.items():
@@ -92,13 +97,14 @@ def _between_clusters(forecast: Forecast, leader: dict[bytes, bytes]) -> tuple[E
 
 def _place_data_with_users(forecast: Forecast, leader: dict[bytes, bytes], place: dict[bytes, int]) -> None:
     """A variable goes to the shard of its first user, where it stays local if that is its only one."""
+    unplaced = {name: leader[name] for name in forecast.cost if leader[name] not in place}
     members: dict[bytes, list[bytes]] = defaultdict(list)
-    for name in forecast.cost:
-        members[leader[name]].append(name)
-    pending = deque(name for name in forecast.cost if leader[name] in place)
+    for name, cluster in unplaced.items():
+        members[cluster].append(name)
+    pending = deque(name for name in forecast.cost if name not in unplaced)
     while pending:
         name = pending.popleft()
-        for other in forecast.references[name]:
-            if other in leader and leader[other] not in place:
-                place[leader[other]] = place[leader[name]]
-                pending.extend(members[leader[other]])
+        for cluster in map(unplaced.get, forecast.references[name]):
+            if cluster is not None and cluster not in place:
+                place[cluster] = place[leader[name]]
+                pending.extend(members[cluster])

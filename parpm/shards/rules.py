@@ -75,8 +75,8 @@ def _join_groups(listing: Listing, summary: Summary, rules: Rules) -> None:
             for variable in described_variables(listing, name):
                 groups["pieces of one variable", variable].append(name)
     for (reason, _), members in groups.items():
-        rules.clusters.join(*members)
         if len(members) > 1 or reason == "section":
+            rules.clusters.join(*members)
             rules.anchored.update(members)
     for name in (CONSTRUCTORS, b"llvm.global_dtors"):
         # LLVM skips an entry whose comdat key it sees only declared.
@@ -148,8 +148,8 @@ def _confine(summary: Summary, rules: Rules) -> None:
         return
     forcing_callers: dict[bytes, list[bytes]] = defaultdict(list)
     for name, definition in summary.items():
-        if confined := [other for other in definition.references if other in rules.confined]:
-            rules.clusters.join(name, *confined)
+        if not rules.confined.isdisjoint(definition.references):
+            rules.clusters.join(name, *(other for other in definition.references if other in rules.confined))
             rules.pinned.add(name)
         for callee in definition.calls:
             if summary[callee].always_inline or callee in definition.forces:

@@ -12,7 +12,7 @@ from parpm.shards import clustering, debug_info
 from parpm.shards.grammar import escape
 from parpm.shards.listing import Listing
 from parpm.shards.naming import rename_for_sharding
-from parpm.shards.partition import DEFAULT_SHARD_SIZE, Shard, partition
+from parpm.shards.partition import DEFAULT_SHARD_SIZE, Shard, owners, partition
 from parpm.shards.rules import Rules, find_rules, obstacle, spelled_out_names
 from parpm.shards.summary import Summary, has_flag, summarise
 
@@ -25,7 +25,6 @@ class Layout(TypedDict):
 
     shards: list[Shard]
     home: int
-    owner: dict[bytes, int]
     copied: list[bytes]
     forced: list[bytes]
     pinned: list[bytes]
@@ -81,7 +80,7 @@ def split(
         rename_all(module, originals)
         return Whole(None)
 
-    owner = {name: index for index, shard in enumerate(shards) for name in shard["members"]}
+    owner = owners(shards)
     renamed = {old: new for new, old in originals.items()}
     wanted = list(dict.fromkeys(escape(renamed.get(name, name)) for name in everywhere))
     for name in wanted:
@@ -91,7 +90,6 @@ def split(
     layout = Layout(
         shards=shards,
         home=home,
-        owner=owner,
         copied=sorted(forecast.copied),
         forced=list(forecast.forced),
         pinned=sorted(rules.pinned),

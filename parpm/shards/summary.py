@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from parpm.shards.grammar import (
     DISCARDABLE,
@@ -53,6 +53,8 @@ class Definition:
     assembly: list[bytes]
     forces: list[bytes]
     """Callees that a call here demands to have inlined."""
+    references: list[bytes] = field(init=False)
+    """The calls, then the addresses."""
 
     @property
     def is_function(self) -> bool:
@@ -70,10 +72,6 @@ class Definition:
     def comdat(self) -> bytes | None:
         group = self.properties.get(b"comdat")
         return None if group is None else group or self.name
-
-    @property
-    def references(self) -> list[bytes]:
-        return [*self.calls, *self.addresses]
 
 
 Summary = dict[bytes, Definition]
@@ -124,6 +122,7 @@ def summarise(listing: Listing) -> Summary:
         for declared in [name for name in definition.calls if name not in summary]:
             definition.addresses.append(declared)
             del definition.calls[declared]
+        definition.references = [*definition.calls, *definition.addresses]
     return summary
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from parpm import packing
 from parpm.shards.composer import Tokens, tokens_in_base
 from parpm.shards.listing import Listing
+from parpm.shards.partition import owners
 from parpm.shards.split import Layout
 
 
@@ -42,7 +43,7 @@ class Base:
     def __init__(self, workspace: Workspace) -> None:
         self.listing = Listing.load(workspace.listing)
         self.layout: Layout = packing.load(workspace.layout)
-        self.owner = self.layout["owner"]
+        self.owner = owners(self.layout["shards"])
         self.copied = frozenset(self.layout["copied"])
         self.forced = frozenset(self.layout["forced"])
         self.pinned = frozenset(self.layout["pinned"])
