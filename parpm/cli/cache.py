@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     usage = store.usage()
     if arguments.json:
-        print(json.dumps(usage))
+        print(json.dumps({"version": 1, **usage}))
     else:
         print(f"folder   {usage['folder']}\nentries  {usage['entries']}")
         print(f"size     {usage['bytes'] / 2**20:.1f} MiB of {usage['limit'] / 2**20:.0f} MiB")

@@ -19,12 +19,10 @@ if TYPE_CHECKING:
 
 
 def options_for(translation: Translation, settings: Settings) -> Options:
-    options, passes = translation.options(own_pipeline=bool(settings.passes)), settings.passes
-    if options.level == "z" and not (passes or settings.plugins):
-        passes = _clangs_oz_pipeline(translation.triple)
+    options = translation.options(own_pipeline=bool(settings.passes))
     return replace(
         options,
-        passes=passes,
+        passes=settings.passes,
         plugins=settings.plugins,
         shard_size=settings.shard_size,
         exact=settings.exact,
@@ -63,14 +61,6 @@ def compress_debug_sections(code: bytes, method: str, folder: Path) -> bytes:
     path = folder / "uncompressed.o"
     path.write_bytes(code)
     return run_tool("llvm-objcopy", f"--compress-debug-sections={method}", path, "-")
-
-
-def _clangs_oz_pipeline(triple: str) -> str:
-    """LLVM's default<Oz> leaves out the vectoriser of straight-line code, which clang runs at -Oz too."""
-    query = (f"-mtriple={triple}", "-passes=default<Oz>", "-disable-output", "-disable-verify")
-    standard = run_tool("opt", *query, "-print-pipeline-passes", os.devnull).decode().strip()
-    before, marker, after = standard.rpartition("vector-combine")
-    return standard if "slp-vectorizer" in standard else f"{before}slp-vectorizer,{marker}{after}"
 
 
 def _make_pool(command: list[str], settings: Settings) -> "Pool":

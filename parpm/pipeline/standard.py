@@ -37,6 +37,7 @@ BEFORE_CODEGEN = frozenset({"alloc-token", "globaldce", "constmerge", "cg-profil
 
 # Function passes that are not sound on a shard, because they set a flag of the module.
 WHOLE_MODULE = ("declare-to-assign",)
+_VECTOR_COMBINE = Element("vector-combine")
 
 
 def is_inliner(element: Element) -> bool:
@@ -75,6 +76,18 @@ def prepared(
         # clang tracks assignments whenever it optimises with debug information.
         marked.insert(0, Element("function", (Element("declare-to-assign"),)))
     return [Element(f"{THRESHOLDS}<O{level}>"), *marked] if f"O{level}" in INLINER_FLAGS else marked
+
+
+def as_clang_builds_it(elements: Sequence[Element], level: str) -> list[Element]:
+    """clang runs the vectoriser of straight-line code at -Oz too, which LLVM's default<Oz> leaves out."""
+    built = list(elements)
+    for index in reversed(range(len(built)) if level == "z" else ()):
+        head, children = built[index].head, built[index].children or ()
+        if _VECTOR_COMBINE in children:
+            at = children.index(_VECTOR_COMBINE)
+            built[index] = Element(head, (*children[:at], Element("slp-vectorizer"), *children[at:]))
+            break
+    return built
 
 
 def _may_precede_inliner(element: Element) -> bool:

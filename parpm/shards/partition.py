@@ -104,7 +104,7 @@ def _place_data_with_users(forecast: Forecast, leader: dict[bytes, bytes], place
     pending = deque(name for name in forecast.cost if name not in unplaced)
     while pending:
         name = pending.popleft()
-        for cluster in map(unplaced.get, forecast.references[name]):
-            if cluster is not None and cluster not in place:
-                place[cluster] = place[leader[name]]
-                pending.extend(members[cluster])
+        for used in map(unplaced.get, forecast.references[name]):
+            if used is not None and used not in place:
+                place[used] = place[leader[name]]
+                pending.extend(members[used])
