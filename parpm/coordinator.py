@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from itertools import count, takewhile
 from pathlib import Path
+from typing import Any
+
+import trio
 
 from parpm.dispatch import Dispatcher
 from parpm.options import Options
@@ -22,10 +25,12 @@ async def compile_module(inputs: Mapping[Path, str], options: Options, output: P
         "read input", Job("open", arguments, f"the first passes over {names[0]}", reads, writes)
     )
     steps: list[Step] = opened["steps"]
-    jobs.stages[-1].name = steps[0]["name"] if opened["shards"] else "whole module"
+    jobs.stages[-1].name = steps[0]["name"] if _is_split(opened) else "whole module"
 
     split = opened
-    while split["shards"]:
+    while _is_split(split):
+        if "parts" in split:
+            split |= await _lay_out(jobs, workspace, split["parts"])
         shards = Shards(jobs, workspace, split, opened["target"], options)
         stages = list(takewhile(lambda step: step["kind"] != "barrier", steps[1:]))
         steps = steps[1 + len(stages) :]
@@ -38,3 +43,22 @@ async def compile_module(inputs: Mapping[Path, str], options: Options, output: P
             return
         workspace = next(workspaces)
         split = await shards.merge(steps, workspace, output)
+
+
+def _is_split(barrier: dict[str, Any]) -> bool:
+    return "parts" in barrier or bool(barrier["shards"])
+
+
+async def _lay_out(jobs: Dispatcher, workspace: Path, parts: int) -> dict[str, Any]:
+    """Find the shards of a module that is too large for its barrier to summarise alone."""
+    arguments = {"workspace": str(workspace), "parts": parts}
+
+    async def survey(part: int) -> None:
+        async with jobs.task(part) as task:
+            await task.run(Job("survey", {**arguments, "part": part}, "the summaries", {}, {}))
+
+    jobs.begin("summaries", parts, barrier=False)
+    async with trio.open_nursery() as tasks:
+        for part in range(parts):
+            tasks.start_soon(survey, part)
+    return await jobs.barrier("partition", Job("lay out", arguments, "the partition", {}, {}))

@@ -2,6 +2,7 @@
 
 import mmap
 import re
+from bisect import bisect_left
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -64,8 +65,26 @@ class Listing:
         start, end = self.symbols[name]
         return self._data[start:end]
 
+    @cached_property
+    def names(self) -> list[bytes]:
+        """The symbols, in the order of the text."""
+        return list(self.symbols)
+
+    @cached_property
+    def numbers(self) -> dict[bytes, int]:
+        return {name: number for number, name in enumerate(self.symbols)}
+
+    @property
+    def symbols_end(self) -> int:
+        return self.symbols[self.names[-1]][1] if self.symbols else 0
+
     def contains(self, text: bytes) -> bool:
         return self._data.find(text) >= 0
+
+    def symbols_from(self, span: Span) -> list[bytes]:
+        """Those whose text starts in the span."""
+        first, last = (bisect_left(self.names, at, key=lambda name: self.symbols[name][0]) for at in span)
+        return self.names[first:last]
 
     def with_replacements(self, replacements: Mapping[bytes, bytes]) -> bytes:
         """The module's text, with other text for these symbols."""

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from parpm.shards import assembly
 from parpm.shards.debug_info import described_variables
-from parpm.shards.grammar import NAME, USED_LISTS, escape, unescape
+from parpm.shards.grammar import NAME, USED_LISTS, escape, parse_header, unescape
 from parpm.shards.graph import Clusters
 from parpm.shards.listing import Listing
 from parpm.shards.naming import CONSTRUCTORS
-from parpm.shards.summary import Summary, used_names
+from parpm.shards.summary import Summary, inline_assembly, used_names
 
 # Stands for what belongs to no symbol: module-level assembly and the lists in compile units.
 HOME = b""
@@ -37,18 +37,22 @@ class Rules:
     """Statements of module-level assembly that every shard needs."""
 
 
-def obstacle(listing: Listing, summary: Summary) -> str | None:
+def obstacle(listing: Listing) -> str | None:
     """Why the module cannot be split, if it cannot."""
     for name in listing.symbols:
         if name.startswith(b"llvm.") and _UNSPLITTABLE_INTRINSICS.match(name):
             return f"it uses {name.decode()}"
-    if any(b"gc" in definition.properties for definition in summary.values()):
+    if listing.contains(b' gc "') and any(map(_names_collector, map(listing.text, listing.symbols))):
         return "it uses a garbage collector, whose tables cover the whole module"
     if b"%0" in listing.types:
         return "it has structure types without names"
     if any(b".note.GNU-stack" in line for line in listing.assembly):
         return "its assembly sets the permissions of the stack"
     return None
+
+
+def _names_collector(text: bytes) -> bool:
+    return (header := parse_header(text)) is not None and b"gc" in header.properties()
 
 
 def find_rules(listing: Listing, summary: Summary) -> Rules:
@@ -163,8 +167,9 @@ def _confine(summary: Summary, rules: Rules) -> None:
             pending.append(caller)
 
 
-def spelled_out_names(listing: Listing, summary: Summary) -> set[bytes]:
+def spelled_out_names(listing: Listing) -> set[bytes]:
     """The names that may be used as text, by assembly or by code generation."""
-    code = [assembly.module_assembly(listing.assembly), *(text for d in summary.values() for text in d.assembly)]
+    code = [assembly.module_assembly(listing.assembly)]
+    code += [text for name in listing.symbols for text in inline_assembly(listing.text(name))]
     used = (unescape(name) for used_list in USED_LISTS for name in used_names(listing, used_list))
     return assembly.words(b"\n".join(code)) | set(used)

@@ -1,20 +1,18 @@
 """Turns a whole module into a listing and a layout from which any worker can extract any shard."""
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 
-from parpm import packing
 from parpm.llvm.capi import library_function_names
 from parpm.llvm.module import Module
 from parpm.llvm.symbols import rename_all
-from parpm.shards import clustering, debug_info
+from parpm.shards import debug_info
+from parpm.shards.clustering import with_inliner, without_inliner
 from parpm.shards.grammar import escape
 from parpm.shards.listing import Listing
 from parpm.shards.naming import rename_for_sharding
 from parpm.shards.partition import DEFAULT_SHARD_SIZE, Shard, owners, partition
-from parpm.shards.rules import Rules, find_rules, obstacle, spelled_out_names
-from parpm.shards.summary import Summary, has_flag, summarise
+from parpm.shards.rules import Rules, find_rules, spelled_out_names
+from parpm.shards.summary import Summary, has_flag
 
 # Each shard's compile unit repeats the types that it uses, so with debug information fewer are better.
 _DEBUG_SHARD_FACTOR = 4
@@ -42,52 +40,48 @@ class Layout(TypedDict):
     """The original names that belong in the object's symbol table."""
 
 
-class Whole(NamedTuple):
-    """The module stays in one piece, for this reason or because it makes only one shard."""
+class Brief(TypedDict):
+    """What laying out needs to know besides the listing."""
 
-    reason: str | None
+    original_names: dict[bytes, bytes]
+    shard_size: int | None
+    inlines: bool
+    everywhere: list[bytes]
+    """Symbols that a pass may start to use in any function, so that every shard gets them."""
+    has_debug_info: bool
+    is_pic: bool
 
 
-def split(
-    module: Module,
-    shard_size: int | None,
-    listing_path: Path,
-    layout_path: Path,
-    *,
-    inlines: bool,
-    everywhere: Sequence[bytes],
-) -> list[Shard] | Whole:
-    """A pass may start to use the symbols in `everywhere` in any function, so every shard gets them."""
+def list_module(module: Module) -> tuple[Listing, dict[bytes, bytes]]:
+    """The module's text under the names that shards use, and the original of each name that changed."""
     originals = rename_for_sharding(module)
-    listing, summary = _list(module)
+    listing = Listing.scan(module.text())
     lookalikes = {name: old for name, old in originals.items() if old in library_function_names()}
-    spelled_out = spelled_out_names(listing, summary) if lookalikes else set()
+    spelled_out = spelled_out_names(listing) if lookalikes else set()
     if kept := {old for name, old in lookalikes.items() if name in spelled_out or old in spelled_out}:
         # Rare enough that printing twice beats walking every instruction to find assembly first.
         rename_all(module, originals)
         originals = rename_for_sharding(module, kept)
-        listing, summary = _list(module)
+        listing = Listing.scan(module.text())
+    return listing, originals
 
-    if reason := obstacle(listing, summary):
-        rename_all(module, originals)
-        return Whole(reason)
+
+def lay_out(listing: Listing, summary: Summary, brief: Brief) -> Layout:
     rules = find_rules(listing, summary)
-    cluster_size = shard_size or DEFAULT_SHARD_SIZE
-    forecast = clustering.with_inliner(summary, rules, cluster_size) if inlines else clustering.without_inliner(summary)
-    shard_size = shard_size or DEFAULT_SHARD_SIZE * (_DEBUG_SHARD_FACTOR if module.has_debug_info else 1)
-    shards, home = partition(rules, forecast, shard_size)
-    if len(shards) == 1:
-        rename_all(module, originals)
-        return Whole(None)
+    size = brief["shard_size"] or DEFAULT_SHARD_SIZE
+    forecast = with_inliner(summary, rules, size) if brief["inlines"] else without_inliner(summary)
+    if brief["has_debug_info"] and not brief["shard_size"]:
+        size *= _DEBUG_SHARD_FACTOR
+    shards, home = partition(rules, forecast, size)
 
-    owner = owners(shards)
+    owner, originals = owners(shards), brief["original_names"]
     renamed = {old: new for new, old in originals.items()}
-    wanted = list(dict.fromkeys(escape(renamed.get(name, name)) for name in everywhere))
+    wanted = list(dict.fromkeys(escape(renamed.get(name, name)) for name in brief["everywhere"]))
     for name in wanted:
         if name in owner and name not in shards[owner[name]]["shared"]:
             shards[owner[name]]["shared"].append(name)
-    shared_library = "-relocation-model=pic" in module.target["flags"] and not has_flag(listing, b"PIE Level")
-    layout = Layout(
+    shared_library = brief["is_pic"] and not has_flag(listing, b"PIE Level")
+    return Layout(
         shards=shards,
         home=home,
         copied=sorted(forecast.copied),
@@ -108,14 +102,6 @@ def split(
             if old and name in summary and summary[name].linkage == b"internal"
         },
     )
-    listing.save(listing_path)
-    packing.save(layout_path, layout)
-    return shards
-
-
-def _list(module: Module) -> tuple[Listing, Summary]:
-    listing = Listing.scan(module.text())
-    return listing, summarise(listing)
 
 
 def _comdats(summary: Summary, shard: Shard) -> list[bytes]:

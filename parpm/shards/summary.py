@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from parpm.shards.grammar import (
@@ -19,7 +19,7 @@ from parpm.shards.grammar import (
     referenced_names,
     unescape,
 )
-from parpm.shards.listing import Listing
+from parpm.shards.listing import Listing, Span
 
 _INLINE_ASSEMBLY = re.compile(rb' asm (?:(?:sideeffect|alignstack|inteldialect|unwind) )*("[^"]*")')
 _BLOCK_ADDRESS = re.compile(rb"blockaddress\(@(%s)," % NAME)
@@ -34,14 +34,14 @@ CALL_WEIGHT = 8
 @dataclass(slots=True)
 class Definition:
     name: bytes
-    kind: str
-    linkage: bytes
-    size: int
-    weight: int
     calls: dict[bytes, int]
     """How often it calls each defined function."""
     addresses: list[bytes]
     """The other symbols that it names, declared ones included."""
+    kind: str
+    linkage: bytes
+    size: int
+    weight: int
     properties: Mapping[bytes, bytes]
     always_inline: bool
     may_inline: bool
@@ -79,18 +79,19 @@ Summary = dict[bytes, Definition]
 
 def summarise(listing: Listing) -> Summary:
     """The definitions, in module order."""
+    return collect(definitions(listing, (0, listing.symbols_end)))
+
+
+def definitions(listing: Listing, span: Span) -> Iterator[Definition]:
+    """Those that start in the span. Their `calls` include declared functions, until `collect` has seen them all."""
     groups = listing.attribute_groups
     always_inline = {number for number, group in groups.items() if b" alwaysinline " in group}
     never_inline = {number for number, group in groups.items() if b" noinline " in group}
     forcing = {number for number in always_inline if b'"target-' not in groups[number]}
     interposition = has_flag(listing, b"SemanticInterposition")
-    has_assembly, has_block_addresses = listing.contains(b" asm "), listing.contains(b"blockaddress(")
-
     # One object for each name, since C++ names are long enough for hashing and comparing them to dominate.
-    symbols = {name: name for name in listing.symbols}
-    called = {name + b"(": name for name in listing.symbols}
-    summary: Summary = {}
-    for name in listing.symbols:
+    names, numbers = listing.names, listing.numbers
+    for name in listing.symbols_from(span):
         text = listing.text(name)
         if name in USED_LISTS or (header := parse_header(text)) is None:
             continue
@@ -101,29 +102,37 @@ def summarise(listing: Listing) -> Summary:
         exported = linkage not in LOCAL and not visibility
         interposable = linkage in INTERPOSABLE or (interposition and exported and not dso_local)
         size = instruction_count(text) if is_function else 0
-        summary[name] = Definition(
+        yield Definition(
             name=name,
             kind=header.kind,
             linkage=linkage or b"",
             size=size,
             weight=inlining_weight(text, size, mentioned) if is_function else 0,
-            calls={called[call]: count for call, count in mentioned.items() if call in called},
-            addresses=[symbols[other] for other in mentioned if other in symbols],
+            calls={names[numbers[c[:-1]]]: n for c, n in mentioned.items() if c.endswith(b"(") and c[:-1] in numbers},
+            addresses=[names[numbers[other]] for other in mentioned if other in numbers],
             properties=header.properties(),
             always_inline=attributes in always_inline,
             may_inline=is_function and not interposable and attributes not in never_inline,
             interposable=interposable,
             binds_locally=exported and not linkage and bool(dso_local) and header.kind != "ifunc",
-            neighbours=(_BLOCK_ADDRESS.findall(text) if has_block_addresses else []) + _neighbours(listing, header),
-            assembly=list(map(unescape, _INLINE_ASSEMBLY.findall(text))) if has_assembly and b" asm " in text else [],
+            neighbours=_neighbours(listing, header, text),
+            assembly=inline_assembly(text),
             forces=[f for f, group in _CALL_WITH_ATTRIBUTES.findall(text) if group in forcing] if forcing else [],
         )
+
+
+def collect(found: Iterable[Definition]) -> Summary:
+    summary = {definition.name: definition for definition in found}
     for definition in summary.values():
         for declared in [name for name in definition.calls if name not in summary]:
             definition.addresses.append(declared)
             del definition.calls[declared]
         definition.references = [*definition.calls, *definition.addresses]
     return summary
+
+
+def inline_assembly(text: bytes) -> list[bytes]:
+    return list(map(unescape, _INLINE_ASSEMBLY.findall(text))) if b" asm " in text else []
 
 
 def used_names(listing: Listing, used_list: bytes) -> list[bytes]:
@@ -147,12 +156,12 @@ def inlining_weight(text: bytes, size: int, mentioned: Counter[bytes]) -> int:
     return weight
 
 
-def _neighbours(listing: Listing, header: Header) -> list[bytes]:
+def _neighbours(listing: Listing, header: Header, text: bytes) -> list[bytes]:
     tail = header.fields["tail"]
     data = tail if header.kind == "function" else header.fields["value"]
-    found = []
+    found: list[bytes] = _BLOCK_ADDRESS.findall(text) if b"blockaddress(" in text else []
     if header.kind in ("alias", "ifunc") or (b"sub " in data and _DIFFERENCE.search(data)):
-        found += referenced_names(data if header.kind == "function" else header.fields[0])
+        found += referenced_names(data if header.kind == "function" else text)
     if b"!associated" in tail:
         found += referenced_names(listing.node(header.properties()[b"!associated"]))
     return found

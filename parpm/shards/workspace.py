@@ -24,6 +24,10 @@ class Workspace(NamedTuple):
     def layout(self) -> Path:
         return self.folder / "module.layout"
 
+    @property
+    def brief(self) -> Path:
+        return self.folder / "module.brief"
+
     def file(self, shard: int, suffix: str) -> Path:
         return self.folder / f"{shard}.{suffix}"
 
@@ -41,7 +45,7 @@ class Base:
     """The module as it was split, with the layout's lists as sets."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.listing = Listing.load(workspace.listing)
+        self.listing = load_listing(workspace)
         self.layout: Layout = packing.load(workspace.layout)
         self.owner = owners(self.layout["shards"])
         self.copied = frozenset(self.layout["copied"])
@@ -64,6 +68,11 @@ class Base:
                 mask |= masks[other] | 1 << other
             masks.append(mask)
         return masks
+
+
+@lru_cache(maxsize=2)
+def load_listing(workspace: Workspace) -> Listing:
+    return Listing.load(workspace.listing)
 
 
 @lru_cache(maxsize=2)

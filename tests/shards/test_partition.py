@@ -1,6 +1,8 @@
 """Splitting copes with extreme shapes, and keeps the inliner's results."""
 
 import random
+from itertools import pairwise
+from pathlib import Path
 
 from parpm.shards import clustering
 from parpm.shards.grammar import escape, unescape
@@ -8,6 +10,8 @@ from parpm.shards.listing import Listing
 from parpm.shards.partition import partition
 from parpm.shards.rules import find_rules
 from parpm.shards.summary import summarise
+from parpm.shards.survey import join_surveys, survey
+from parpm.shards.timetable import timetable
 
 
 def shards_of(text, size):
@@ -48,6 +52,38 @@ def test_random_call_graphs_give_a_partition_without_cycles():
         assert sum(len(shard["members"]) for shard in shards) == len(owner) == len(names)
         assert all(other < index for index, shard in enumerate(shards) for other in shard["waits_for"])
         assert shared == {callee for name in names for callee in callees[name] if owner[callee] != owner[name]}
+
+
+def test_surveys_of_any_number_of_parts_add_up_to_the_summary(work):
+    source = Path(__file__).with_name("hazards") / "exceptions" / "main.cpp"
+    listing = Listing.scan(work.tool("llvm-dis", work.bitcode(source), "-o", "-").stdout.encode())
+    whole = list(summarise(listing).items())
+    assert any(definition.calls for _, definition in whole)
+    for parts in (1, 2, 7, 500):
+        assert list(join_surveys(listing, (survey(listing, part, parts) for part in range(parts))).items()) == whole
+
+
+def test_a_large_module_is_summarised_in_parallel_even_if_it_makes_one_shard(work):
+    steps = "".join(f"  %x{n + 1} = add i32 %x{n}, {n % 3}\n" for n in range(3000))
+    text = f"define i32 @main(i32 %x0) {{\n{steps}  %r = sub i32 %x3000, 3001\n  ret i32 %r\n}}\n"
+    compiled, stats = work.compile(work.write("m.ll", text), "-O0", "--shard-size", "1")
+    assert [stage["name"] for stage in stats["stages"]][1:3] == ["summaries", "partition"]
+    assert stats["shards"] == 1
+    assert work.output_of(compiled) == ""
+
+
+def test_a_long_chain_does_not_wait_for_the_work_beside_it():
+    chain = [b"chain%d" % n for n in range(20)]
+    cost = dict.fromkeys(chain, 1000) | {b"other%d" % n: 500 for n in range(800)}
+    needs = {cluster: [] for cluster in cost} | {later: [earlier] for earlier, later in pairwise(chain)}
+    # Each link also has forty other callers, which become ready just when the next link does.
+    needs |= {b"other%d" % n: [chain[n % 20]] for n in range(800)}
+    bookings = timetable(cost, needs, 6000)
+    place = {cluster: booking for booking in bookings for cluster in booking.clusters}
+    assert all(place[n] is place[c] or place[n].end <= place[c].start for c in cost for n in needs[c])
+    work = {cluster: sum(map(cost.get, booking.clusters)) for cluster, booking in place.items()}
+    assert max(work[link] for link in chain[:-4]) <= 1500
+    assert max(work.values()) >= 6000
 
 
 def test_names_are_escaped_as_llvm_prints_them(work):

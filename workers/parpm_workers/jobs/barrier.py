@@ -21,11 +21,13 @@ from parpm.shards.grammar import USED_LISTS
 from parpm.shards.link import link
 from parpm.shards.liveness import still_shared
 from parpm.shards.merge import merge
-from parpm.shards.split import Whole, split
+from parpm.shards.rules import obstacle
+from parpm.shards.split import Brief, list_module
 from parpm.shards.summary import used_names
 from parpm.shards.workspace import Workspace, load_base
 from parpm_workers.job import Job
 from parpm_workers.jobs.runners import plugins_of, runner_for
+from parpm_workers.jobs.splitting import start_split
 
 # Instructions as a front end emits them. Below this, more workers cost more time than they save.
 _SMALL_MODULE = 12_000
@@ -96,17 +98,21 @@ def _advance(job: Job, runner: Runner, steps: list[Step], options: Options) -> d
         return _finish(job, runner, steps, options)
     runner.run_on_module(steps[0]["segments"])
     module, carried = runner.module, _carried_into(steps[1:], runner)
-    workspace = Workspace(Path(job.arguments["workspace"]))
-    workspace.folder.mkdir(exist_ok=True)
-    inlines = steps[1]["kind"] == "inliner"
-    everywhere = [name for names in carried["shared"].values() for name in names]
-    paths = (workspace.listing, workspace.layout)
-    shards = split(module, options.shard_size, *paths, inlines=inlines, everywhere=everywhere)
-    if not isinstance(shards, Whole):
-        described = [{key: shard[key] for key in ("waits_for", "cost", "largest")} for shard in shards]
-        return {"shards": described, "carried": carried, **runner.outcome()}
-    if shards.reason:
-        module.diagnostics.append(_serial_notice(shards.reason))
+    listing, original_names = list_module(module)
+    if reason := obstacle(listing):
+        module.diagnostics.append(_serial_notice(reason))
+    else:
+        brief = Brief(
+            original_names=original_names,
+            shard_size=options.shard_size,
+            inlines=steps[1]["kind"] == "inliner",
+            everywhere=[name for names in carried["shared"].values() for name in names],
+            has_debug_info=module.has_debug_info,
+            is_pic="-relocation-model=pic" in module.target["flags"],
+        )
+        if split := start_split(Workspace(Path(job.arguments["workspace"])), listing, brief):
+            return {**split, "carried": carried, **runner.outcome()}
+    rename_all(module, original_names)
     return _finish(job, runner, steps[1:], options)
 
 

@@ -6,11 +6,13 @@ from typing import Any
 from parpm.errors import Diagnostic, ParpmError
 from parpm.passes.runner import PassFailed
 from parpm_workers.job import Job, Outcome
-from parpm_workers.jobs import barrier, shard
+from parpm_workers.jobs import barrier, shard, splitting
 
 KINDS: dict[str, Callable[[Job, list[Diagnostic]], dict[str, Any]]] = {
     "open": barrier.open_input,
     "merge": barrier.merge_shards,
+    "survey": splitting.survey_part,
+    "lay out": splitting.finish_split,
     "decide": barrier.decide,
     "link": barrier.link_shards,
     "extract": shard.extract_shard,
