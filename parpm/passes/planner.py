@@ -10,7 +10,7 @@ from parpm.passes.catalogue import LlvmCatalogue
 from parpm.pipeline.plan import Step, cut
 from parpm.pipeline.registry import Registry
 from parpm.pipeline.resolve import fill_standard, resolve
-from parpm.pipeline.standard import INLINER_FLAGS, THRESHOLDS, as_clang_builds_it, is_inliner
+from parpm.pipeline.standard import INLINER_FLAGS, THRESHOLDS, is_inliner
 from parpm.pipeline.suggestions import suggestion
 from parpm.pipeline.syntax import MAX_PIPELINE_LENGTH, Element, leaves, parse, show
 
@@ -42,8 +42,6 @@ def make_plan(
         text = f"default<O{options.level}>" if options.passes is None else options.passes
         _check_length(text)
         elements, notes = resolve(text, registry, catalogue)
-    if options.passes is None:
-        elements = as_clang_builds_it(elements, options.level)
     passes = [element for element in elements if element.name != THRESHOLDS]
     splits = options.emit == "obj" and not options.exact and can_link_shards(triple)
     if splits and any(map(is_inliner, passes)) and not (plugins and plugins.native):

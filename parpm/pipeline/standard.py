@@ -72,16 +72,19 @@ def prepared(
         else element
         for index, element in enumerate(elements)
     ]
+    if level == "z":
+        # clang runs it at -Oz too, where `opt` leaves it out.
+        marked = _with_slp_vectoriser(marked)
     if has_debug_info and level != "0":
         # clang tracks assignments whenever it optimises with debug information.
         marked.insert(0, Element("function", (Element("declare-to-assign"),)))
     return [Element(f"{THRESHOLDS}<O{level}>"), *marked] if f"O{level}" in INLINER_FLAGS else marked
 
 
-def as_clang_builds_it(elements: Sequence[Element], level: str) -> list[Element]:
-    """clang runs the vectoriser of straight-line code at -Oz too, which LLVM's default<Oz> leaves out."""
+def _with_slp_vectoriser(elements: Sequence[Element]) -> list[Element]:
+    """It goes before the last `vector-combine`, as at the levels that have it."""
     built = list(elements)
-    for index in reversed(range(len(built)) if level == "z" else ()):
+    for index in reversed(range(len(built))):
         head, children = built[index].head, built[index].children or ()
         if _VECTOR_COMBINE in children:
             at = children.index(_VECTOR_COMBINE)
