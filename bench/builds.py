@@ -104,7 +104,7 @@ def compare_times(name: str, scratch: Path, runs: int, cores: int) -> list[str]:
     launched: list[float] = []
     for number in range(runs):
         # In turn, so that a drift in the machine's speed affects both alike.
-        for variant, launcher, times in (("plain", (), plain), ("launched", LAUNCHER, launched)):
+        for variant, launcher, times in (("plain", (), plain), ("launched", LAUNCHER, launched))[:: (-1) ** number]:
             progress(f"{name}: run {number + 1} of {runs}, {variant}")
             times.append(time_steps([[TIMED[name](scratch / f"{variant}{number}", launcher)]], cores).wall)
     if name == "sqlite":
@@ -113,13 +113,14 @@ def compare_times(name: str, scratch: Path, runs: int, cores: int) -> list[str]:
         if len({run_workload(SQLITE, path) for path in programs}) != 1:
             raise BenchError("SQLite prints something else when compiled through the launcher")
     before, after = statistics.median(plain), statistics.median(launched)
+    ratio = statistics.median(after / before for before, after in zip(plain, launched, strict=True))
     noise = max(spread(plain), spread(launched))
     return [
         name,
         f"{before:.2f}",
         f"{after:.2f}",
-        f"{before / after:.2f}x",
-        f"{after / before - 1:+.1%}",
+        f"{1 / ratio:.2f}x",
+        f"{ratio - 1:+.1%}",
         f"{noise:.0%}",
     ]
 
@@ -164,7 +165,8 @@ def main() -> None:
         print_table("Builds through the launcher", columns, checked)
     if timed:
         columns = ["build", "plain (s)", "launcher (s)", "speed-up", "time", "spread"]
-        print_table("Wall time", columns, timed, f"Median of {arguments.runs}, {arguments.cores} cores, no cache.")
+        note = f"Medians of {arguments.runs} pairs of runs and of their ratios, on {arguments.cores} cores, no cache."
+        print_table("Wall time", columns, timed, note)
 
 
 if __name__ == "__main__":
