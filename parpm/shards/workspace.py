@@ -1,14 +1,19 @@
 """The files of one split module, in the folder that its jobs share."""
 
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from parpm import packing
 from parpm.shards.composer import Tokens, tokens_in_base
 from parpm.shards.listing import Listing
 from parpm.shards.partition import owners
 from parpm.shards.split import Layout
+
+Loaded = TypeVar("Loaded")
+
+_MODULES_KEPT = 16
 
 
 class Workspace(NamedTuple):
@@ -70,12 +75,27 @@ class Base:
         return masks
 
 
-@lru_cache(maxsize=2)
+def _kept_while_in_use(load: Callable[[Workspace], Loaded]) -> Callable[[Workspace], Loaded]:
+    """Compiles take turns on a worker, so it keeps several modules, and lets go of those whose compile has ended."""
+    kept: dict[Workspace, Loaded] = {}
+
+    def recall(workspace: Workspace) -> Loaded:
+        if (loaded := kept.get(workspace)) is None:
+            for age, other in enumerate(reversed(list(kept)), 1):
+                if age >= _MODULES_KEPT or not other.folder.exists():
+                    kept.pop(other, None)
+            loaded = kept[workspace] = load(workspace)
+        return loaded
+
+    return recall
+
+
+@_kept_while_in_use
 def load_listing(workspace: Workspace) -> Listing:
     return Listing.load(workspace.listing)
 
 
-@lru_cache(maxsize=2)
+@_kept_while_in_use
 def load_base(workspace: Workspace) -> Base:
     return Base(workspace)
 
