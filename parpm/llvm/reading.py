@@ -1,15 +1,12 @@
 """Reads the user's input, and says plainly what is wrong with it."""
 
 import codecs
-import os
 import re
-import threading
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 from parpm.errors import Diagnostic, ParpmError
+from parpm.llvm.allowance import within_allowance
 from parpm.llvm.module import BUFFER_NAME, InvalidModule, Module, is_bitcode
 from parpm.llvm.producer import producer_major
 from parpm.llvm.toolchain import LLVM_MAJOR
@@ -24,10 +21,6 @@ _OTHER_FORMATS = {
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".i", ".ii", ".rs")
 _SOURCE_START = re.compile(rb"\s*(#\s*(include|define|if|pragma)|/[/*]|(int|void|static|typedef|extern|fn|use)\b)")
 _HOW_TO_GET_IR = "clang -O2 -Xclang -disable-llvm-passes -emit-llvm -c writes IR that parpm reads"
-# What reading may take: a base, and more for each MiB of input. Sound modules need a small fraction of either.
-_MEMORY_MIB, _MEMORY_MIB_PER_MIB = 512, 256
-_CPU_SECONDS, _CPU_SECONDS_PER_MIB = 5, 60
-_CHECK_SECONDS = 0.02
 
 
 def read_input(inputs: Iterable[tuple[str, Path]], diagnostics: list[Diagnostic], *, keep_names: bool) -> Module:
@@ -50,7 +43,7 @@ def _read(name: str, path: Path, diagnostics: list[Diagnostic], keep_names: bool
     # LLVM skips records that it does not know, so newer bitcode might load and mean something else.
     if (producer := producer_major(data) or 0) > LLVM_MAJOR:
         raise ParpmError(f"{name} is bitcode from LLVM {producer}, which is newer than the LLVM {LLVM_MAJOR} in use")
-    with _within_allowance(len(data) / 2**20):
+    with within_allowance(len(data) / 2**20):
         try:
             module = Module(data, diagnostics, keep_names=keep_names)
         except InvalidModule as error:
@@ -60,37 +53,6 @@ def _read(name: str, path: Path, diagnostics: list[Diagnostic], keep_names: bool
         except InvalidModule as error:
             raise ParpmError(f"{name} is not valid IR: {_first_lines(str(error))}") from error
     return module
-
-
-@contextmanager
-def _within_allowance(input_mib: float) -> Iterator[None]:
-    """One wrong bit can make LLVM loop or take all memory. Nothing interrupts it, so the worker has to go."""
-    if threading.current_thread() is not threading.main_thread():
-        # Not a worker process: this one is the user's, and other jobs share its memory.
-        yield
-        return
-    mib, seconds = _MEMORY_MIB + _MEMORY_MIB_PER_MIB * input_mib, _CPU_SECONDS + _CPU_SECONDS_PER_MIB * input_mib
-    most_mib, most_seconds, done = _resident_mib() + mib, time.process_time() + seconds, threading.Event()
-
-    def watch() -> None:
-        while not done.wait(_CHECK_SECONDS):
-            if (too_large := _resident_mib() > most_mib) or time.process_time() > most_seconds:
-                excess = f"{mib:.0f} MiB of memory" if too_large else f"{seconds:.0f} s of processor time"
-                # The pool reports the last line that a dead worker printed.
-                os.write(2, f"\nthe input is probably damaged, as reading it took over {excess}\n".encode())
-                os._exit(1)
-
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        done.set()
-        watcher.join()
-
-
-def _resident_mib() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
 def _explain(name: str, data: bytes, message: str) -> str:

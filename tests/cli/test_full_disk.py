@@ -11,6 +11,9 @@ from tests.cli.small_disk import SIZE, small_disk
 from tests.daemons import eventually, printed_by, program_printing
 from tests.workbench import PARPM
 
+# Some distributions deny ordinary users the namespace in which the small disk is mounted.
+pytestmark = pytest.mark.system_tools
+
 FULL = "No space left on device"
 # Large enough to fill a disk at the link.
 SOURCE = b'@ballast = global [300000 x i8] zeroinitializer, section ".data"\n' + program_printing(7)

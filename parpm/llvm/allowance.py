@@ -1,0 +1,44 @@
+"""Limits the memory and the processor time that reading an input may take."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+# What reading may take: a base, and more for each MiB of input. Sound modules need a small fraction of either.
+_MEMORY_MIB, _MEMORY_MIB_PER_MIB = 512, 256
+_CPU_SECONDS, _CPU_SECONDS_PER_MIB = 5, 60
+_CHECK_SECONDS = 0.02
+
+
+@contextmanager
+def within_allowance(input_mib: float) -> Iterator[None]:
+    """One wrong bit can make LLVM loop or take all memory. Nothing interrupts it, so the worker has to go."""
+    if threading.current_thread() is not threading.main_thread():
+        # Not a worker process: this one is the user's, and other jobs share its memory.
+        yield
+        return
+    mib, seconds = _MEMORY_MIB + _MEMORY_MIB_PER_MIB * input_mib, _CPU_SECONDS + _CPU_SECONDS_PER_MIB * input_mib
+    most_mib, most_seconds, done = _resident_mib() + mib, time.process_time() + seconds, threading.Event()
+
+    def watch() -> None:
+        while not done.wait(_CHECK_SECONDS):
+            if (too_large := _resident_mib() > most_mib) or time.process_time() > most_seconds:
+                excess = f"{mib:.0f} MiB of memory" if too_large else f"{seconds:.0f} s of processor time"
+                # The pool reports the last line that a dead worker printed.
+                os.write(2, f"\nthe input is probably damaged, as reading it took over {excess}\n".encode())
+                os._exit(1)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
+
+
+def _resident_mib() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
