@@ -10,6 +10,7 @@ from typing import Literal, TypedDict
 from parpm.errors import Diagnostic, ParpmError, readable
 from parpm.llvm.capi import Pointer, llvm, take_buffer, take_error, take_message
 from parpm.llvm.process_state import llvm_flags
+from parpm.memory_file import memory_file
 
 _DiagnosticHandler = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
 # Remarks (2) are left out: a handler gets them although nobody asked.
@@ -135,7 +136,7 @@ class Module:
 
     def text(self) -> bytes:
         # Through a memory file: LLVM's string stream is unbuffered and takes half as long again.
-        with os.fdopen(os.memfd_create("module"), "rb") as file:
+        with os.fdopen(memory_file("module"), "rb") as file:
             message = ctypes.c_void_p()
             if llvm.PrintModuleToFile(self.pointer, b"/proc/self/fd/%d" % file.fileno(), ctypes.byref(message)):
                 raise ParpmError(f"cannot print the module: {readable(take_message(message.value))}")

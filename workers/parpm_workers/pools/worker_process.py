@@ -12,6 +12,7 @@ from pathlib import Path
 from parpm import logs
 from parpm.errors import Diagnostic, ParpmError, readable
 from parpm.llvm.toolchain import find_toolchain
+from parpm.memory_file import memory_file
 from parpm_workers.job import Job, Outcome
 from parpm_workers.pools.pool import job_directory
 from parpm_workers.wire import current_directory, frame, receive_message
@@ -36,7 +37,7 @@ class WorkerProcess:
         environment = _environment()
         ours, theirs = socket.socketpair()
         # A file, not a pipe: nobody has to drain it, and it outlives a crash.
-        self._printed = os.memfd_create("parpm-worker-output")
+        self._printed = memory_file("parpm-worker-output")
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "parpm_workers", str(theirs.fileno()), scratch],

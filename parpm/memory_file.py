@@ -1,0 +1,15 @@
+"""Files that live only in memory."""
+
+import ctypes
+import os
+
+_CLOSE_ON_EXEC = 1
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def memory_file(name: str) -> int:
+    """Its descriptor. Through libc, since a Python built for old systems, like conda's, has no `os.memfd_create`."""
+    descriptor = int(_libc.memfd_create(name.encode(), _CLOSE_ON_EXEC))
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
