@@ -32,7 +32,7 @@ CSMITH_OPTIONS = (
     "--max-array-len-per-dim=4",
     "--no-packed-struct",  # Csmith points at packed members, which is undefined
 )
-REFERENCE_SECONDS = 1  # Csmith does not promise that a program ends
+REFERENCE_SECONDS = 1
 CANDIDATE_SECONDS = 20
 COMPILE_SECONDS = 120
 
@@ -128,7 +128,9 @@ def check_case(case: Case, parpm_options: Sequence[str], directory: Path) -> Ver
         run(clang_command(bitcode, reference, case.level, *case.flags))
         expected = link_and_run(case, reference, others, REFERENCE_SECONDS if case.generator == "csmith" else 20)
     except CommandFailed as failure:
-        if isinstance(failure, CommandTimedOut) and case.generator == "csmith":
+        # Csmith does not promise that a program ends, and a few crash even when clang alone builds them.
+        crashed = str(failure).startswith(f"`{reference.with_suffix('')}` exited with status -")
+        if case.generator == "csmith" and (crashed or isinstance(failure, CommandTimedOut)):
             verdict.skipped = True
         else:
             verdict.problems.append(f"the generator or clang is at fault, not parpm: {failure}")
@@ -217,6 +219,8 @@ def print_verdicts(verdicts: Sequence[Verdict]) -> None:
         )
         rows.append([name, *map(str, counts)])
     columns = ["generator", "compared", "really split", "failed", "skipped"]
-    print_table("Differential testing", columns, rows, "Skipped: clang's build of the program does not finish.")
+    print_table(
+        "Differential testing", columns, rows, "Skipped: clang's build of the program crashes or does not finish."
+    )
     if failed := [str(verdict.case.seed) for verdict in verdicts if verdict.problems]:
         print("Failing seeds:", *failed)

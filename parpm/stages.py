@@ -105,6 +105,7 @@ class Shards:
             "carried": self._carried if has_plugin_passes else None,
             "user_names": prepared["user_names"],
             "imports": prepared["imports"],
+            "acyclic_imports": prepared["acyclic_imports"],
             "boundary": prepared["boundary"] if generates_code else None,
         }
         suffixes = {"object": "o"} if generates_code else {"listing": f"{kind}.listing"}

@@ -62,9 +62,9 @@ class Runner:
             adjacent = list(group)
             fused = [Segment(text=",".join(segment["text"] for segment in adjacent))] if in_process else adjacent
             for segment in fused:
-                self._run(segment, ())
+                self._run(segment, (), ())
 
-    def run_on_shard(self, segments: Sequence[Segment], imports: Collection[bytes]) -> None:
+    def run_on_shard(self, segments: Sequence[Segment], imports: Collection[bytes], acyclic: Collection[bytes]) -> None:
         """Run the segments on all but `imports`, the functions that other shards have optimised already."""
         for segment in segments:
             segment = Segment(**segment)
@@ -77,8 +77,10 @@ class Runner:
             if segment.get("inlines"):
                 skipped = set(find_all(self.module, imports))
                 plant_dead_instructions(self.module, (f for f in defined_functions(self.module) if f not in skipped))
-            if segment["text"]:
-                self._run(segment, imports)
+                # In a cycle of calls, globals-aa overlooks what an `optnone` function reads and writes.
+                self._run(segment, imports, acyclic)
+            elif segment["text"]:
+                self._run(segment, imports, imports)
 
     def outcome(self) -> dict[str, Any]:
         """What belongs in the job's result, besides its own."""
@@ -107,7 +109,7 @@ class Runner:
     def add_time(self, name: str, seconds: float) -> None:
         self.timings[name] = self.timings.get(name, 0) + seconds
 
-    def _run(self, segment: Segment, imports: Collection[bytes]) -> None:
+    def _run(self, segment: Segment, imports: Collection[bytes], skipped: Collection[bytes]) -> None:
         # The imports are deferred, since a plain compile needs none of them.
         with self._journalled(segment):
             if "slots" in segment:
@@ -118,7 +120,7 @@ class Runner:
             if self.debugging or self.journal:
                 from parpm.passes.watching import watch
 
-                watch(self, segment, imports)
+                watch(self, segment, imports, skipped)
             if segment.get("runner") == "native":
                 from parpm.passes.native_passes import run_native_segment
 
@@ -128,7 +130,7 @@ class Runner:
                 with self.under_user_names():
                     self.module.run_passes(segment["text"])
             else:
-                with skipped_by_passes(self.module, imports):
+                with skipped_by_passes(self.module, skipped):
                     self.module.run_passes(segment["text"])
 
     @contextmanager

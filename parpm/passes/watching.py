@@ -31,12 +31,12 @@ def size_remark(name: str, function: str, before: int, after: int) -> str:
     return f"{name}: @{function}: {before} -> {after} instructions ({after - before:+})\n"
 
 
-def watch(runner: Runner, segment: Segment, imports: Collection[bytes]) -> None:
+def watch(runner: Runner, segment: Segment, imports: Collection[bytes], skipped: Collection[bytes]) -> None:
     aids = runner.debugging
     if runner.journal or aids.get("verify_each"):
         flags = ["-verify-each"] if aids.get("verify_each") or segment.get("runner") else []
         _Copy(runner, segment).run(*flags, traced=True)
-    with skipped_by_passes(runner.module, imports):
+    with skipped_by_passes(runner.module, skipped):
         copy = _Copy(runner, segment)
     if aids.get("debug_pass") in ("executions", "details"):
         lines = _MANAGER_LINE.finditer(copy.run(traced=True))

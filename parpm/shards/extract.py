@@ -1,11 +1,13 @@
 """Writes one shard as a module of its own: its members, and a stand-in for all else that they name."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from parpm.shards import stand_ins
 from parpm.shards.composer import Composer, Origins, Source
 from parpm.shards.debug_info import compile_units, trimmed_unit
 from parpm.shards.grammar import USED_LISTS, escape
+from parpm.shards.graph import postorder
 from parpm.shards.offers import optimised_offer, original_offer
 from parpm.shards.summary import used_names
 from parpm.shards.workspace import Workspace, load_base, load_output
@@ -19,6 +21,8 @@ class Extracted(NamedTuple):
     origins: Origins
     imports: list[bytes]
     """Functions that arrive optimised."""
+    acyclic_imports: list[bytes]
+    """Those that are sure to be in no cycle of calls with another function."""
     foreign: list[bytes]
     """All the symbols of other shards that the text names."""
 
@@ -39,6 +43,8 @@ class _Extraction:
         self.supplied = {*self.shard["members"], *USED_LISTS}
         self.stand_ins: list[bytes] = []
         self.imports: list[bytes] = []
+        self.named_by: dict[bytes, Collection[bytes]] = {}
+        """For each stand-in that is a definition, the other symbols that it names."""
 
     def run(self) -> Extracted:
         listing, layout, composer = self.base.listing, self.base.layout, self.composer
@@ -68,7 +74,7 @@ class _Extraction:
         preamble = [*(listing.assembly if self.is_home else shared_assembly), *comdats]
         text = composer.finish(preamble, [*self.stand_ins, members], metadata)
         foreign = sorted(name for name in self.supplied if self.base.owner.get(name, self.index) != self.index)
-        return Extracted(text, composer.origins, self.imports, foreign)
+        return Extracted(text, composer.origins, self.imports, self._acyclic_imports(), foreign)
 
     def _used_lists(self) -> list[bytes]:
         """LLVM leaves alone what is in `llvm.compiler.used`, so a shared member needs no other linkage yet."""
@@ -109,7 +115,17 @@ class _Extraction:
             return source.join(offer.declaration)
         if optimised:
             self.imports.append(name)
+        self.named_by[name] = offer.names
         return source.join(offer.definition)
+
+    def _acyclic_imports(self) -> list[bytes]:
+        """All that they name, however indirectly, leads neither back to them nor to the shard's own symbols."""
+        owner, named_by = self.base.owner, self.named_by
+        ends: set[bytes] = set()
+        for name in postorder(named_by, lambda name: named_by.get(name, ())):
+            if owner.get(name) != self.index and ends.issuperset(named_by.get(name, ())):
+                ends.add(name)
+        return [name for name in self.imports if name in ends]
 
     def _donor(self, name: bytes) -> Source | None:
         """The output of the symbol's owner, if that is sure to be finished whatever the timing."""

@@ -36,10 +36,10 @@ def _original_offer(base: Base, name: bytes) -> Offer:
     declaration = _declaration(base, base.listing, name, header)
     if name in base.forced:
         private = name in base.copied and header.linkage != b"available_externally"
-        return Offer(declaration, tokenise(stand_ins.function_copy(header, text, private=private)), _ANY_DEPTH)
+        return _with_definition(name, declaration, stand_ins.function_copy(header, text, private=private), _ANY_DEPTH)
     known = header.kind == "constant" and not header("uninitialised") and header.linkage != b"appending"
     if known and _may_leave(base, name) and len(text) <= _LARGEST_CONSTANT_BYTES:
-        return Offer(declaration, tokenise(stand_ins.constant_copy(name, header)), _DEEPEST_CONSTANT)
+        return _with_definition(name, declaration, stand_ins.constant_copy(name, header), _DEEPEST_CONSTANT)
     return Offer(declaration)
 
 
@@ -52,8 +52,14 @@ def _optimised_offer(base: Base, donor: Listing, name: bytes) -> Offer | None:
     # A function that asks whether its arguments are constant may compile only where they are.
     reach = sum(weight <= limit or b"@llvm.is.constant" in text for limit in _IMPORT_LIMITS)
     if reach and _may_import(base, donor, name, header, text):
-        return Offer(declaration, tokenise(stand_ins.function_copy(header, text)), reach)
+        return _with_definition(name, declaration, stand_ins.function_copy(header, text), reach)
     return Offer(declaration)
+
+
+def _with_definition(name: bytes, declaration: Tokens, definition: bytes, reach: int) -> Offer:
+    tokens = tokenise(definition)
+    names = {token[1:] for token in set(tokens[1::2]) if token.startswith(b"@")} - {name}
+    return Offer(declaration, tokens, reach, names)
 
 
 def _declaration(base: Base, listing: Listing, name: bytes, header: Header) -> Tokens:

@@ -1,6 +1,6 @@
 """The files of one split module, in the folder that its jobs share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -44,6 +44,8 @@ class Offer(NamedTuple):
     definition: Tokens = ()
     reach: int = 0
     """A shard takes the definition if it is at most this many references away."""
+    names: Collection[bytes] = ()
+    """The other symbols that the definition names."""
 
 
 class Base:

@@ -1,8 +1,10 @@
 """Splitting copes with extreme shapes, and keeps the inliner's results."""
 
 import random
-from itertools import pairwise
+from itertools import pairwise, permutations
 from pathlib import Path
+
+import pytest
 
 from parpm.shards import clustering
 from parpm.shards.grammar import escape, unescape
@@ -106,6 +108,26 @@ def test_callees_are_inlined_across_shards_and_then_dropped(work):
     compiled, stats = work.compile(work.bitcode(work.write("m.c", source)), "--shard-size", "1")
     assert stats["shards"] >= 4
     assert [symbol[3] for symbol in work.symbols(compiled) if symbol[0] in ("FUNC", "OBJECT")] == ["first", "second"]
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_an_import_in_a_cycle_of_calls_keeps_its_side_effects(work, order):
+    cycle = [
+        "unsigned a(unsigned x, unsigned n) { return n ? b(x + 1, n - 1) * 3 + x : x; }",
+        "unsigned b(unsigned x, unsigned n) { return n ? c(x * 5, n - 1) * 3 + x : x; }",
+        "unsigned c(unsigned x, unsigned n) { total += x; return n ? a(x, n - 1) : x; }",
+    ]
+    source = f"""
+        int printf(const char *, ...);
+        unsigned total, a(unsigned, unsigned), b(unsigned, unsigned), c(unsigned, unsigned);
+        {" ".join(cycle[index] for index in order)}
+        volatile unsigned depth = 3;
+        int main(void) {{ a(1, depth); b(1, depth); c(1, depth); printf("%u", total); }}
+    """
+    bitcode = work.bitcode(work.write("m.c", source), "-fvisibility=hidden")
+    compiled, stats = work.compile(bitcode, "--shard-size", "1")
+    assert stats["shards"] > 3
+    assert work.output_of(compiled) == "26"
 
 
 def test_label_addresses_survive_in_any_order(work):

@@ -27,6 +27,7 @@ def extract_shard(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
     shared = load_base(workspace).layout["shards"][index]["shared"]
     return {
         "imports": extracted.imports,
+        "acyclic_imports": extracted.acyclic_imports,
         "boundary": _boundary(workspace, shared, extracted.foreign),
         "user_names": _user_names(job, workspace, extracted.foreign),
     }
@@ -38,6 +39,7 @@ def resume_shard(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
     Path(job.writes["text"]).write_bytes(resumed.text)
     return {
         "imports": [],
+        "acyclic_imports": [],
         "boundary": _boundary(workspace, shared, resumed.foreign),
         "user_names": _user_names(job, workspace, resumed.foreign),
     }
@@ -48,8 +50,8 @@ def optimise_shard(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
     arguments, text = job.arguments, Path(job.reads["text"]).read_bytes()
     with open_module(text, arguments["target"], diagnostics, keep_names=arguments["keep_names"]) as module:
         runner = runner_for(job, module, plugins_of(job), arguments["keep_names"], arguments["debugging"])
-        imports = [unescape(name) for name in arguments["imports"]]
-        runner.run_on_shard(arguments["segments"], imports)
+        imports, acyclic = (list(map(unescape, arguments[key])) for key in ("imports", "acyclic_imports"))
+        runner.run_on_shard(arguments["segments"], imports, acyclic)
         if "object" in job.writes:
             # A plugin's pass may have added the assembly.
             runner.cacheable &= not reads_files(runner.module.text() if runner.plugins else text)
