@@ -17,6 +17,7 @@ from unittest.mock import patch
 import psutil
 
 from bench.commands import CommandTimedOut, llvm_tool, run
+from bench.corpus import EMIT_UNOPTIMISED
 from bench.own_daemon import own_daemon
 from parpm.benchmark.measure import CommandFailed
 from parpm.errors import ParpmError
@@ -64,8 +65,8 @@ def intact_modules(folder: Path) -> list[bytes]:
     for name, source in _SOURCES.items():
         (folder / name).write_text(source)
         for debug in ("-g0", "-g"):
-            flags = ["-O2", "-fPIC", debug, "-fdebug-compilation-dir=.", "-Xclang", "-disable-llvm-passes"]
-            run([llvm_tool("clang"), *flags, "-emit-llvm", "-c", name, "-o", "intact.bc"], directory=folder)
+            flags = ["-O2", "-fPIC", debug, "-fdebug-compilation-dir=.", *EMIT_UNOPTIMISED]
+            run([llvm_tool("clang"), *flags, name, "-o", "intact.bc"], directory=folder)
             modules.append((folder / "intact.bc").read_bytes())
     return modules
 

@@ -12,7 +12,7 @@ from parpm.benchmark.measure import Command
 
 
 def link_workload(program: Program, object_file: Path, linker: str, output: Path) -> Path:
-    support = _rust_runtime() if program.is_rust else [*_driver(program), "-lm", "-ldl", "-pthread"]
+    support = rust_runtime() if program.is_rust else [*_driver(program), "-lm", "-ldl", "-pthread"]
     return link(linker, output, object_file, *support, cpp=program.is_cpp)
 
 
@@ -55,8 +55,9 @@ def _driver(program: Program) -> list[Path]:
     return [stored(f"{source.stem}-driver.o", inputs, lambda output: run([*command, "-o", output]))]
 
 
-def _rust_runtime() -> list[str | Path]:
+def rust_runtime(*more: str) -> list[str | Path]:
+    """What to link a Rust object with. `more` are patterns for other libraries of the toolchain."""
     libraries = Path(run([system_tool("rustc"), "--print", "target-libdir"]).strip())
     # libstd.so keeps the compiler's helper routines, such as 128-bit division, to itself.
-    builtins = libraries.glob("libcompiler_builtins-*.rlib")
-    return [*libraries.glob("libstd-*.so"), *builtins, f"-Wl,-rpath,{libraries}", "-lm"]
+    patterns = (*more, "libstd-*.so", "libcompiler_builtins-*.rlib")
+    return [*(path for pattern in patterns for path in libraries.glob(pattern)), f"-Wl,-rpath,{libraries}", "-lm"]

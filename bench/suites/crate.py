@@ -12,9 +12,10 @@ from bench.linking import link
 from bench.packages import Package
 from bench.store import file_digest, stored
 from bench.suites.outcomes import Outcomes, run_tests
+from bench.workload import rust_runtime
 
 _COMMON_FLAGS = ("--edition=2018", "--cap-lints=allow", "-Copt-level=2", "-Ccodegen-units=1")
-_RUNTIME = ("libtest-*.rlib", "libgetopts-*.rlib", "libstd-*.so", "libcompiler_builtins-*.rlib")
+_TEST_HARNESS = ("libtest-*.rlib", "libgetopts-*.rlib")
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,7 @@ class Crate:
             lambda output: self._rustc(output, "-Cno-prepopulate-passes", "-Cprefer-dynamic", "--emit=llvm-bc"),
         )
         run(parpm_command(bitcode, folder / "tests.o", "2", "--stats-json", folder / "stats.json"))
-        libraries = Path(run([system_tool("rustc"), "--print", "target-libdir"]).strip())
-        runtime = [library for pattern in _RUNTIME for library in libraries.glob(pattern)]
-        program = link("lld", folder / "tests", folder / "tests.o", *runtime, f"-Wl,-rpath,{libraries}", "-lm")
+        program = link("lld", folder / "tests", folder / "tests.o", *rust_runtime(*_TEST_HARNESS))
         return run_tests([program], folder), json.loads((folder / "stats.json").read_text())["shards"]
 
     def _rustc(self, output: Path, *flags: str) -> None:

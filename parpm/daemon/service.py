@@ -22,11 +22,11 @@ from parpm.daemon.shared_compile import SharedCompile
 from parpm.errors import ParpmError, first_cause
 from parpm.folders import compile_cache
 from parpm.plugin_files.locating import packed_plugins
+from parpm.process_memory import resident_memory
 from parpm.results import Input, Result
 from parpm.version import __version__
 from parpm_workers.pools.pool import job_directory
 from parpm_workers.pools.processes import ProcessPool
-from parpm_workers.pools.worker_process import resident_memory
 
 MAX_QUEUED_BYTES = 2 * MAX_INPUTS_SIZE
 

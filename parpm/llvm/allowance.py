@@ -5,7 +5,8 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+
+from parpm.process_memory import resident_memory
 
 # What reading may take: a base, and more for each MiB of input. Sound modules need a small fraction of either.
 _MEMORY_MIB, _MEMORY_MIB_PER_MIB = 512, 256
@@ -41,4 +42,4 @@ def within_allowance(input_mib: float) -> Iterator[None]:
 
 
 def _resident_mib() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+    return resident_memory(os.getpid()) / 2**20

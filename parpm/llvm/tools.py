@@ -10,13 +10,16 @@ from parpm.errors import ParpmError, readable
 from parpm.llvm.toolchain import find_toolchain
 
 
+def tool_environment() -> dict[str, str]:
+    """Symbolising a crash's stack takes seconds and leaves temporary files, and a full disk counts as a crash."""
+    return {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"}
+
+
 def run_tool(name: str, *arguments: str | bytes | Path, folder: Path | None = None) -> bytes:
     """What the tool printed on standard output."""
     command = [find_toolchain().tool(name), *arguments]
-    # The tools take a full disk for a crash, and symbolising its stack leaves files in the temporary folder.
-    environment = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"}
     done = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, cwd=folder, env=environment, check=False
+        command, stdin=subprocess.DEVNULL, capture_output=True, cwd=folder, env=tool_environment(), check=False
     )
     if done.returncode:
         how = f"was killed by signal {-done.returncode}" if done.returncode < 0 else "failed"

@@ -1,6 +1,5 @@
 """Runs `opt` for what LLVM's C API cannot do: expanding pipelines, loading plugins, and watching passes."""
 
-import os
 import re
 import signal
 import subprocess
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 from parpm.errors import readable
 from parpm.llvm.toolchain import find_toolchain
+from parpm.llvm.tools import tool_environment
 
 _PROGRAM_NAME = re.compile(r"^\S*opt(-\d+)?: (error: )?")
 _CRASH_REPORT = "PLEASE submit a bug report"
@@ -35,7 +35,5 @@ class OptRun(NamedTuple):
 def run_opt(pipeline: str, flags: Sequence[str], libraries: Sequence[str], bitcode: bytes = b"") -> OptRun:
     loads = [f"-load-pass-plugin={library}" for library in libraries]
     command = [str(find_toolchain().tool("opt")), *loads, f"-passes={pipeline}", "-disable-verify", *flags, "-"]
-    # Symbolising the stack of a crash takes seconds, and parpm does not show it.
-    environment = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"}
-    done = subprocess.run(command, input=bitcode, capture_output=True, env=environment, check=False)
+    done = subprocess.run(command, input=bitcode, capture_output=True, env=tool_environment(), check=False)
     return OptRun(done.returncode, done.stdout, readable(done.stderr))

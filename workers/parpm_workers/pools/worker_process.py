@@ -13,6 +13,7 @@ from parpm import logs
 from parpm.errors import Diagnostic, ParpmError, readable
 from parpm.llvm.toolchain import find_toolchain
 from parpm.memory_file import memory_file
+from parpm.process_memory import resident_memory
 from parpm_workers.job import Job, Outcome
 from parpm_workers.pools.pool import job_directory
 from parpm_workers.wire import current_directory, frame, receive_message
@@ -129,14 +130,6 @@ class WorkerProcess:
         os.ftruncate(self._printed, 0)
         os.lseek(self._printed, 0, os.SEEK_SET)
         return readable(printed)
-
-
-def resident_memory(pid: int) -> int:
-    """In bytes; 0 for a process that has gone."""
-    try:
-        return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-    except OSError:
-        return 0
 
 
 def _environment() -> dict[str, str]:
