@@ -8,6 +8,9 @@ from contextlib import suppress
 from parpm.daemon.private_files import open_beside, try_lock
 from parpm.errors import ParpmError
 
+# Linux's own limit. Python's SOMAXCONN is 128 where it was built against old headers, as conda's is.
+_BACKLOG = 4096
+
 
 class Listener:
     """Holds a lock while it listens, so a socket file without the lock is a dead daemon's and can go."""
@@ -24,7 +27,7 @@ class Listener:
             self.socket.bind(path)
             os.chmod(path, 0o600)
             self._inode = os.lstat(path).st_ino
-            self.socket.listen(socket.SOMAXCONN)
+            self.socket.listen(_BACKLOG)
         except OSError as error:
             raise ParpmError(f"cannot listen at {path}: {error.strerror or error}") from error
 

@@ -1,13 +1,16 @@
 """Starts a daemon in the background: one, however many clients ask at once."""
 
 import os
+import socket
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
-from parpm.daemon.client import connect
+from parpm.daemon import protocol
+from parpm.daemon.client import connect, transport_errors
 from parpm.daemon.private_files import open_beside, try_lock
 from parpm.daemon.protocol import DaemonGone, DaemonUnavailable
 from parpm.errors import ParpmError, readable
@@ -25,10 +28,13 @@ def ensure_running(path: str, settings: Mapping[str, str] | None = None, flags: 
         with open_beside(path, ".starting") as turn:
             while not try_lock(turn):
                 _pause(deadline)
-            if _is_listening(path):
-                return False
-            _start(path, flags, _environment(path, settings), deadline)
-            return True
+            # A killed daemon loses its connections, its socket and its lock one by one.
+            while not _answers(path):
+                if not _is_claimed(path):
+                    _start(path, flags, _environment(path, settings), deadline)
+                    return True
+                _pause(deadline)
+            return False
     except (ParpmError, OSError) as error:
         raise DaemonUnavailable(f"cannot start the daemon: {error}") from error
 
@@ -48,7 +54,7 @@ def _start(path: str, flags: Sequence[str], environment: Mapping[str, str], dead
         )
         # Reaps it, should this process outlive it.
         threading.Thread(target=daemon.wait, daemon=True).start()
-        while not _is_listening(path):
+        while not _answers(path):
             if daemon.returncode is not None:
                 log.seek(0)
                 last_words = readable(log.read()).strip().rpartition("\n")[2].removeprefix("parpm: error: ")
@@ -72,12 +78,20 @@ def _environment(path: str, settings: Mapping[str, str] | None) -> dict[str, str
     return environment
 
 
-def _is_listening(path: str) -> bool:
+def _answers(path: str) -> bool:
     try:
-        connect(path).close()
+        with connect(path) as connection, transport_errors():
+            with suppress(ConnectionError):
+                connection.sendall(protocol.request("status"), socket.MSG_NOSIGNAL)
+            # Any reply will do, a refusal or another version's too.
+            return bool(connection.recv(1))
     except DaemonGone:
         return False
-    return True
+
+
+def _is_claimed(path: str) -> bool:
+    with open_beside(path, ".lock") as lock:
+        return not try_lock(lock)
 
 
 def _pause(deadline: float) -> None:

@@ -6,6 +6,7 @@ import shutil
 import signal
 import stat
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -13,6 +14,7 @@ import pytest
 
 import parpm
 import parpm_workers
+from parpm.daemon.listener import Listener
 from parpm.llvm.toolchain import find_toolchain
 from tests.daemons import (
     eventually,
@@ -96,6 +98,22 @@ def test_after_sigkill_nothing_is_left_and_the_waiting_client_starts_another(wor
     assert work.output_of("a.o") == "6"
     assert client.status()["pid"] != killed["pid"]
     eventually(lambda: has_ended(worker) and not scratch.exists())
+
+
+def test_a_client_waits_out_a_dying_daemon_whose_socket_and_lock_outlast_its_connections(
+    work, socket_path, monkeypatch
+):
+    monkeypatch.setenv("PARPM_DAEMON_JOBS", "1")
+    work.write("a.ll", program_printing(6))
+    dying = Listener(socket_path)
+    dying.socket.settimeout(120)
+    client = subprocess.Popen([*PARPM, "compile", "--daemon", "a.ll"], cwd=work.folder, stderr=subprocess.PIPE)
+    with closing(dying._lock), dying.socket:
+        for _ in range(3):
+            dying.socket.accept()[0].close()
+    assert (client.communicate()[1], client.returncode) == (b"", 0)
+    assert work.output_of("a.o") == "6"
+    assert status_of(work)["jobs"]["completed"] == 1
 
 
 def test_an_idle_daemon_exits_however_often_it_is_asked_for_its_status(work, background_daemons):
