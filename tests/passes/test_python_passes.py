@@ -365,6 +365,29 @@ def test_replacing_a_function_moves_its_calls_to_the_new_convention(lab):
     assert lab.execute(lab.build(module, plugin, passes="swap,default<O2>")).returncode == 0
 
 
+def test_erasing_a_symbol_erases_only_the_constants_that_are_built_on_it(lab):
+    module = lab.write(
+        "m.ll",
+        """
+        @old = internal global [2 x i32] zeroinitializer
+        @table = internal global [1 x ptr] [ptr getelementptr (i8, ptr @old, i64 4)]
+        @other = global { i32, i64 } { i32 7, i64 8 }
+        """,
+    )
+    plugin = lab.plugin(
+        """
+        class Drop(ModulePass):
+            def run(self, module, context):
+                table, other = (module.variable(name).initialiser for name in ("table", "other"))
+                module.variable("table").erase()
+                (address,) = table.operands
+                module.variable("old").erase()
+                context.print(table.is_erased, address.is_erased, [field.value for field in other.operands])
+        """
+    )
+    assert lab.said(module, plugin, passes="drop") == "True True [7, 8]\n"
+
+
 def test_constructors_are_added_after_the_programs_own(lab, shard_size):
     source = """
         #include <stdio.h>

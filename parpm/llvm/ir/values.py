@@ -183,8 +183,8 @@ class Global(Constant):
         session.changing(None, f"the existence of @{self.name}")
         if not isinstance(self, Function | Variable):
             raise IRError(f"only functions and variables can be erased, not {self!r}")
-        # Freeing a symbol frees the constants that are built on it, and nothing says which those are.
-        session.forget([at for at, value in session.values.items() if isinstance(value, Constant) and value.operands])
+        # Freeing a symbol frees the constants that are built on it.
+        session.forget([constant._pointer for constant in _constants_built_on(self)])
         bindings.drop_dead_constant_users(pointer)
         for user in self.users:
             if not (isinstance(user, Instruction) and user.function is self):
@@ -458,6 +458,17 @@ def linkage_number(linkage: str) -> int:
 
 def instruction_count(function: Function) -> int:
     return bindings.count_instructions(function._pointer)
+
+
+def _constants_built_on(symbol: Global) -> set[Value]:
+    found: set[Value] = set()
+    pending: list[Value] = [symbol]
+    while pending:
+        for user in pending.pop().users:
+            if isinstance(user, Constant) and not isinstance(user, Global) and user not in found:
+                found.add(user)
+                pending.append(user)
+    return found
 
 
 def _operands(user: Value) -> list[Value]:
