@@ -1,8 +1,10 @@
 """The launcher's workers stay within make's limit, and every token goes back."""
 
+import itertools
 import os
 import signal
 import subprocess
+import sys
 import time
 from contextlib import closing
 
@@ -70,6 +72,56 @@ async def test_closing_the_pool_gives_back_the_tokens_of_unfinished_turns_once(j
         pool.close()
         assert tokens_left(ends) == b"ab"
     assert tokens_left(ends) == b""
+
+
+def is_interrupted(action, step):
+    """Run the action, and raise what a signal's handler would before this many of its bytecodes have run."""
+    steps, earlier = itertools.count(), sys.gettrace()
+
+    def trace(frame, event, _):
+        frame.f_trace_opcodes = True
+        if event == "opcode" and next(steps) == step:
+            raise KeyboardInterrupt
+        return trace
+
+    sys.settrace(trace)
+    try:
+        action()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.settrace(earlier)
+    return False
+
+
+def test_no_moment_of_an_interrupt_loses_or_doubles_a_token(jobserver):
+    flags, ends = jobserver
+    for step in itertools.count():
+        with closing(find_jobserver(flags)) as client:
+            interrupted = is_interrupted(lambda client=client: client.give_back(client.take()), step)
+        assert tokens_left(ends) == b"ab"
+        if not interrupted:
+            break
+        os.write(ends[1], b"ab")
+
+
+def test_an_interrupt_while_the_pool_closes_loses_no_token(jobserver, monkeypatch):
+    flags, ends = jobserver
+    client = find_jobserver(flags)
+    pool = make_pool("process", 2, jobserver=client)
+    pool.start_first_worker()
+    stop = pool.workers[0].stop
+
+    def stop_and_interrupt():
+        stop()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(pool.workers[0], "stop", stop_and_interrupt)
+    assert client.take() == b"a"
+    with pytest.raises(KeyboardInterrupt):
+        pool.close()
+    pool.scratch.rmdir()
+    assert tokens_left(ends) == b"ab"
 
 
 def start(work, launcher, jobserver, functions):

@@ -17,12 +17,14 @@ class JobserverUnreachable(Exception):
 
 
 class Jobserver:
+    """Python runs a signal's handler between bytecodes, so `map` moves a token and records that in a single one."""
+
     def __init__(self, path: str | Path) -> None:
         if not stat.S_ISFIFO(os.stat(path).st_mode):
             raise OSError(0, "it is not a pipe")
         # Opened anew, since making an inherited descriptor non-blocking would do so for make too.
         self._descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK)
-        self._held = bytearray()
+        self._held: list[bytes] = []
 
     def fileno(self) -> int:
         return self._descriptor
@@ -30,20 +32,19 @@ class Jobserver:
     def take(self) -> bytes | None:
         """A token, if one is free now."""
         try:
-            self._held += os.read(self._descriptor, 1)
+            self._held.extend(map(os.read, [self._descriptor], [1]))
         except BlockingIOError:
             return None
-        return bytes(self._held[-1:])
+        return self._held[-1]
 
     def give_back(self, token: bytes) -> None:
         # After `close` it has gone back already, and the descriptor's number may be another file's.
         if token in self._held:
-            self._held.remove(token[0])
-            os.write(self._descriptor, token)
+            next(map(os.write, [self._descriptor], map(self._held.pop, [self._held.index(token)])))
 
     def close(self) -> None:
         """Gives back what is still held: where SIGINT is ignored, SIGTERM stops trio without unwinding its tasks."""
-        os.write(self._descriptor, self._held)
+        os.write(self._descriptor, b"".join(self._held))
         self._held.clear()
         os.close(self._descriptor)
 

@@ -35,8 +35,10 @@ class JobserverPool(ProcessPool):
         """Workers start as tokens arrive, or each command of a full build would start a whole pool."""
 
     def close(self) -> None:
-        super().close()
-        self._jobserver.close()
+        try:
+            super().close()
+        finally:
+            self._jobserver.close()
 
     async def _take_token(self) -> bytes:
         async with self._queue:
