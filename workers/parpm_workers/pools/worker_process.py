@@ -6,7 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from parpm import logs
@@ -37,9 +37,11 @@ class WorkerProcess:
     def __init__(self, scratch: Path, memory_limit: float = math.inf) -> None:
         environment = _environment()
         ours, theirs = socket.socketpair()
-        # A file, not a pipe: nobody has to drain it, and it outlives a crash.
-        self._printed = memory_file("parpm-worker-output")
-        with theirs:
+        with theirs, ExitStack() as unless_started:
+            unless_started.enter_context(ours)
+            # A file, not a pipe: nobody has to drain it, and it outlives a crash.
+            self._printed = memory_file("parpm-worker-output")
+            unless_started.callback(os.close, self._printed)
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "parpm_workers", str(theirs.fileno()), scratch],
                 stdin=subprocess.DEVNULL,
@@ -50,6 +52,7 @@ class WorkerProcess:
                 # Out of reach of the terminal's Ctrl-C, and killable together with the tools that it runs.
                 start_new_session=True,
             )
+            unless_started.pop_all()
         self._socket = ours
         ours.setblocking(False)
         self.pid = self._process.pid
@@ -119,7 +122,7 @@ class WorkerProcess:
         import trio
 
         status = await trio.to_thread.run_sync(self._process.wait, abandon_on_cancel=True)
-        how = signal.Signals(-status).name if -status in signal.valid_signals() else f"exit status {status}"
+        how = _signal_name(-status) if status < 0 else f"exit status {status}"
         printed = self._take_printed().strip()
         logs.info("worker_died", pid=self.pid, cause=how, printed=printed)
         last_words = printed.rpartition("\n")[2]
@@ -130,6 +133,11 @@ class WorkerProcess:
         os.ftruncate(self._printed, 0)
         os.lseek(self._printed, 0, os.SEEK_SET)
         return readable(printed)
+
+
+def _signal_name(number: int) -> str:
+    """Most real-time signals have none."""
+    return next((known.name for known in signal.Signals if known == number), f"signal {number}")
 
 
 def _environment() -> dict[str, str]:
