@@ -73,7 +73,8 @@ class Compiler:
             from parpm.cache.store import Store
             from parpm.compilation import compile_inputs
 
-            self._compile = partial(compile_inputs, pool=pool, store=Store() if cache else None)
+            store = resources.enter_context(closing(Store())) if cache else None
+            self._compile = partial(compile_inputs, pool=pool, store=store)
             # A pool belongs to one event loop, so it gets its own, whatever its callers run on.
             self._loop = resources.enter_context(closing(BackgroundLoop()))
             self._resources = resources.pop_all()

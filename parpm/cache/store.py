@@ -6,6 +6,7 @@ import re
 import shutil
 import sqlite3
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any
 import diskcache
 
 from parpm import packing
+from parpm.cache.entries import Entries
 from parpm.errors import ParpmError
 from parpm.folders import compile_cache
 
@@ -21,40 +23,22 @@ FORMAT_VERSION = 1
 DEFAULT_SIZE_LIMIT = "5G"
 _DIGEST_SIZE = 32
 _UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
-_writing = threading.local()
 
 
 class CacheUnusable(ParpmError):
     """The cache is full, read-only or otherwise out of order."""
 
 
-class _BytesOnly(diskcache.Disk):  # type: ignore[misc]
-    """Refuses to unpickle: whoever can write to the cache must not be able to run code."""
-
-    def filename(self, key: Any, value: Any) -> Any:
-        names = super().filename(key, value)
-        _writing.file = names[0]
-        return names
-
-    def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> bytes:
-        if mode not in (diskcache.core.MODE_RAW, diskcache.core.MODE_BINARY):
-            return b""
-        stored = super().fetch(mode, filename, value, read)
-        return stored if isinstance(stored, bytes) else b""
-
-    def get(self, key: Any, raw: bool) -> Any:
-        return key
-
-
 class Store:
-    """Safe to share between threads and between processes. Opened on first use."""
+    """Safe to share between threads and between processes. Opened on first use, and closed at exit at the latest."""
 
     def __init__(self, folder: Path | None = None, size_limit: str | None = None) -> None:
         self.folder = folder or compile_cache()
         self.size_limit = parse_size(size_limit or os.environ.get("PARPM_CACHE_SIZE") or DEFAULT_SIZE_LIMIT)
         self._entries_folder = self.folder / f"v{FORMAT_VERSION}"
-        self._entries: Any = None
-        self._opening = threading.Lock()
+        self._entries: Entries | None = None
+        # Threads lose little by taking turns: even a read locks the index, to note the entry's use.
+        self._turn = threading.RLock()
 
     def get(self, key: str) -> Any:
         """The value, or None if it is absent or damaged."""
@@ -67,15 +51,9 @@ class Store:
         payload = packing.pack(value)
         if len(payload) > self.size_limit:
             return
+        entry = _checksum(key, payload) + payload
         with self._open() as entries:
-            _writing.file = None
-            try:
-                entries.set(key, _checksum(key, payload) + payload, retry=True)
-            except (OSError, sqlite3.Error):
-                # DiskCache leaves the value's file outside its index, where it would keep the disk full for ever.
-                if _writing.file:
-                    entries.disk.remove(_writing.file)
-                raise
+            entries.write(key, entry)
 
     def trim(self) -> None:
         """A write evicts only a few entries, which may not make up for a large one."""
@@ -103,29 +81,41 @@ class Store:
                 raise
             return None
 
+    def close(self) -> None:
+        """A later use opens the store again."""
+        with self._turn:
+            if self._entries is not None:
+                self._entries.close()
+                self._entries = None
+
     @contextmanager
-    def _open(self) -> Iterator[Any]:
-        try:
-            with self._opening:
+    def _open(self) -> Iterator[Entries]:
+        with self._turn:
+            try:
                 if self._entries is None:
                     self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                    self._entries = self._connect()
-            yield self._entries
-        except (OSError, sqlite3.Error, diskcache.Timeout) as error:
-            if getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
-                self._discard()
-            raise CacheUnusable(
-                f"cannot use the cache in {self.folder}: {getattr(error, 'strerror', error)}"
-            ) from error
-
-    def _connect(self) -> Any:
-        settings = {"size_limit": self.size_limit, "eviction_policy": "least-recently-used"}
-        return diskcache.Cache(str(self._entries_folder), timeout=5, disk=_BytesOnly, **settings)
+                    self._entries = Entries(self._entries_folder, self.size_limit)
+                    weakref.finalize(self, _close_if_idle, self._entries, self._turn)
+                yield self._entries
+            except (OSError, sqlite3.Error, diskcache.Timeout) as error:
+                if getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+                    self._discard()
+                raise CacheUnusable(
+                    f"cannot use the cache in {self.folder}: {getattr(error, 'strerror', error)}"
+                ) from error
 
     def _discard(self) -> None:
         """Without its index the entries cannot be found or evicted, so the next use starts afresh."""
-        self._entries = None
-        shutil.rmtree(self._entries_folder, ignore_errors=True)
+        with self._turn:
+            self.close()
+            shutil.rmtree(self._entries_folder, ignore_errors=True)
+
+
+def _close_if_idle(entries: Entries, turn: "threading.RLock") -> None:
+    # It must not wait: in a forked child, the thread whose turn it was is gone.
+    if turn.acquire(blocking=False):
+        entries.close()
+        turn.release()
 
 
 def parse_size(text: str) -> int:

@@ -4,10 +4,13 @@ import json
 import pickle
 import random
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 
 import diskcache
+import psutil
 import pytest
 
+import parpm
 from parpm import packing
 from parpm.cache.store import Store
 from tests.programs import function_source, many_functions, program
@@ -170,6 +173,33 @@ def test_the_least_recently_used_entries_go_first(tmp_path):
     store.trim()
     assert store.usage()["bytes"] <= 4 << 20
     assert [store.get(key) is not None for key in ("0", "1", "59")] == [True, False, True]
+
+
+def open_files_in(folder):
+    return [file.path for file in psutil.Process().open_files() if file.path.startswith(str(folder.resolve()))]
+
+
+@pytest.mark.parametrize("closed", [True, False], ids=["closed", "dropped"])
+def test_a_store_leaves_nothing_open_whichever_threads_used_it(tmp_path, closed):
+    store = Store(tmp_path)
+    keys = [str(number) for number in range(40)]
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(store.put, keys, keys))
+        assert list(threads.map(store.get, keys)) == keys
+        assert open_files_in(tmp_path)
+        if closed:
+            store.close()
+            assert open_files_in(tmp_path) == []
+            assert store.get("0") == "0"
+    del store
+    assert open_files_in(tmp_path) == []
+
+
+def test_a_closed_compiler_has_closed_the_cache(cache_folder):
+    with parpm.Compiler(workers=1) as compiler:
+        compiler.compile(b"@x = global i8 0")
+        assert open_files_in(cache_folder)
+    assert open_files_in(cache_folder) == []
 
 
 def test_stats_and_clear(work, module):
