@@ -25,10 +25,12 @@ def run(arguments: argparse.Namespace) -> int:
     except (ValueError, RecursionError) as error:
         raise ParpmError(f"{arguments.trace} is not JSON: {error}") from error
     stages, recorded = stages_of(trace)
-    if not stages:
+    if not any(stage.jobs for stage in stages):
         raise ParpmError(f"{arguments.trace} has no jobs, as the result came from the cache; record it with --no-cache")
     one_core = project(stages, recorded, 1)
     seconds = {cores: project(stages, recorded, cores) for cores in arguments.cores}
+    if min(one_core, *seconds.values()) <= 0:
+        raise ParpmError(f"{arguments.trace} records no time, so there is nothing to project")
     if arguments.json:
         rows = [{"cores": cores, "seconds": time, "speed_up": one_core / time} for cores, time in seconds.items()]
         print(json.dumps({"version": 1, "recorded_seconds": recorded, "projection": rows}))

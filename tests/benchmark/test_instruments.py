@@ -55,6 +55,37 @@ def test_project_refuses_what_is_not_a_trace(work, text):
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
 
 
+def one_job_trace(seconds=1.0, **changes):
+    details = {"stage": 0, "kind": "open", "shard": 0, "cached": False, "waits_for": [], "functions": []}
+    job = {"cat": "job", "tid": 1, "ts": 0, "dur": 5, "args": details}
+    for key, value in changes.items():
+        (details if key in details else job)[key] = value
+    stage = {"cat": "barrier", "name": "open", "args": {"shards": 1}}
+    return json.dumps({"traceEvents": [stage, job], "otherData": {"parpm_trace_version": 1, "seconds": seconds}})
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"shard": [0]}, "`shard` cannot hold [0]"),
+        ({"waits_for": 3}, "`waits_for` cannot hold 3"),
+        ({"waits_for": [[]]}, "`waits_for` cannot hold []"),
+        ({"waits_for": [0]}, "shard 0 waits for one that does not come before it"),
+        ({"stage": 1}, "stage 1, which is missing"),
+        ({"dur": -1}, "`dur` cannot hold -1"),
+        ({"ts": 10**400}, "`ts` cannot hold 1000"),
+        ({"seconds": float("nan")}, "`seconds` cannot hold nan"),
+        ({"seconds": 0}, "a job ends after the compile"),
+        ({"seconds": 0, "dur": 0}, "records no time"),
+        ({"cat": "other"}, "has no jobs"),
+    ],
+)
+def test_project_says_what_is_wrong_with_a_trace(work, changes, message):
+    done = work.parpm("project", work.write("trace.json", one_job_trace(**changes)), check=False)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert message in done.stderr
+
+
 def recorded(durations, waits_for=None, gap=0.0):
     """A barrier of one second, then a stage of these shards, as one worker would have run them."""
     barrier = StageRecord("barrier", 1, True, [JobRecord("open", 0, 0, 0, 1, False, [], [])])
