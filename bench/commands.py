@@ -62,5 +62,5 @@ def run(
         finally:
             kill_if_running(process)
     if process.returncode != 0:
-        raise CommandFailed(command, f"exited with status {process.returncode}", errors or output)
+        raise CommandFailed(command, process.returncode, errors or output)
     return output

@@ -141,7 +141,7 @@ def judge_failure(name: str, failure: CommandFailed, output: bytes) -> str:
     errors = failure.errors
     if output != OLD_OUTPUT:
         return "problem: the old output changed"
-    if "exited with status 1" not in str(failure) or "parpm: error: " not in errors:
+    if failure.status != 1 or "parpm: error: " not in errors:
         return f"problem: {failure}"
     if any(sign in errors for sign in ("Traceback", "internal error", "without the daemon")) or len(errors) > 4000:
         return f"problem: {errors[-1000:]}"

@@ -129,7 +129,7 @@ def check_case(case: Case, parpm_options: Sequence[str], directory: Path) -> Ver
         expected = link_and_run(case, reference, others, REFERENCE_SECONDS if case.generator == "csmith" else 20)
     except CommandFailed as failure:
         # Csmith does not promise that a program ends, and a few crash even when clang alone builds them.
-        crashed = str(failure).startswith(f"`{reference.with_suffix('')}` exited with status -")
+        crashed = failure.command == [reference.with_suffix("")] and (failure.status or 0) < 0
         if case.generator == "csmith" and (crashed or isinstance(failure, CommandTimedOut)):
             verdict.skipped = True
         else:

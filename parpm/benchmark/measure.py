@@ -29,9 +29,12 @@ PR_SET_CHILD_SUBREAPER = 36
 class CommandFailed(ParpmError):
     """A program exited with an error or ran out of time."""
 
-    def __init__(self, command: Command, outcome: str, errors: str = "") -> None:
-        super().__init__(f"`{shlex.join(map(str, command))}` {outcome}\n{errors[-3000:]}".rstrip())
-        self.errors = errors
+    def __init__(self, command: Command, outcome: int | str, errors: str = "") -> None:
+        """`outcome` is the exit status, negative for a signal, or says why there is none."""
+        self.command, self.errors = command, errors
+        self.status = outcome if isinstance(outcome, int) else None
+        said = outcome if self.status is None else f"exited with status {self.status}"
+        super().__init__(f"`{shlex.join(map(str, command))}` {said}\n{errors[-3000:]}".rstrip())
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ def run_steps(steps: Steps) -> None:
                 if process.wait() != 0:
                     log.seek(0)
                     errors = log.read().decode(errors="replace")
-                    raise CommandFailed(command, f"exited with status {process.returncode}", errors)
+                    raise CommandFailed(command, process.returncode, errors)
 
 
 def time_steps(steps: Steps, cores: int) -> Timing:

@@ -15,13 +15,14 @@ def test_damaged_bitcode_is_refused_or_compiled(to_daemon, seeds):
 
 
 @pytest.mark.parametrize(
-    ("outcome", "errors", "output"),
+    ("status", "errors", "output"),
     [
-        ("exited with status 1", "parpm: error: a.bc is damaged", b""),
-        ("exited with status -11", "parpm: error: a.bc is damaged", OLD_OUTPUT),
-        ("exited with status 1", "", OLD_OUTPUT),
-        ("exited with status 1", "parpm: error: two workers died\nTraceback", OLD_OUTPUT),
+        (1, "parpm: error: a.bc is damaged", b""),
+        (-11, "parpm: error: a.bc is damaged", OLD_OUTPUT),
+        (137, "parpm: error: a.bc is damaged", OLD_OUTPUT),
+        (1, "", OLD_OUTPUT),
+        (1, "parpm: error: two workers died\nTraceback", OLD_OUTPUT),
     ],
 )
-def test_a_bad_way_to_fail_is_noticed(outcome, errors, output):
-    assert judge_failure("a.bc", CommandFailed(["parpm"], outcome, errors), output).startswith("problem")
+def test_a_bad_way_to_fail_is_noticed(status, errors, output):
+    assert judge_failure("a.bc", CommandFailed(["parpm"], status, errors), output).startswith("problem")

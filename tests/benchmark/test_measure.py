@@ -37,8 +37,9 @@ def test_a_command_is_confined_to_its_cores(tmp_path):
 
 
 def test_a_failing_command_is_reported_and_stops_later_steps(tmp_path):
-    with pytest.raises(CommandFailed, match="status 1\nout of luck"):
+    with pytest.raises(CommandFailed, match="status 1\nout of luck") as failure:
         run_steps([[python("pass"), python("raise SystemExit('out of luck')")], [["touch", tmp_path / "later"]]])
+    assert failure.value.status == 1
     assert not (tmp_path / "later").exists()
 
 
