@@ -15,16 +15,18 @@ import msgpack
 
 import parpm
 from bench.own_daemon import own_daemon
-from tests.compatibility.documents import exchange, written_documents
+from tests.compatibility.documents import bench_report, written_documents
+from tests.compatibility.rare_replies import rare_replies
 from tests.compatibility.shapes import one_of_each
 from tests.compatibility.surface import command_facts, python_facts
+from tests.compatibility.wire import exchange, request
 from tests.workbench import Workbench
 
 RELEASE = Path(__file__).resolve().with_name(parpm.__version__)
 NEUTRAL_FOLDER = "/project"
 # Reachable, but not in the manual.
 UNDECLARED = re.compile(
-    r"\.(session|keeps_names|debugging|to_data|from_data|pass_classes|has_hook|scope)\b"
+    r"\.(session|keeps_names|debugging|to_data|from_data|pass_classes|scope)\b"
     r"|Pass\.kind|Builder\.block|Module\.is_little_endian|(Pass|Analysis)\.name\b|Point\.__"
 )
 
@@ -60,31 +62,26 @@ def conversations():
         **{"use_cache": True, "verify_cache": True, "cache_folder": None, "cache_size": "1G", "installation": None},
     }
     requests = {
-        "compile": _request("compile", **every_field) + module,
-        "bad input": _request("compile", inputs=[["bad.ll", 3]]) + b"bad",
-        "unknown field": _request("compile", no_such_field=1),
-        "other version": _request("status", protocol=0),
-        "too large": _request("compile", inputs=[["huge.bc", 1 << 60]]),
-        "status": _request("status"),
-        "stop": _request("stop"),
+        "compile": request("compile", **every_field) + module,
+        "bad input": request("compile", inputs=[["bad.ll", 3]]) + b"bad",
+        "unknown field": request("compile", no_such_field=1),
+        "other version": request("status", protocol=0),
+        "too large": request("compile", inputs=[["huge.bc", 1 << 60]]),
+        "status": request("status"),
+        "stop": request("stop"),
     }
     with own_daemon("-j1") as daemon:
         return {
             name: {
-                "request": base64.b64encode(request).decode(),
-                "replies": _neutral(one_of_each(exchange(daemon, request)), daemon.socket.parent),
+                "request": base64.b64encode(sent).decode(),
+                "replies": _neutral(one_of_each(exchange(daemon.socket, sent)), daemon.socket.parent),
             }
-            for name, request in requests.items()
+            for name, sent in requests.items()
         }
 
 
 def _module():
     return (RELEASE / "module.ll").read_text()
-
-
-def _request(kind, **fields):
-    message = msgpack.packb({"protocol": 1, "type": kind, **fields})
-    return len(message).to_bytes(4) + message
 
 
 def _neutral(value, folder):
@@ -102,6 +99,8 @@ def main():
         lines["cache.sql"] = cache_dump(work)
         documents = {**written_documents(work, RELEASE), "reproducer": reproducer(work), "daemon": conversations()}
         documents["projection"] = json.loads(work.parpm("project", "trace.json", "--json").stdout)
+        documents["bench"] = one_of_each(bench_report(work, RELEASE))
+        documents["daemon-rare"] = rare_replies(work, RELEASE)
     for name, document in documents.items():
         fields = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in document.items())
         lines[f"{name}.json"] = ["{", ",\n".join(fields), "}"]

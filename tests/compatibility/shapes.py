@@ -1,7 +1,7 @@
 """Compares documents as a program that reads them would: by their fields and types, not their figures."""
 
 # A reader tells documents and their parts apart by these, so their values count too.
-TAGS = {"version", "protocol", "type", "reason", "severity", "ph", "cat", "runner", "hook", "barrier"}
+TAGS = {"version", "protocol", "type", "reason", "severity", "ph", "cat", "runner", "hook", "barrier", "walk"}
 TAGS |= {"parpm_plan_version", "parpm_trace_version"}
 
 

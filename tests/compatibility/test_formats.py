@@ -10,8 +10,10 @@ import pytest
 
 from bench.own_daemon import own_daemon
 from parpm.cache.store import Store
-from tests.compatibility.documents import exchange, written_documents
+from tests.compatibility.documents import bench_report, written_documents
+from tests.compatibility.rare_replies import rare_replies
 from tests.compatibility.shapes import losses
+from tests.compatibility.wire import exchange
 
 
 def sample(release, name):
@@ -21,6 +23,10 @@ def sample(release, name):
 def test_statistics_traces_and_plans_keep_their_fields(release, work):
     today = written_documents(work, release)
     assert losses({name: sample(release, name) for name in today}, today) == []
+
+
+def test_a_benchmark_keeps_its_fields(release, work):
+    assert losses(sample(release, "bench"), bench_report(work, release)) == []
 
 
 def test_a_trace_is_projected(release, work):
@@ -58,8 +64,12 @@ def test_a_cache_is_read_counted_and_cleared(release, work, cache_folder):
 def test_the_daemon_answers_recorded_requests(release):
     stored = sample(release, "daemon")
     with own_daemon("-j1") as daemon:
-        today = {name: exchange(daemon, base64.b64decode(talk["request"])) for name, talk in stored.items()}
+        today = {name: exchange(daemon.socket, base64.b64decode(talk["request"])) for name, talk in stored.items()}
         assert daemon.process.wait(120) == 0
     assert losses({name: talk["replies"] for name, talk in stored.items()}, today) == []
     assert [replies[-1]["type"] for replies in today.values()] == [t["replies"][-1]["type"] for t in stored.values()]
     assert today["compile"][-1]["output"] == {"bytes": b"\x7fELF".hex()}
+
+
+def test_the_daemon_keeps_its_heartbeat_and_its_other_refusals(release, work):
+    assert losses(sample(release, "daemon-rare"), rare_replies(work, release)) == []
