@@ -7,7 +7,7 @@ from parpm import packing
 from parpm.errors import Diagnostic
 from parpm.llvm.ir.session import IRError
 from parpm.llvm.ir.values import Function, Global, linker_name
-from parpm.passes.runner import Runner
+from parpm.passes.run_state import RunState
 from parpm.pipeline.analyses import required_by
 from parpm.pipeline.analysis_cache import Analyses, AnalysisCache
 from parpm.pipeline.passes import Pass
@@ -17,15 +17,15 @@ class Context(Analyses):
     """Besides `get` and `cached`, which give analyses."""
 
     def __init__(
-        self, runner: Runner, cache: AnalysisCache, owner: Pass, slot: str, hook: str, function: Function | None
+        self, run_state: RunState, cache: AnalysisCache, owner: Pass, slot: str, hook: str, function: Function | None
     ) -> None:
         super().__init__(cache, f"pass {owner.name}", required_by(type(owner)), function)
-        self._runner, self._slot, self._hook = runner, slot, hook
+        self._run_state, self._slot, self._hook = run_state, slot, hook
 
     @cached_property
     def state(self) -> Any:
         """A copy of what the pass's `initialise` returned."""
-        packed = self._runner.carried["states"].get(self._slot)
+        packed = self._run_state.carried["states"].get(self._slot)
         return None if packed is None else packing.unpack(packed)
 
     def report(self, value: object) -> None:
@@ -33,7 +33,7 @@ class Context(Analyses):
         if self._function is None:
             raise IRError("only the `run` of a function or loop pass can report")
         report = (linker_name(self._function), packed_plain_data(value))
-        self._runner.carried["reports"].setdefault(self._slot, []).append(report)
+        self._run_state.carried["reports"].setdefault(self._slot, []).append(report)
 
     def share(self, symbol: Global) -> None:
         """In `initialise`: let the pass's `run` look this symbol up by name. New symbols are shared anyway."""
@@ -41,14 +41,14 @@ class Context(Analyses):
             raise IRError("only `initialise` can share a symbol")
         if not isinstance(symbol, Global) or not symbol.name:
             raise IRError(f"only a function, variable or alias with a name can be shared, not {symbol!r}")
-        self._runner.carried["shared"].setdefault(self._slot, []).append(linker_name(symbol))
+        self._run_state.carried["shared"].setdefault(self._slot, []).append(linker_name(symbol))
 
     def print(self, *values: object) -> None:
         """Print a line on standard error, in an order that does not depend on the workers or on timing."""
-        self._runner.say(" ".join(map(str, values)) + "\n")
+        self._run_state.say(" ".join(map(str, values)) + "\n")
 
     def warn(self, message: str) -> None:
-        self._runner.module.diagnostics.append(Diagnostic("warning", str(message)))
+        self._run_state.module.diagnostics.append(Diagnostic("warning", str(message)))
 
 
 def packed_plain_data(value: object) -> bytes:

@@ -28,7 +28,8 @@ class OptRun(NamedTuple):
         if errors:
             return _PROGRAM_NAME.sub("", errors[-1])
         if self.status < 0:
-            return f"it crashed ({signal.Signals(-self.status).name})"
+            names = {known.value: known.name for known in signal.Signals}
+            return f"it crashed ({names.get(-self.status, f'signal {-self.status}')})"
         return lines[-1] if lines else f"it exited with status {self.status}"
 
 

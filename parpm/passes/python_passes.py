@@ -12,7 +12,7 @@ from parpm.llvm.ir.module import Module, open_session
 from parpm.llvm.ir.session import IRError
 from parpm.llvm.ir.values import Function, instruction_count, linker_name
 from parpm.passes.context import Context, packed_plain_data
-from parpm.passes.runner import PassFailed, Runner
+from parpm.passes.run_state import PassFailed, RunState
 from parpm.passes.watching import size_remark
 from parpm.pipeline.analyses import AnalysisClass, freed_after
 from parpm.pipeline.analysis_cache import AnalysisCache, AnalysisError
@@ -28,16 +28,16 @@ class _Scheduled(NamedTuple):
     frees: Sequence[AnalysisClass]
 
 
-def run_python_segment(runner: Runner, segment: Segment) -> None:
-    assert runner.plugins is not None
-    classes = runner.plugins.registry.passes
+def run_python_segment(state: RunState, segment: Segment) -> None:
+    assert state.plugins is not None
+    classes = state.plugins.registry.passes
     instances = [from_element(classes[element.name], element) for element in parse(segment["text"])]
     frees = freed_after([type(instance) for instance in instances])
     passes = [_Scheduled(*fields) for fields in zip(instances, segment["slots"], frees, strict=True)]
-    runner.cacheable &= all(instance.cacheable for instance in instances)
-    module = open_session(runner.module, runner.user_names, runner.carried["unexported"])
+    state.cacheable &= all(instance.cacheable for instance in instances)
+    module = open_session(state.module, state.user_names, state.carried["unexported"])
     with closing(module.session):
-        execution = _Execution(runner, module, segment["runner"], runner.plugins.describe)
+        execution = _Execution(state, module, segment["runner"], state.plugins.describe)
         if segment["runner"] == "function":
             execution.run_per_function(passes)
         else:
@@ -46,20 +46,15 @@ def run_python_segment(runner: Runner, segment: Segment) -> None:
 
 
 class _Execution:
-    def __init__(self, runner: Runner, module: Module, hook: str, describe: Callable[[BaseException], str]) -> None:
-        self.runner, self.module, self.session, self.hook, self.describe = (
-            runner,
-            module,
-            module.session,
-            hook,
-            describe,
-        )
-        self.aids = runner.debugging
+    def __init__(self, state: RunState, module: Module, hook: str, describe: Callable[[BaseException], str]) -> None:
+        self.state, self.hook, self.describe = state, hook, describe
+        self.module, self.session = module, module.session
+        self.aids = state.debugging
         self.cache = AnalysisCache(self.session, module, self._log_analysis)
 
     def run_on_module(self, scheduled: _Scheduled) -> None:
-        instance, slot, carried = scheduled.instance, scheduled.slot, self.runner.carried
-        context = Context(self.runner, self.cache, instance, slot, self.hook, None)
+        instance, slot, carried = scheduled.instance, scheduled.slot, self.state.carried
+        context = Context(self.state, self.cache, instance, slot, self.hook, None)
         title = instance.name if self.hook == "module" else f"{instance.name} ({self.hook})"
         with self._blamed(title, None), self._watched(instance, title, None):
             if self.hook == "module":
@@ -79,7 +74,7 @@ class _Execution:
         functions = [f for f in self.module.functions if not f.is_declaration and f.linkage != "available_externally"]
         for function in functions:
             for scheduled in passes:
-                shared = self.runner.carried["shared"].get(scheduled.slot, ())
+                shared = self.state.carried["shared"].get(scheduled.slot, ())
                 with self._blamed(scheduled.instance.name, function), self.session.confined_to(function, shared):
                     self._run_on_function(scheduled, function)
                 self.cache.free(scheduled.frees)
@@ -93,7 +88,7 @@ class _Execution:
         if skipped:
             self._log_execution(f"Skipping pass: {instance.name} on {function.name}: {skipped}")
             return
-        context = Context(self.runner, self.cache, instance, scheduled.slot, self.hook, function)
+        context = Context(self.state, self.cache, instance, scheduled.slot, self.hook, function)
         with self._watched(instance, instance.name, function):
             if instance.kind == "function":
                 instance.run(function, context)
@@ -105,14 +100,14 @@ class _Execution:
 
     def _results(self, slot: str) -> list[FunctionResult]:
         position = {linker_name(function): index for index, function in enumerate(self.module.functions)}
-        reports = sorted(self.runner.carried["reports"].get(slot, ()), key=lambda r: position.get(r[0], len(position)))
+        reports = sorted(self.state.carried["reports"].get(slot, ()), key=lambda r: position.get(r[0], len(position)))
         return [FunctionResult(user_text(name), packing.unpack(value)) for name, value in reports]
 
     @contextmanager
     def _blamed(self, title: str, function: Function | None) -> Iterator[None]:
         place = f"@{function.name}" if function else "the module"
-        if self.runner.journal:
-            self.runner.journal.note(title, place)
+        if self.state.journal:
+            self.state.journal.note(title, place)
         try:
             yield
         except (IRError, AnalysisError) as error:
@@ -132,7 +127,7 @@ class _Execution:
         self.cache.preserved = instance.preserves
         yield
         if aids.get("time_passes"):
-            self.runner.add_time(title, time.perf_counter() - start)
+            self.state.add_time(title, time.perf_counter() - start)
         # Always, since LLVM may do anything at all with invalid IR.
         changed = self.session.version(self.module) != version
         if (changed or aids.get("verify_each")) and (flaw := self.session.flaw(function)):
@@ -142,7 +137,7 @@ class _Execution:
             after = self._sizes(function)
             for name in {**sizes, **after}:
                 if sizes.get(name, 0) != after.get(name, 0):
-                    self.runner.say(size_remark(title, name, sizes.get(name, 0), after.get(name, 0)))
+                    self.state.say(size_remark(title, name, sizes.get(name, 0), after.get(name, 0)))
         self._dump("after", instance.name, title, function)
 
     def _chosen(self, function: Function | None) -> list[Function]:
@@ -158,17 +153,17 @@ class _Execution:
             whole = function is None and not self.aids.get("print_functions")
             units: Sequence[Module | Function] = [self.module] if whole else self._chosen(function)
             for unit in units:
-                self.runner.say(f"; *** IR Dump {side.title()} {title} on {_label(unit)} ***\n{unit}\n")
+                self.state.say(f"; *** IR Dump {side.title()} {title} on {_label(unit)} ***\n{unit}\n")
 
     def _log_execution(self, line: str) -> None:
         if self.aids.get("debug_pass") in ("executions", "details"):
-            self.runner.say(line + "\n")
+            self.state.say(line + "\n")
 
     def _log_analysis(self, action: str, analysis: AnalysisClass, unit: Module | Function) -> None:
         if self.aids.get("debug_pass") == "details":
             erased = self.session.version(unit) is None
             label = "an erased function" if erased else _label(unit)
-            self.runner.say(f"{action.title()} analysis: {analysis.name} on {label}\n")
+            self.state.say(f"{action.title()} analysis: {analysis.name} on {label}\n")
 
 
 def _label(unit: Module | Function) -> str:

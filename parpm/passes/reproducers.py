@@ -15,7 +15,7 @@ from parpm.errors import ParpmError
 from parpm.files import read_input_file, write_output_file
 
 if TYPE_CHECKING:
-    from parpm.passes.runner import Runner
+    from parpm.passes.run_state import RunState
     from parpm.pipeline.plan import Segment
 
 REPRODUCER_VERSION = 1
@@ -27,14 +27,14 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self._segment, self._place = folder / "journal.segment", folder / "journal.place"
 
-    def begin(self, runner: "Runner", segment: "Segment") -> None:
+    def begin(self, state: "RunState", segment: "Segment") -> None:
         entry = {
             "segment": segment,
-            "target": runner.module.target,
-            "verify_each": bool(runner.debugging.get("verify_each")),
-            "state": _encoded(packing.pack([runner.carried, runner.user_names])),
-            "plugins": _encoded(runner.plugins.packed) if runner.plugins else None,
-            "ir": runner.module.text().decode(errors="surrogateescape"),
+            "target": state.module.target,
+            "verify_each": bool(state.debugging.get("verify_each")),
+            "state": _encoded(packing.pack([state.carried, state.user_names])),
+            "plugins": _encoded(state.plugins.packed) if state.plugins else None,
+            "ir": state.module.text().decode(errors="surrogateescape"),
         }
         self._segment.write_text(json.dumps(entry))
         self.note("one of LLVM's passes", "the module")
@@ -47,9 +47,11 @@ class Journal:
 
     def unfinished(self) -> dict[str, Any] | None:
         """The reproducer for the segment that was running when the job ended, if one was."""
-        if not self._place.exists():
+        try:
+            parts = [json.loads(path.read_text()) for path in (self._place, self._segment)]
+        except (OSError, ValueError):
+            # Nothing was running, or a full disk cut the journal short.
             return None
-        parts = [json.loads(path.read_text()) for path in (self._place, self._segment)]
         return {"parpm_reproducer_version": REPRODUCER_VERSION, **parts[0], **parts[1]}
 
 

@@ -10,7 +10,7 @@ from parpm.errors import readable
 from parpm.llvm.symbols import skipped_by_passes
 from parpm.passes.catalogue import LlvmCatalogue
 from parpm.passes.native_passes import run_in_opt
-from parpm.passes.runner import PassFailed, Runner
+from parpm.passes.run_state import PassFailed, RunState
 from parpm.pipeline.nesting import ADAPTORS
 from parpm.pipeline.plan import Segment
 from parpm.pipeline.registry import Registry
@@ -31,47 +31,50 @@ def size_remark(name: str, function: str, before: int, after: int) -> str:
     return f"{name}: @{function}: {before} -> {after} instructions ({after - before:+})\n"
 
 
-def watch(runner: Runner, segment: Segment, imports: Collection[bytes], skipped: Collection[bytes]) -> None:
-    aids = runner.debugging
-    if runner.journal or aids.get("verify_each"):
+def watch(state: RunState, segment: Segment, imports: Collection[bytes], skipped: Collection[bytes]) -> None:
+    aids = state.debugging
+    if state.journal or aids.get("verify_each"):
         flags = ["-verify-each"] if aids.get("verify_each") or segment.get("runner") else []
-        _Copy(runner, segment).run(*flags, traced=True)
-    with skipped_by_passes(runner.module, skipped):
-        copy = _Copy(runner, segment)
-    if aids.get("debug_pass") in ("executions", "details"):
+        _Copy(state, segment).run(*flags, traced=True)
+    traces = aids.get("debug_pass") in ("executions", "details")
+    if not traces and not any(map(aids.get, ("print_before", "print_after", "size_remarks", "time_passes"))):
+        return
+    with skipped_by_passes(state.module, skipped):
+        copy = _Copy(state, segment)
+    if traces:
         lines = _MANAGER_LINE.finditer(copy.run(traced=True))
-        runner.say("".join(line[0] for line in lines if line[1] == "pass" or aids["debug_pass"] == "details"))
+        state.say("".join(line[0] for line in lines if line[1] == "pass" or aids["debug_pass"] == "details"))
     if aids.get("print_before") or aids.get("print_after"):
-        runner.say(copy.dumps())
+        state.say(copy.dumps())
     if aids.get("size_remarks"):
-        runner.say("".join(copy.size_remarks({readable(runner.user_names.get(name, name)) for name in imports})))
+        state.say("".join(copy.size_remarks({readable(state.user_names.get(name, name)) for name in imports})))
     if aids.get("time_passes"):
         report = copy.run("-time-passes").partition("Pass execution timing report")[2].partition("  Total\n")[0]
         for seconds, name in _TIME_ROW.findall(report):
-            runner.add_time(name, float(seconds))
+            state.add_time(name, float(seconds))
 
 
 class _Copy:
-    def __init__(self, runner: Runner, segment: Segment) -> None:
-        with runner.under_user_names():
-            self.runner, self.segment, self.bitcode = runner, segment, runner.module.bitcode()
+    def __init__(self, state: RunState, segment: Segment) -> None:
+        with state.under_user_names():
+            self.state, self.segment, self.bitcode = state, segment, state.module.bitcode()
 
     def run(self, *flags: str, traced: bool = False, text: str | None = None) -> str:
         """What `opt` says."""
         segment = Segment(**self.segment)
         segment["text"] = text or segment["text"]
         tracing = ["-debug-pass-manager"] if traced else []
-        run = run_in_opt(self.runner, segment, self.bitcode, ["-disable-output", *flags, *tracing])
+        run = run_in_opt(self.state, segment, self.bitcode, ["-disable-output", *flags, *tracing])
         if not run.status:
             return run.messages
         name, unit = ([("one of LLVM's passes", "[module]"), *_RUNNING.findall(run.messages)])[-1]
         place = "the module" if unit == "[module]" else f"@{unit.rpartition(' in function ')[2].strip('()')}"
-        if self.runner.journal:
-            self.runner.journal.note(name, place)
+        if self.state.journal:
+            self.state.journal.note(name, place)
         raise PassFailed(f"pass {name} failed on {place}: {run.failure}")
 
     def dumps(self) -> str:
-        aids, passes = self.runner.debugging, list(leaves(parse(self.segment["text"])))
+        aids, passes = self.state.debugging, list(leaves(parse(self.segment["text"])))
         only = [f"-filter-print-funcs={name}" for name in aids.get("print_functions", ())]
         wanted = {side: aids.get(f"print_{side}", ()) for side in ("before", "after")}
         chosen = [(side, leaf) for side in wanted for leaf in passes if leaf.name in wanted[side]]
@@ -79,10 +82,10 @@ class _Copy:
         chosen = list(dict.fromkeys(choice for choice in chosen if "all" not in wanted[choice[0]]))
         flags += [f"-print-{side}={leaf.name}" for side, leaf in chosen]
         printed = self.run(*flags, *only) if flags else ""
-        if self.segment.get("runner") != "native" or not self.runner.plugins:
+        if self.segment.get("runner") != "native" or not self.state.plugins:
             return printed
         # `opt` can pick out only the passes whose classes it has names for, which a plugin seldom gives it.
-        catalogue = LlvmCatalogue(self.runner.module.target["triple"], False, self.runner.plugins.native, Registry())
+        catalogue = LlvmCatalogue(self.state.module.target["triple"], False, self.state.plugins.native, Registry())
         for side, leaf in chosen:
             cxx_class = catalogue.printed_name(leaf.head) if catalogue.is_native(leaf) else None
             if cxx_class and Element(cxx_class).name != leaf.name:
@@ -93,7 +96,7 @@ class _Copy:
     def size_remarks(self, imports: Collection[str]) -> Iterator[str]:
         sweep = [_SWEEP_EDGE, _COUNT_ALL, _SWEEP_EDGE]
         text = show([*sweep, *_counting(parse(self.segment["text"]), "module")])
-        only = self.runner.debugging.get("print_functions")
+        only = self.state.debugging.get("print_functions")
         for name, function, before, after in _size_changes(self.run(traced=True, text=text)):
             # The inliner's stage plants one instruction in each function for `dce` to find.
             planted = self.segment.get("inlines") and name == "DCEPass" and after == before - 1

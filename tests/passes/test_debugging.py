@@ -3,12 +3,16 @@
 import re
 import shlex
 from collections import Counter
+from unittest.mock import patch
 
 import pytest
 
 from bench.pass_checks import function_bodies
 from parpm.cache.store import Store
 from parpm.errors import ParpmError
+from parpm.llvm.module import Module
+from parpm.passes.opt import OptRun
+from parpm.passes.reproducers import Journal
 
 EVERYTHING = {
     **{"debug_pass": "details", "print_before": ("insert-asm", "inline"), "print_after": ("gvn",)},
@@ -129,3 +133,21 @@ def test_a_failing_llvm_pass_is_named_too(lab, program):
 def test_replay_refuses_other_files(lab, contents, complaint):
     done = lab.parpm("replay", lab.write("file.json", contents), check=False)
     assert done.returncode == 1 and complaint in done.stderr and "Traceback" not in done.stderr
+
+
+def test_verifying_copies_the_module_once(lab, program):
+    with patch.object(Module, "bitcode", autospec=True, side_effect=Module.bitcode) as bitcode:
+        lab.ir(program, passes="sroa", exact=True, verify_each=True)
+    assert bitcode.call_count == 1
+
+
+@pytest.mark.parametrize("written", ["", '{"pass": "sr'])
+def test_a_journal_that_a_full_disk_cut_short_gives_no_reproducer(tmp_path, written):
+    (tmp_path / "journal.segment").write_text("{}")
+    (tmp_path / "journal.place").write_text(written)
+    assert Journal(tmp_path).unfinished() is None
+
+
+@pytest.mark.parametrize(("status", "named"), [(-11, "SIGSEGV"), (-40, "signal 40")])
+def test_any_signal_that_ends_opt_is_named(status, named):
+    assert OptRun(status, b"", "").failure == f"it crashed ({named})"
