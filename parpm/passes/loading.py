@@ -52,22 +52,23 @@ class Plugins:
         self.packed = packed
         self._bundle: Bundle = packing.unpack(packed)
         self._paths = {path for root in self._bundle["roots"] for path, _ in root["modules"].values()}
-        self._modules_before = set(sys.modules)
+        # What an earlier version of a plugin imported is still there for this one to use.
+        earlier = next((other for other in _loaded.values() if other._paths & self._paths), None)
+        self._modules_before: set[str] = earlier._modules_before if earlier else set(sys.modules)
+        self._prefix = f"{_PREFIX}{digest}_"
         self._copies: tempfile.TemporaryDirectory[str] | None = None
         self.native = [self._native_file(number, *file) for number, file in enumerate(self._bundle["native"])]
         self.registry = Registry()
         for analysis in SHIPPED:
             self.registry.add_analysis(analysis)
-        importer = _Importer(self._bundle, f"{_PREFIX}{digest}_")
+        importer = _Importer(self._bundle, self._prefix)
         sys.meta_path.insert(0, importer)
-        for root, name in self._bundle["plugins"]:
-            try:
-                module = importlib.import_module(f"{importer.prefix}{root}.{name}")
-            except (Exception, SystemExit) as error:
-                sys.meta_path.remove(importer)
-                path = self._bundle["roots"][root]["modules"][name][0]
-                raise ParpmError(f"cannot load the plugin {path}: {self.describe(error)}") from error
-            _register(module, self.registry)
+        try:
+            for root, name in self._bundle["plugins"]:
+                _register(self._import(root, name), self.registry)
+        except BaseException:
+            sys.meta_path.remove(importer)
+            raise
 
     def describe(self, error: BaseException) -> str:
         """The exception, and the last line of a plugin that it came through."""
@@ -80,11 +81,19 @@ class Plugins:
         known = (sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib"))
         for name in sys.modules.keys() - self._modules_before:
             path = getattr(sys.modules.get(name), "__file__", None)
-            if not path or name.startswith("parpm") or path in self._paths or path.startswith(known):
+            if not path or path in self._paths or path.startswith(known) or is_installed(path):
                 continue
-            if not is_installed(path):
+            of_another_bundle = name.startswith(_PREFIX) and not name.startswith(self._prefix)
+            if not of_another_bundle and name.partition(".")[0] not in ("parpm", "parpm_workers"):
                 return True
         return False
+
+    def _import(self, root: int, name: str) -> ModuleType:
+        try:
+            return importlib.import_module(f"{self._prefix}{root}.{name}")
+        except (Exception, SystemExit) as error:
+            path = self._bundle["roots"][root]["modules"][name][0]
+            raise ParpmError(f"cannot load the plugin {path}: {self.describe(error)}") from error
 
     def _native_file(self, number: int, path: str, contents: bytes) -> str:
         """The file itself if this machine has it, since it may find its own libraries relative to its place."""
@@ -100,12 +109,12 @@ class _Importer(MetaPathFinder, Loader):
     """Gives each root a package of its own, so that equal names in two folders, or in two versions, do not meet."""
 
     def __init__(self, bundle: Bundle, prefix: str) -> None:
-        self._roots, self.prefix = bundle["roots"], prefix
+        self._roots, self._prefix = bundle["roots"], prefix
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if not name.startswith(self.prefix):
+        if not name.startswith(self._prefix):
             return None
-        number, _, inner = name.removeprefix(self.prefix).partition(".")
+        number, _, inner = name.removeprefix(self._prefix).partition(".")
         root = self._roots[int(number)]
         file = root["modules"].get(inner, (None,))[0]
         if inner and not file and not any(other.startswith(f"{inner}.") for other in root["modules"]):
@@ -127,7 +136,7 @@ class _Importer(MetaPathFinder, Loader):
             top = name.partition(".")[0]
             if level or top not in root["links"]:
                 return builtins.__import__(name, scope, local, fromlist, level)
-            package = f"{self.prefix}{root['links'][top]}"
+            package = f"{self._prefix}{root['links'][top]}"
             found = builtins.__import__(f"{package}.{name}", scope, local, fromlist)
             return found if fromlist else sys.modules[f"{package}.{top}"]
 

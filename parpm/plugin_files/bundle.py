@@ -93,7 +93,8 @@ class _Gatherer:
         if parts[0] in _PROVIDED:
             return None
         folder = Path(self.bundle["roots"][importer]["folder"])
-        path = _source_file(folder, parts[:1]) or _source_file(folder, parts)
+        # Any part may be the first with a file, as a package needs no `__init__.py` and the last part may be a member.
+        path = next(filter(None, (_source_file(folder, parts[: end + 1]) for end in range(len(parts)))), None)
         if path is None:
             # A module that nobody has fails when it is imported, which the plugin may expect.
             spec = find_spec(parts[0])

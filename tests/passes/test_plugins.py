@@ -1,6 +1,7 @@
 """Finding and loading plugins, and what the cache makes of them."""
 
 import re
+import sys
 
 import pytest
 
@@ -72,6 +73,33 @@ def test_some_passes_run_every_time(lab, program, shard_size, body):
     for runs in (1, 2):
         lab.build(program, lab.plugin(source), passes="log", emit="bc", shard_size=shard_size, store=Store())
         assert log.read_text() == "x" * 9 * runs
+
+
+def test_another_plugin_on_the_same_workers_does_not_defeat_the_cache(lab, program):
+    first, second = (lab.plugin(TAG + f"\n    WORD = {word!r}", f"{word}.py") for word in ("one", "two"))
+    for plugin in (first, second):
+        lab.ir(program, plugin)
+    results = [lab.build(program, first, emit="ll", store=Store()) for _ in range(2)]
+    assert [result.stats["cache"]["result"] for result in results] == [False, True]
+
+
+@pytest.mark.parametrize("name", ["words", "parpm_words"])
+def test_unseen_code_is_noticed_after_the_plugin_is_edited(lab, program, monkeypatch, name):
+    lab.write(f"{name}.py", "WORD = 'one'")
+    monkeypatch.syspath_prepend(lab.folder)
+    try:
+        for edit in ("first", "second"):
+            plugin = lab.plugin(TAG + f"\n    WORD = __import__('importlib').import_module({name!r}).WORD  # {edit}")
+            results = [lab.build(program, plugin, emit="ll", store=Store()) for _ in range(2)]
+            assert [result.stats["cache"]["result"] for result in results] == [False, False]
+    finally:
+        sys.modules.pop(name, None)
+
+
+def test_a_plugin_imports_from_a_folder_without_an_init_file(lab, program):
+    (lab.folder / "helpers").mkdir()
+    lab.write("helpers/words.py", "WORD = 'one'")
+    assert tags(lab.ir(program, lab.plugin(TAG + "\n    from helpers.words import WORD"))) == {"one"}
 
 
 def test_importing_a_pass_to_name_it_does_not_attach_it(lab, program):
