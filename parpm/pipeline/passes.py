@@ -65,6 +65,7 @@ class Pass:
     """What every pass of its kind requires without saying so."""
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         if "name" not in vars(cls):
             cls.name = dashed(cls.__name__)
 
@@ -101,10 +102,6 @@ class PerFunctionPass(Pass):
     def finalise(self, module: "Module", results: Sequence[FunctionResult], context: "Context") -> None:
         """Runs once, in the barrier after the pass's stage, with the reports in the order of the module's functions."""
 
-    @classmethod
-    def has_hook(cls, hook: str) -> bool:
-        return getattr(cls, hook) is not getattr(PerFunctionPass, hook)
-
 
 class FunctionPass(PerFunctionPass):
     """Runs on each function that the module defines, on any core."""
@@ -123,5 +120,5 @@ class NativePass(Pass):
     """The C++ class, needed only for a pass that has no name in pipeline text."""
 
 
-def has_hook(pass_class: type[Pass] | None, hook: str) -> bool:
-    return pass_class is not None and issubclass(pass_class, PerFunctionPass) and pass_class.has_hook(hook)
+def has_hook(pass_class: type[Pass], hook: str) -> bool:
+    return issubclass(pass_class, PerFunctionPass) and getattr(pass_class, hook) is not getattr(PerFunctionPass, hook)

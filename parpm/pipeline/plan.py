@@ -11,7 +11,7 @@ from parpm.pipeline.standard import BEFORE_CODEGEN, LATE_IPA, WHOLE_MODULE, inli
 from parpm.pipeline.syntax import Element, leaves, show
 
 Kind = Literal["barrier", "stage", "inliner", "late"]
-Runner = Literal["llvm", "native", "module", "function", "initialise", "finalise"]
+RunnerKind = Literal["llvm", "native", "module", "function", "initialise", "finalise"]
 
 # Marks every function as finished, then unmarks those in which `dce` finds a planted instruction.
 _SKIP_IMPORTS = Element("function", (Element("require<should-not-run-function-passes>"), Element("dce")))
@@ -31,7 +31,7 @@ class Segment(TypedDict):
     """A shard's symbols have the user's names while the passes run."""
     renumbers: NotRequired[bool]
     """A shard first numbers its blocks in order, as the bitcode reader does and the text parser does not."""
-    runner: NotRequired[Runner]
+    runner: NotRequired[RunnerKind]
     """LLVM unless it says otherwise: `opt` with the native plugins, or this part of some Python passes."""
     libraries: NotRequired[list[int]]
     """The order in which `opt` loads the native plugins."""
@@ -53,7 +53,7 @@ class Step(TypedDict):
 
 class _Entry(NamedTuple):
     element: Element
-    runner: Runner
+    runner: RunnerKind
     slot: str = ""
 
 
@@ -172,12 +172,15 @@ def _steps(drafts: Sequence[_Draft]) -> list[Step]:
                 _prepend(segment, "require<globals-aa>")
             has_globals_aa = "cg-profile" not in heads and (has_globals_aa or "recompute-globalsaa" in heads)
             segments.append(segment)
-        before_inliner = number + 1 < len(drafts) and drafts[number + 1].kind == "inliner"
-        name = ("early IPA" if before_inliner else _NAMES[draft.kind]) if segments or number == 0 else "merge"
-        steps.append(
-            Step(kind=draft.kind, name=name if draft.kind == "barrier" else _NAMES[draft.kind], segments=segments)
-        )
+        steps.append(Step(kind=draft.kind, name=_name(drafts, number), segments=segments))
     return steps
+
+
+def _name(drafts: Sequence[_Draft], number: int) -> str:
+    draft, *following = drafts[number : number + 2]
+    if draft.kind == "barrier" and number and not draft.entries:
+        return "merge"
+    return "early IPA" if following and following[0].kind == "inliner" else _NAMES[draft.kind]
 
 
 def _runs(draft: _Draft) -> list[list[_Entry]]:

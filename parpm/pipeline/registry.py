@@ -1,6 +1,7 @@
 """The passes, analyses and pipelines that the loaded plugins define, each checked as it is added."""
 
 import dataclasses
+import inspect
 import re
 from collections.abc import Sequence
 
@@ -115,7 +116,7 @@ def _check_fields(pass_class: type[Pass], owner: str) -> None:
     fields = {option.field for option in options_of(pass_class).values()}
     if reserved := sorted(fields & {*Pass.__annotations__, "optional"}):
         raise ParpmError(f"{owner} annotates {reserved[0]!r}, which makes it an option. Assign it without a type")
-    annotations = vars(pass_class).get("__annotations__", {})
+    annotations = inspect.get_annotations(pass_class)
     plain = [name for name, hint in annotations.items() if "ClassVar" not in str(hint) and not hasattr(Pass, name)]
     if not dataclasses.is_dataclass(pass_class) and set(plain) - {"name", "optional"}:
         raise ParpmError(f"{owner} has options, so it must be a @dataclass(frozen=True)")
