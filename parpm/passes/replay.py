@@ -15,7 +15,10 @@ from parpm.pipeline.syntax import parse
 def replay(reproducer: dict[str, Any], diagnostics: list[Diagnostic]) -> None:
     segment = reproducer["segment"]
     plugins = load_plugins(reproducer["plugins"]) if reproducer["plugins"] else None
-    for element in parse(segment["text"]) if "slots" in segment else ():
+    python_passes = parse(segment["text"]) if "slots" in segment else ()
+    if len(python_passes) != len(segment.get("slots", ())):
+        raise ParpmError("the reproducer must have one slot for each of its passes")
+    for element in python_passes:
         if plugins is None or element.name not in plugins.registry.passes:
             raise ParpmError(f"the reproducer runs the pass {element.name}, which the plugins do not define")
     if len(segment.get("libraries", ())) > len(plugins.native if plugins else ()):

@@ -72,11 +72,10 @@ def load_reproducer(path: str) -> dict[str, Any]:
         stored = json.loads(read_input_file(path))
         if (version := stored["parpm_reproducer_version"]) != REPRODUCER_VERSION:
             raise ParpmError(f"{path} has version {version}, and this parpm reads version {REPRODUCER_VERSION}")
+        _check_types(stored)
         carried, user_names = packing.unpack(base64.b64decode(stored["state"]))
         return {
-            **{key: stored[key] for key in ("pass", "place", "verify_each")},
-            "segment": {**stored["segment"], "text": stored["segment"]["text"]},
-            "target": {key: stored["target"][key] for key in ("triple", "codegen_level", "flags")},
+            **{key: stored[key] for key in ("pass", "place", "verify_each", "segment", "target")},
             "carried": carried,
             "user_names": user_names,
             "plugins": stored["plugins"] and base64.b64decode(stored["plugins"]),
@@ -84,6 +83,21 @@ def load_reproducer(path: str) -> dict[str, Any]:
         }
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise ParpmError(f"{path} is not a reproducer that parpm wrote") from error
+
+
+def _check_types(stored: dict[str, Any]) -> None:
+    segment, target = stored["segment"], stored["target"]
+    slots, libraries = segment.get("slots", []), segment.get("libraries", [])
+    texts = [stored["pass"], stored["place"], segment["text"], target["triple"], *target["flags"], *slots]
+    runners = ("module", "function", "initialise", "finalise") if "slots" in segment else ("llvm", "native")
+    if not (
+        all(isinstance(value, list) for value in (slots, libraries, target["flags"]))
+        and all(isinstance(text, str) for text in texts)
+        and all(type(number) is int and number >= 0 for number in (*libraries, target["codegen_level"]))
+        and target["codegen_level"] <= 3
+        and segment.get("runner", "llvm") in runners
+    ):
+        raise TypeError
 
 
 def _encoded(data: bytes) -> str:

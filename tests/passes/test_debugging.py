@@ -1,8 +1,11 @@
 """Seeing what passes did, and replaying one that failed."""
 
+import json
+import random
 import re
 import shlex
 from collections import Counter
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -12,7 +15,8 @@ from parpm.cache.store import Store
 from parpm.errors import ParpmError
 from parpm.llvm.module import Module
 from parpm.passes.opt import OptRun
-from parpm.passes.reproducers import Journal
+from parpm.passes.replay import replay
+from parpm.passes.reproducers import Journal, load_reproducer
 
 EVERYTHING = {
     **{"debug_pass": "details", "print_before": ("insert-asm", "inline"), "print_after": ("gvn",)},
@@ -133,6 +137,21 @@ def test_a_failing_llvm_pass_is_named_too(lab, program):
 def test_replay_refuses_other_files(lab, contents, complaint):
     done = lab.parpm("replay", lab.write("file.json", contents), check=False)
     assert done.returncode == 1 and complaint in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_reproducer_with_any_value_changed_is_run_or_refused(tmp_path, seed):
+    chance, refused = random.Random(seed), 0
+    for _ in range(60):
+        stored = json.loads((Path(__file__).parents[1] / "compatibility/0.1.0/reproducer.json").read_text())
+        holder = chance.choice([stored, stored["segment"], stored["target"]])
+        holder[chance.choice(list(holder))] = chance.choice([None, -1, 2**70, 0.5, "", "x", [], [0], ["a", "b"], {}])
+        (tmp_path / "changed.json").write_text(json.dumps(stored))
+        try:
+            replay(load_reproducer(str(tmp_path / "changed.json")), [])
+        except ParpmError as error:
+            refused += "not a reproducer" in str(error)
+    assert refused > 20
 
 
 def test_verifying_copies_the_module_once(lab, program):
