@@ -39,7 +39,9 @@ def options_of(pass_class: type[Pass]) -> dict[str, Option]:
         raise ParpmError(f"cannot read the option types of pass {pass_class.name}: {error}") from error
     return {
         field.name.replace("_", "-"): Option(
-            field.name, _option_type(pass_class, field.name, hints[field.name]), field.default
+            field.name,
+            _option_type(pass_class, field.name, hints[field.name]),
+            field.default if field.default_factory is dataclasses.MISSING else field.default_factory(),
         )
         for field in fields
         if field.init

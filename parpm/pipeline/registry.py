@@ -1,6 +1,5 @@
 """The passes, analyses and pipelines that the loaded plugins define, each checked as it is added."""
 
-import dataclasses
 import inspect
 import re
 from collections.abc import Sequence
@@ -118,7 +117,8 @@ def _check_fields(pass_class: type[Pass], owner: str) -> None:
         raise ParpmError(f"{owner} annotates {reserved[0]!r}, which makes it an option. Assign it without a type")
     annotations = inspect.get_annotations(pass_class)
     plain = [name for name, hint in annotations.items() if "ClassVar" not in str(hint) and not hasattr(Pass, name)]
-    if not dataclasses.is_dataclass(pass_class) and set(plain) - {"name", "optional"}:
+    # Not `is_dataclass`, which a class without the decorator inherits.
+    if "__dataclass_fields__" not in vars(pass_class) and set(plain) - {"name", "optional"}:
         raise ParpmError(f"{owner} has options, so it must be a @dataclass(frozen=True)")
 
 

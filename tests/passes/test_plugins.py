@@ -2,11 +2,15 @@
 
 import re
 import sys
+from dataclasses import dataclass, field
 
 import pytest
 
 from parpm.cache.store import Store
 from parpm.errors import ParpmError
+from parpm.pipeline.pass_options import from_element
+from parpm.pipeline.syntax import Element
+from parpm.plugin import FunctionPass
 
 TAG = """
     class Tag(FunctionPass):
@@ -150,6 +154,7 @@ RUN = "\n  def run(self, unit, context): ...\n"
         (f"class A(FunctionPass):{RUN}  at = 'last'", "must be a Point"),
         (f"class A(FunctionPass):{RUN}  size: int = 1", "must be a @dataclass(frozen=True)"),
         (f"@dataclass(frozen=True)\nclass A(FunctionPass):{RUN}  sizes: list = ()", "must be a bool, int"),
+        (f"@dataclass(frozen=True)\nclass A(FunctionPass):{RUN}class B(A): size: int = 2", "must be a @dataclass"),
         (f"class A(FunctionPass):{RUN}class B(A): name = 'a'", "the name 'a' is used twice"),
         (f"class A(FunctionPass):{RUN}  name = 'a,b'", "cannot be called 'a,b'"),
         (f"class Licm(FunctionPass):{RUN}", "belongs to LLVM"),
@@ -176,3 +181,11 @@ def test_a_plain_compile_leaves_the_plugin_machinery_unloaded(lab, program):
     done = lab.parpm("compile", program, "--backend", "serial", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "parpm.passes.planner" in done.stderr
     assert not re.findall(r"parpm\.(?:plugin|analyses|llvm\.ir|passes\.(?:bundle|loading|watching))\b", done.stderr)
+
+
+def test_an_option_whose_default_comes_from_a_factory_may_be_left_out():
+    @dataclass(frozen=True)
+    class Sized(FunctionPass):
+        size: int = field(default_factory=lambda: 7)
+
+    assert from_element(Sized, Element("sized")) == Sized(7)
