@@ -1,5 +1,6 @@
 """DiskCache, adapted to hold only bytes and to use one connection that any thread can close."""
 
+import errno
 import os
 import sqlite3
 from pathlib import Path
@@ -14,6 +15,8 @@ class Entries(diskcache.Cache):  # type: ignore[misc]
     _connection: sqlite3.Connection | None = None
 
     def __init__(self, folder: Path, size_limit: int) -> None:
+        if os.path.expandvars(folder) != str(folder):
+            raise OSError(errno.EINVAL, "DiskCache would take the `$` in its name for an environment variable")
         settings = {"size_limit": size_limit, "eviction_policy": "least-recently-used"}
         try:
             super().__init__(str(folder), timeout=5, disk=_BytesOnly, **settings)

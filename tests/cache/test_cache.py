@@ -152,6 +152,12 @@ def test_an_unusable_cache_warns_once(work, module):
     assert work.output_of("out.o") == work.output_of("-O2", "many.c")
 
 
+def test_a_dollar_in_the_folder_never_sends_entries_elsewhere(work, module):
+    environment = {"PARPM_CACHE_DIR": str(work.folder / "$ELSE"), "ELSE": "where"}
+    assert "cannot use the cache" in work.parpm("compile", module, "-o", "out.o", env=environment).stderr
+    assert not (work.folder / "where").exists()
+
+
 def test_verify_finds_a_wrong_entry(work, module, cache_folder):
     cold, _ = compiled(work, module)
     assert compiled(work, module, "--verify-cache")[0] == cold
