@@ -15,7 +15,7 @@ from pathlib import Path
 
 from bench.commands import BenchError, llvm_tool, run, system_tool
 from bench.corpus import HARFBUZZ, LUA, SQLITE, WORKLOADS, ZSTD, Program
-from bench.report import print_table, progress
+from bench.report import paired_ratio, print_table, progress
 from bench.workload import link_workload, run_workload
 from parpm.benchmark.measure import Command, spread, time_steps
 from parpm.errors import ParpmError
@@ -113,7 +113,7 @@ def compare_times(name: str, scratch: Path, runs: int, cores: int) -> list[str]:
         if len({run_workload(SQLITE, path) for path in programs}) != 1:
             raise BenchError("SQLite prints something else when compiled through the launcher")
     before, after = statistics.median(plain), statistics.median(launched)
-    ratio = statistics.median(after / before for before, after in zip(plain, launched, strict=True))
+    ratio = paired_ratio(launched, plain)
     noise = max(spread(plain), spread(launched))
     return [
         name,

@@ -63,7 +63,7 @@ class Cluster:
                     kill_if_running(self.workers.pop())
                     kill_a_worker = False
         if client.returncode:
-            raise CommandFailed(command, f"exited with status {client.returncode}", "".join(lines))
+            raise CommandFailed(command, client.returncode, "".join(lines))
         if kill_a_worker:
             raise BenchError("the compile was over before a worker could be killed")
         return output.read_bytes(), json.loads(next(line for line in lines if '"cluster_traffic"' in line))

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import operator
 import shutil
 import statistics
 import sys
@@ -15,7 +16,7 @@ from bench.compilers import clang_command
 from bench.corpus import EMIT_UNOPTIMISED, HEADLINE, PROGRAMS, Program
 from bench.edits import EDITS, edited_modules
 from bench.own_daemon import own_daemon
-from bench.report import print_table, progress
+from bench.report import paired_ratio, print_table, progress
 from parpm.benchmark.measure import Command
 from parpm.errors import ParpmError
 from parpm_workers.pools.cores import usable_cores
@@ -94,9 +95,9 @@ class Latency:
         cache = self._folder / "cold-cache"
         command = _parpm(self._program.bitcode(), "-o", self._output, "-j", self._jobs, "--no-daemon")
         ways = {"on": ["env", f"PARPM_CACHE_DIR={cache}", *command], "off": [*command, "--no-cache"]}
-        seconds = _medians(ways, self._runs, after_each=lambda: shutil.rmtree(cache, ignore_errors=True))
-        cost = f"{seconds['on'] / seconds['off'] - 1:+.1%}"
-        yield _row(f"{self._program.name}, empty cache against --no-cache", seconds["on"], seconds["off"], cost)
+        on, off = _samples(ways, self._runs, after_each=lambda: shutil.rmtree(cache, ignore_errors=True)).values()
+        case, cost = f"{self._program.name}, empty cache against --no-cache", f"{paired_ratio(on, off) - 1:+.1%}"
+        yield _row(case, statistics.median(on), statistics.median(off), cost)
 
     def batch(self) -> Iterator[Row]:
         modules, listing = [program.bitcode() for program in self._batch], self._folder / "modules"
@@ -108,9 +109,11 @@ class Latency:
             "parpm": _parpm(*modules, "--out-dir", self._folder, "-j", self._jobs, "--no-daemon", "--no-cache"),
             "xargs": ["env", "-C", self._folder, *xargs, llvm_tool("clang"), "-O2", "-fPIC", "-c"],
         }
-        seconds = _medians(ways, self._runs)
-        ratio = f"{seconds['xargs'] / seconds['parpm']:.2f}x as fast"
-        yield _row(f"batch of {len(modules)} against xargs -P{self._jobs}", seconds["parpm"], seconds["xargs"], ratio)
+        ours, theirs = _samples(ways, self._runs).values()
+        each = sorted(map(operator.truediv, theirs, ours))
+        ratio = f"{paired_ratio(theirs, ours):.2f}x as fast (pairs from {each[0]:.2f} to {each[-1]:.2f})"
+        case = f"batch of {len(modules)} against xargs -P{self._jobs}"
+        yield _row(case, statistics.median(ours), statistics.median(theirs), ratio)
 
     def _speed_up(self, case: str, seconds: float) -> Row:
         if self._clang_seconds is None:
@@ -133,19 +136,23 @@ def _seconds(command: Command, environment: Mapping[str, str] | None) -> float:
     return time.perf_counter() - start
 
 
-def _medians(
+def _medians(ways: Mapping[str, Command], runs: int, environment: Mapping[str, str] | None = None) -> dict[str, float]:
+    return {way: statistics.median(seconds) for way, seconds in _samples(ways, runs, environment).items()}
+
+
+def _samples(
     ways: Mapping[str, Command],
     runs: int,
     environment: Mapping[str, str] | None = None,
     after_each: Callable[[], None] = lambda: None,
-) -> dict[str, float]:
+) -> dict[str, list[float]]:
     samples: dict[str, list[float]] = {way: [] for way in ways}
     for number in range(runs):
         # Every other round runs backwards, so that a machine that warms up or slows down favours nobody.
         for way in list(ways)[:: -1 if number % 2 else 1]:
             samples[way].append(_seconds(ways[way], environment))
             after_each()
-    return {way: statistics.median(seconds) for way, seconds in samples.items()}
+    return samples
 
 
 def _row(case: str, seconds: float, baseline: float, ratio: str) -> Row:

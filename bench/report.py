@@ -28,6 +28,11 @@ def change(ratio: float) -> str:
     return f"{ratio - 1:+.2%}"
 
 
+def paired_ratio(numerators: Sequence[float], denominators: Sequence[float]) -> float:
+    """The median of each round's ratio, which a machine whose speed drifts disturbs less than a ratio of medians."""
+    return statistics.median(above / below for above, below in zip(numerators, denominators, strict=True))
+
+
 def headline_mean(ratios: dict[str, float]) -> float | None:
     """Return the geometric mean over the four headline programs, or None unless all were measured."""
     if any(program.name not in ratios for program in HEADLINE):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench.compilers import CLANG, INDEPENDENT_CLANGS, Build, Compiler
 from bench.corpus import Program
-from bench.report import headline_mean, print_table, progress
+from bench.report import headline_mean, paired_ratio, print_table, progress
 from parpm.benchmark.measure import SAMPLE_SECONDS, Memory, peak_memory, spread, time_steps
 from parpm.benchmark.projection import project
 from parpm.trace import stages_of
@@ -83,8 +83,8 @@ def _add_projection(result: Speed, trace: Path, wall: float) -> None:
 
 
 def _relate(result: Speed, baseline: Speed, modules: int) -> None:
-    result.speed_up = modules * statistics.median(baseline.wall) / statistics.median(result.wall)
-    result.cpu_ratio = statistics.median(result.cpu) / statistics.median(baseline.cpu) / modules
+    result.speed_up = modules * paired_ratio(baseline.wall, result.wall)
+    result.cpu_ratio = paired_ratio(result.cpu, baseline.cpu) / modules
     if result.memory and baseline.memory and baseline.memory.pss:
         result.memory_ratio = result.memory.pss / baseline.memory.pss
 
@@ -97,8 +97,9 @@ def print_speed(results: Sequence[Speed]) -> None:
             rows.append(["mean of four", compiler, str(jobs), baseline, "", "", f"{mean:.2f}x"])
     columns = ["program", "compiler", "-j", "against", "wall s", "spread", "speed-up", "CPU s", "CPU ratio"]
     note = (
-        f"Medians of {len(results[0].wall)} alternating runs, each confined to -j cores; spread is range over median. "
-        "Means are geometric. `limit` is -j independent clangs at once: the most that this machine gives. "
+        f"Medians of {len(results[0].wall)} alternating runs and of their ratios, each confined to -j cores; "
+        "spread is range over median. Means are geometric. "
+        "`limit` is -j independent clangs at once: the most that this machine gives. "
         f"Memory is the peak sum over all processes, sampled every {SAMPLE_SECONDS * 1000:g} ms in a separate run."
     )
     print_table("Compile time at -O2", [*columns, "PSS MiB", "PSS ratio", "RSS MiB"], rows, note)
