@@ -43,6 +43,6 @@ async def _compile_all(batch: Batch, waiting: Iterator[Unit], pool: Pool, store:
             batch.finish(unit, outcome)
 
     async with trio.open_nursery() as tasks:
-        # One more module than workers keeps each busy even if all are at a barrier. More would only cost memory.
-        for _ in range(pool.size + 1):
+        # A compile always has a job ready. With one for each worker, a worker keeps to the module that it has loaded.
+        for _ in range(pool.size):
             tasks.start_soon(work)
