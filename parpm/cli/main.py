@@ -49,8 +49,9 @@ def main() -> NoReturn:
     # Importing makes many objects and no garbage.
     gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, _interrupt)
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
-        signal.signal(signal.SIGHUP, _interrupt)
+    for number in (signal.SIGHUP, signal.SIGQUIT):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, _interrupt)
     prepare_streams()
     try:
         status = _run(sys.argv[1:])

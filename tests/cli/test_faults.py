@@ -96,7 +96,9 @@ def test_a_second_death_names_the_stage_and_the_functions(work, module):
 
 
 @pytest.mark.parametrize("stage", STAGES[:4])
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGKILL], ids=lambda number: number.name
+)
 def test_stopping_the_command_stops_its_workers(work, module, number, stage):
     run = Running(work, module)
     run.read_until(event="stage_started", stage=stage)
