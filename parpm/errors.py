@@ -30,6 +30,16 @@ def first_cause(error: BaseException) -> BaseException:
     return error
 
 
+def cause_of_exit(status: int) -> str:
+    """How a process ended, given its status as `subprocess` gives it."""
+    import signal  # Deferred: the launcher and the daemon's client count milliseconds.
+
+    if status >= 0:
+        return f"exit status {status}"
+    # Most real-time signals have no name.
+    return next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
+
+
 def readable(text: bytes) -> str:
     """Bytes from LLVM or a symbol table as text for a message."""
     return text.decode(errors="backslashreplace")

@@ -8,7 +8,7 @@ import traceback
 from typing import Any, NoReturn
 
 from parpm.cli.option_flags import add_plugin_flag
-from parpm.errors import Diagnostic, ParpmError
+from parpm.errors import Diagnostic, ParpmError, cause_of_exit
 from parpm.messages import show_diagnostics, show_failure
 from parpm.options import Options
 
@@ -39,8 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
         os.kill(child, signal.SIGKILL)
         raise
     if status not in (0, 1):
-        how = signal.Signals(-status).name if status < 0 else f"exit status {status}"
-        raise ParpmError(f"pass {reproducer['pass']} crashed on {reproducer['place']} ({how})")
+        raise ParpmError(f"pass {reproducer['pass']} crashed on {reproducer['place']} ({cause_of_exit(status)})")
     return status
 
 

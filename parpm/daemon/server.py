@@ -22,7 +22,7 @@ from parpm_workers.pools.processes import ProcessPool
 # Connections beyond the queue's, for status requests and for clients that have yet to say what they want.
 SPARE_CONNECTIONS = 256
 _CHECK_SECONDS = 1.0
-# Each thread that touches the cache keeps a database connection, with its descriptors and memory.
+# They hash inputs and take turns at the cache, so more would only cost memory.
 _THREADS = 4
 
 

@@ -91,6 +91,11 @@ def find_all(module: Module, names: Iterable[bytes]) -> list[Symbol]:
     return [symbol for name in names if (symbol := find(module, name))]
 
 
+def find_functions(module: Module, names: Iterable[bytes]) -> list[Symbol]:
+    lookup, within = llvm.GetNamedFunctionWithLength, module.pointer
+    return [Symbol(module, pointer) for name in names if (pointer := lookup(within, name, len(name)))]
+
+
 def symbols(
     module: Module, kinds: Iterable[str] = ("Global", "Function", "GlobalAlias", "GlobalIFunc")
 ) -> Iterator[Symbol]:
@@ -117,12 +122,16 @@ def skipped_by_passes(module: Module, names: Iterable[bytes]) -> Iterator[None]:
 
     The verifier forbids that, so it must not see the module meanwhile.
     """
-    marked = [name for name in names if (function := find(module, name)) and not function.has_attribute(b"optnone")]
-    for function in find_all(module, marked):
-        function.add_attribute(b"optnone")
+    marked = []
+    optnone = llvm.CreateEnumAttribute(module.context, _attribute_kind(b"optnone"), 0)
+    for name in names:
+        function = llvm.GetNamedFunctionWithLength(module.pointer, name, len(name))
+        if function and not llvm.GetEnumAttributeAtIndex(function, FUNCTION_INDEX, _attribute_kind(b"optnone")):
+            llvm.AddAttributeAtIndex(function, FUNCTION_INDEX, optnone)
+            marked.append(name)
     yield
     # By name, since the inliner deletes a function that it has inlined everywhere.
-    for function in find_all(module, marked):
+    for function in find_functions(module, marked):
         function.remove_attribute(b"optnone")
 
 

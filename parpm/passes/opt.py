@@ -1,12 +1,11 @@
 """Runs `opt` for what LLVM's C API cannot do: expanding pipelines, loading plugins, and watching passes."""
 
 import re
-import signal
 import subprocess
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from parpm.errors import readable
+from parpm.errors import cause_of_exit, readable
 from parpm.llvm.toolchain import find_toolchain
 from parpm.llvm.tools import tool_environment
 
@@ -28,8 +27,7 @@ class OptRun(NamedTuple):
         if errors:
             return _PROGRAM_NAME.sub("", errors[-1])
         if self.status < 0:
-            names = {known.value: known.name for known in signal.Signals}
-            return f"it crashed ({names.get(-self.status, f'signal {-self.status}')})"
+            return f"it crashed ({cause_of_exit(self.status)})"
         return lines[-1] if lines else f"it exited with status {self.status}"
 
 

@@ -4,11 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 
-from parpm.llvm.symbols import defined_functions, find_all, plant_dead_instructions, skipped_by_passes
-from parpm.passes.run_state import Carried, PassFailed, RunState, nothing_carried
+from parpm.llvm.symbols import defined_functions, find_functions, plant_dead_instructions, skipped_by_passes
+from parpm.passes.run_state import RunState
 from parpm.pipeline.plan import Segment
-
-__all__ = ["Carried", "PassFailed", "Runner", "nothing_carried"]
 
 
 class Runner(RunState):
@@ -30,7 +28,7 @@ class Runner(RunState):
                 for function in defined_functions(self.module):
                     renumber_blocks(function.pointer)
             if segment.get("inlines"):
-                skipped = set(find_all(self.module, imports))
+                skipped = set(find_functions(self.module, imports))
                 plant_dead_instructions(self.module, (f for f in defined_functions(self.module) if f not in skipped))
                 # In a cycle of calls, globals-aa overlooks what an `optnone` function reads and writes.
                 self._run(segment, imports, acyclic)

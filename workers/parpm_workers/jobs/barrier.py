@@ -14,7 +14,8 @@ from parpm.llvm.symbols import rename_all
 from parpm.llvm.target import can_link_shards, choose_target, retarget
 from parpm.options import Options
 from parpm.passes.planner import KEEP_USE_ORDER, Plan, make_plan
-from parpm.passes.runner import Carried, Runner, nothing_carried
+from parpm.passes.run_state import Carried, nothing_carried
+from parpm.passes.runner import Runner
 from parpm.pipeline.plan import Step
 from parpm.shards.assembly import reads_files
 from parpm.shards.grammar import USED_LISTS

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from parpm.errors import Diagnostic, ParpmError
-from parpm.passes.runner import PassFailed
+from parpm.passes.run_state import PassFailed
 from parpm_workers.job import Job, Outcome
 from parpm_workers.jobs import barrier, shard, splitting
 

@@ -6,7 +6,7 @@ from typing import Any
 from parpm import packing
 from parpm.errors import Diagnostic
 from parpm.llvm.module import open_module
-from parpm.llvm.symbols import find_all, hollow_out
+from parpm.llvm.symbols import find_functions, hollow_out
 from parpm.shards.assembly import reads_files
 from parpm.shards.emit import Boundary, emit_shard
 from parpm.shards.extract import extract
@@ -61,7 +61,7 @@ def optimise_shard(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
             Path(job.writes["object"]).write_bytes(code)
             return {"promoted": promoted, **outcome}
         # Nothing reads these copies again, and they can outweigh the shard's own code.
-        hollow_out(module, find_all(module, imports))
+        hollow_out(module, find_functions(module, imports))
         listing = Listing.scan(module.text())
     listing.save(Path(job.writes["listing"]))
     if "uses" in job.writes:

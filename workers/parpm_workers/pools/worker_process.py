@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from parpm import logs
-from parpm.errors import Diagnostic, ParpmError, readable
+from parpm.errors import Diagnostic, ParpmError, cause_of_exit, readable
 from parpm.llvm.toolchain import find_toolchain
 from parpm.memory_file import memory_file
 from parpm.process_memory import resident_memory
@@ -122,7 +122,7 @@ class WorkerProcess:
         import trio
 
         status = await trio.to_thread.run_sync(self._process.wait, abandon_on_cancel=True)
-        how = _signal_name(-status) if status < 0 else f"exit status {status}"
+        how = cause_of_exit(status)
         printed = self._take_printed().strip()
         logs.info("worker_died", pid=self.pid, cause=how, printed=printed)
         last_words = printed.rpartition("\n")[2]
@@ -133,11 +133,6 @@ class WorkerProcess:
         os.ftruncate(self._printed, 0)
         os.lseek(self._printed, 0, os.SEEK_SET)
         return readable(printed)
-
-
-def _signal_name(number: int) -> str:
-    """Most real-time signals have none."""
-    return next((known.name for known in signal.Signals if known == number), f"signal {number}")
 
 
 def _environment() -> dict[str, str]:
