@@ -10,13 +10,13 @@ from tests.programs import many_functions
 
 
 def test_a_batch_shares_one_pool_overlaps_its_modules_and_writes_what_single_compiles_do(work):
-    modules = [work.bitcode(work.write(f"m{seed}.c", many_functions(8, seed))) for seed in range(2)]
-    flags = ("--shard-size", "200", "--no-cache", "-j", "1")
+    modules = [work.bitcode(work.write(f"m{seed}.c", many_functions(8, seed))) for seed in range(3)]
+    flags = ("--shard-size", "200", "--no-cache", "-j", "2")
     done = work.parpm("compile", *modules, "--out-dir", "new/out", *flags, "-vv", "--log-format", "json")
     events = [json.loads(line) for line in done.stderr.splitlines()]
-    assert sum(event["event"] == "worker_started" for event in events) == 1
+    assert sum(event["event"] == "worker_started" for event in events) == 2
     stages = [event["stage"] for event in events if event["event"] == "stage_started"]
-    assert stages[0] == stages[1]
+    assert stages[:2] == ["read input"] * 2
     for seed, module in enumerate(modules):
         single, stats = work.compile(module, *flags)
         assert stats["shards"] > 1

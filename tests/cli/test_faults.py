@@ -75,11 +75,12 @@ def test_a_killed_worker_is_replaced(work, module, stage):
     expected = work.compile(module, *FLAGS, output="expected.o")[0].read_bytes()
     run = Running(work, module)
     run.read_until(event="stage_started", stage=stage)
+    killed = len(run.workers)
     run.kill_workers()
     assert run.finish() == 0
     assert run.output.read_bytes() == expected
     # The link is so short that it may be over before the signal arrives.
-    assert stage == "link" or any(event["event"] == "job_retried" for event in run.events)
+    assert stage == "link" or len(run.workers) > killed
 
 
 def test_a_second_death_names_the_stage_and_the_functions(work, module):
