@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.compilers import CLANG, INDEPENDENT_CLANGS, Build, Compiler
+from bench.compilers import CLANG, INDEPENDENT_CLANGS, PEERS, Build, Compiler
 from bench.corpus import Program
 from bench.report import headline_mean, paired_ratio, print_table, progress
-from parpm.benchmark.measure import SAMPLE_SECONDS, Memory, peak_memory, spread, time_steps
+from parpm.benchmark.measure import SAMPLE_SECONDS, CommandFailed, Memory, peak_memory, spread, time_steps
 from parpm.benchmark.projection import project
 from parpm.trace import stages_of
 
@@ -56,24 +56,34 @@ def _measure(
         # Every other round runs backwards, so that a machine that warms up or slows down favours nobody.
         for compiler, count in entrants[:: -1 if round_index % 2 else 1]:
             timed = round_index < runs
-            if not timed and compiler is INDEPENDENT_CLANGS:
+            if (compiler, count) not in results or (not timed and compiler is INDEPENDENT_CLANGS):
                 continue
             progress(f"speed: {program.name}, {compiler.name} -j {count}, {round_index + 1 if timed else 'memory'}")
-            result = results[compiler, count]
-            with tempfile.TemporaryDirectory() as scratch:
-                build = Build(program, "2", count, Path(scratch, "output.o"))
-                steps = compiler.steps(build)
-                if timed:
-                    timing = time_steps(steps, cores=count)
-                    result.wall.append(timing.wall)
-                    result.cpu.append(timing.cpu)
-                    if count == 1 and build.trace.exists():
-                        _add_projection(result, build.trace, timing.wall)
-                else:
-                    result.memory = peak_memory(steps, cores=count)
+            try:
+                _sample(results[compiler, count], compiler, program, timed)
+            except CommandFailed as failure:
+                if compiler.name not in PEERS:
+                    raise
+                # gcc 12 crashes on HarfBuzz, which must not cost the other figures.
+                progress(f"speed: {compiler.name} is left out for {program.name}, since {failure}")
+                del results[compiler, count]
     for (compiler, count), result in results.items():
         _relate(result, results[compiler.baseline or compiler, 1], count if compiler is INDEPENDENT_CLANGS else 1)
     return list(results.values())
+
+
+def _sample(result: Speed, compiler: Compiler, program: Program, timed: bool) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        build = Build(program, "2", result.jobs, Path(scratch, "output.o"))
+        steps = compiler.steps(build)
+        if not timed:
+            result.memory = peak_memory(steps, cores=result.jobs)
+            return
+        timing = time_steps(steps, cores=result.jobs)
+        result.wall.append(timing.wall)
+        result.cpu.append(timing.cpu)
+        if result.jobs == 1 and build.trace.exists():
+            _add_projection(result, build.trace, timing.wall)
 
 
 def _add_projection(result: Speed, trace: Path, wall: float) -> None:

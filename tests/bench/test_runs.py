@@ -7,7 +7,7 @@ import pytest
 
 from bench.__main__ import main
 from bench.commands import llvm_tool
-from bench.compilers import CLANG, Compiler
+from bench.compilers import CLANG, PEERS, Compiler
 from bench.corpus import PROGRAMS, Program
 from bench.objects import public_names
 from bench.quality import measure_quality
@@ -36,6 +36,15 @@ def test_the_default_command_measures_parpm_and_every_peer(program, tmp_path):
     assert all(len(row["wall"]) == 2 for row in document["speed"])
     assert {row["compiler"] for row in document["quality"]} == parallel
     assert all(row["figures"]["instructions"] > 10_000 for row in document["quality"])
+
+
+def test_a_peer_that_crashes_is_left_out_but_parpm_is_not(program, tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(PEERS, "opt-split", Compiler("opt-split", lambda build: [[["false"]]], CLANG))
+    figures, speed = tmp_path / "figures.json", ["speed", "--programs=tiny", "--jobs=1", "--runs=2", "--no-memory"]
+    assert main([*speed, "--peers=opt-split", f"--json={figures}"]) == 0
+    assert {row["compiler"] for row in json.loads(figures.read_text())["speed"]} == {"clang", "parpm"}
+    assert "opt-split is left out for tiny" in capsys.readouterr().err
+    assert main([*speed, "--parpm-args=--no-such-flag"]) == 2
 
 
 def test_a_compile_that_fails_fails_the_quality_run(program):
