@@ -81,10 +81,12 @@ class Plugins:
         known = (sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib"))
         for name in sys.modules.keys() - self._modules_before:
             path = getattr(sys.modules.get(name), "__file__", None)
-            if not path or path in self._paths or path.startswith(known) or is_installed(path):
+            if not path or path in self._paths or path.startswith(known):
                 continue
             of_another_bundle = name.startswith(_PREFIX) and not name.startswith(self._prefix)
-            if not of_another_bundle and name.partition(".")[0] not in ("parpm", "parpm_workers"):
+            if of_another_bundle or name.partition(".")[0] in ("parpm", "parpm_workers"):
+                continue
+            if not is_installed(path):
                 return True
         return False
 
