@@ -8,24 +8,38 @@ from typing import Any
 import trio
 
 from parpm.dispatch import Dispatcher
+from parpm.errors import serial_notice
+from parpm.mismatches import report_mismatch
 from parpm.options import Options
 from parpm.pipeline.plan import Step
-from parpm.stages import Shards
+from parpm.stages import NeedsOnePiece, Shards
+from parpm.stats import WHOLE_MODULE
 from parpm_workers.job import Job
 
 
 async def compile_module(inputs: Mapping[Path, str], options: Options, output: Path, jobs: Dispatcher) -> None:
     """`inputs` maps the files to compile as one module to the names by which the user knows them."""
+    try:
+        await _walk(inputs, options, output, jobs, whole=False)
+    except NeedsOnePiece as trouble:
+        jobs.forget_stage()
+        await _walk(inputs, options, output, jobs, whole=True)
+        if trouble.is_fault:
+            jobs.cacheable = False
+        jobs.say(report_mismatch(str(trouble), inputs, options) if trouble.is_fault else serial_notice(str(trouble)))
+
+
+async def _walk(inputs: Mapping[Path, str], options: Options, output: Path, jobs: Dispatcher, *, whole: bool) -> None:
     workspaces = (jobs.folder / f"split{number}" for number in count())
     workspace, writes, names = next(workspaces), {"output": str(output)}, list(inputs.values())
 
-    arguments = {"names": names, "options": options.to_data(), "workspace": str(workspace)}
+    arguments = {"names": names, "options": options.to_data(), "workspace": str(workspace), "whole": whole}
     reads = {str(number): str(path) for number, path in enumerate(inputs)}
     opened = await jobs.barrier(
         "read input", Job("open", arguments, f"the first passes over {names[0]}", reads, writes)
     )
     steps: list[Step] = opened["steps"]
-    jobs.stages[-1].name = steps[0]["name"] if _is_split(opened) else "whole module"
+    jobs.stages[-1].name = steps[0]["name"] if _is_split(opened) else WHOLE_MODULE
 
     split = opened
     while _is_split(split):

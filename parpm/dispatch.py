@@ -121,6 +121,13 @@ class Dispatcher:
         async with self.task() as task:
             return await task.run(job)
 
+    def forget_stage(self) -> None:
+        """Take back what the last stage said, since its work is done again."""
+        self._tasks = {key: task for key, task in self._tasks.items() if key[0] < len(self.stages)}
+
+    def say(self, diagnostic: Diagnostic) -> None:
+        self._tasks[max(self._tasks)].diagnostics.append(diagnostic)
+
     def with_plugins(self, job: Job) -> Job:
         """Every job is in the realm, so that a compile needs one set of workers."""
         if not self.plugins:

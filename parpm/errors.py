@@ -11,6 +11,13 @@ class Diagnostic(NamedTuple):
     message: str
 
 
+ONE_CORE = "compiling on one core"
+
+
+def serial_notice(reason: str) -> Diagnostic:
+    return Diagnostic("note", f"{ONE_CORE}: {reason}")
+
+
 class ParpmError(Exception):
     """A failure whose message names the cause in the user's terms."""
 

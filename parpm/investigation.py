@@ -1,11 +1,10 @@
 """Runs a failed job again with a journal, to learn which pass failed where and to write a reproducer."""
 
 import re
-import shlex
 from pathlib import Path
 
 from parpm.errors import ParpmError, WorkerCrashed
-from parpm.passes.reproducers import Journal, save_reproducer
+from parpm.passes.reproducers import Journal, reproducer_advice
 from parpm_workers.job import Job
 from parpm_workers.pools.pool import Pool
 
@@ -25,9 +24,5 @@ async def investigate(error: ParpmError, job: Job, pool: Pool, folder: Path, rep
         return error
     if message is None or not message.startswith("pass "):
         message = f"pass {reproducer['pass']} crashed on {reproducer['place']}: {message or error}"
-    try:
-        command = f"parpm replay {shlex.quote(str(save_reproducer(reproducer, reproducer_dir)))}"
-        advice = f"Run it on its own with `{command}`"
-    except ParpmError as trouble:
-        advice = f"There is no reproducer: {trouble}"
+    advice = reproducer_advice(reproducer, reproducer_dir)
     return type(error)(f"{message.removesuffix('.')}. {advice}", error.diagnostics)

@@ -6,10 +6,18 @@ from typing import Any
 import trio
 
 from parpm.dispatch import Dispatcher, Task
-from parpm.errors import ParpmError, readable
+from parpm.errors import Diagnostic, ParpmError, readable
 from parpm.options import Options
 from parpm.pipeline.plan import Step
 from parpm_workers.job import Job
+
+
+class NeedsOnePiece(ParpmError):
+    """The shards gave no object. That is a fault in parpm, or else something that it knows it cannot do."""
+
+    def __init__(self, reason: str, *, is_fault: bool) -> None:
+        super().__init__(reason)
+        self.is_fault = is_fault
 
 
 class Shards:
@@ -22,7 +30,7 @@ class Shards:
         self._costs: list[int] = [shard["cost"] for shard in shards]
         self._largest = [[readable(name) for name in shard["largest"]] for shard in shards]
         self._last_stage = ""
-        self._shared: list[list[bytes]] = []
+        self._kept: list[list[bytes]] = []
         self._results: list[dict[str, Any]] = []
 
     async def fan_out(self, stage: Step, *, generates_code: bool) -> None:
@@ -43,7 +51,9 @@ class Shards:
                 try:
                     outcomes[index] = next(failures, None) or await self._run_shard(task, stage, generates_code)
                 except ParpmError as error:
-                    outcomes[index] = error
+                    # Inline assembly, say, may be valid only where the whole module would have had it inlined.
+                    refused = generates_code and Diagnostic("error", str(error)) in task.diagnostics
+                    outcomes[index] = NeedsOnePiece(str(error), is_fault=True) if refused else error
                 done[index].set()
 
         async with trio.open_nursery() as tasks:
@@ -54,14 +64,15 @@ class Shards:
 
     async def decide_late_ipa(self) -> None:
         job = Job("decide", {"workspace": str(self._folder)}, "late IPA", {}, {})
-        self._shared = (await self._jobs.barrier("late IPA", job))["shared"]
+        self._kept = (await self._jobs.barrier("late IPA", job))["kept"]
         self._waits_for = [[] for _ in self._costs]
         self._costs = [result["size"] for result in self._results]
 
     async def link(self, output: Path) -> None:
-        promoted = [name for result in self._results for name in result["promoted"]]
-        arguments = {"workspace": str(self._folder), "promoted": promoted}
-        await self._jobs.barrier("link", Job("link", arguments, "the link", {}, {"output": str(output)}))
+        arguments = {"workspace": str(self._folder), "target": self._target}
+        linked = await self._jobs.barrier("link", Job("link", arguments, "the link", {}, {"output": str(output)}))
+        if linked:
+            raise NeedsOnePiece(linked.get("mismatch") or linked["obstacle"], is_fault="mismatch" in linked)
 
     async def merge(self, steps: list[Step], workspace: Path, output: Path) -> dict[str, Any]:
         """Run the barrier that `steps` starts with. The module is then split into `workspace`, or finished."""
@@ -90,9 +101,7 @@ class Shards:
         debugging, has_plugin_passes = self._options.debugging, any("runner" in s for s in stage["segments"])
         place["user_names"] = has_plugin_passes or bool(debugging) or any("as_in_opt" in s for s in stage["segments"])
         if kind == "late":
-            prepare = Job(
-                "resume", {**place, "stage": self._last_stage, "shared": self._shared[index]}, subject, {}, text
-            )
+            prepare = Job("resume", {**place, "stage": self._last_stage, "kept": self._kept[index]}, subject, {}, text)
         else:
             prepare = Job("extract", {**place, "stage": kind}, subject, {}, text)
         prepared = await task.run(prepare)
@@ -106,7 +115,7 @@ class Shards:
             "user_names": prepared["user_names"],
             "imports": prepared["imports"],
             "acyclic_imports": prepared["acyclic_imports"],
-            "boundary": prepared["boundary"] if generates_code else None,
+            "emission": prepared["emission"] if generates_code else None,
         }
         suffixes = {"object": "o"} if generates_code else {"listing": f"{kind}.listing"}
         if kind == "inliner":

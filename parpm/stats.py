@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 STATS_VERSION = 1
+WHOLE_MODULE = "whole module"
+"""The barrier that does all the work, if the module is not split."""
 
 
 class JobRecord(NamedTuple):
@@ -53,7 +55,7 @@ def statistics(stages: Sequence[StageRecord], seconds: float, workers: int) -> d
         "version": STATS_VERSION,
         "seconds": seconds,
         "workers": workers,
-        "shards": next((stage.shards for stage in reversed(stages) if not stage.is_barrier), 1),
+        "shards": next((s.shards for s in reversed(stages) if not s.is_barrier or s.name == WHOLE_MODULE), 1),
         "utilisation": work / (seconds * workers),
         "serial_fraction": serial / work if work else 1.0,
         "critical_path_seconds": sum(stage.critical_path() for stage in stages),

@@ -12,6 +12,8 @@ def pytest_configure():
     # One LLVM for parpm and for the clang that it is compared with.
     os.environ["PARPM_LLVM"] = str(find_toolchain(development=True).prefix)
     os.environ.pop("PARPM_DAEMON", None)
+    # An object that fails its check must fail the test, not be made again in one piece.
+    os.environ["PARPM_STRICT"] = "1"
 
 
 @pytest.fixture(autouse=True)

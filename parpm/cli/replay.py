@@ -5,12 +5,15 @@ import os
 import signal
 import sys
 import traceback
+from contextlib import closing
+from dataclasses import replace
 from typing import Any, NoReturn
 
 from parpm.cli.option_flags import add_plugin_flag
 from parpm.errors import Diagnostic, ParpmError, cause_of_exit
 from parpm.messages import show_diagnostics, show_failure
 from parpm.options import Options
+from parpm.results import Input
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +31,8 @@ def run(arguments: argparse.Namespace) -> int:
     from parpm.plugin_files.bundle import gather
 
     reproducer = load_reproducer(arguments.reproducer)
+    if "inputs" in reproducer:
+        return _compile_again(reproducer["inputs"], reproducer["options"], tuple(arguments.plugins or ()))
     if arguments.plugins:
         reproducer["plugins"] = packing.pack(gather(Options(plugins=tuple(arguments.plugins)).plugins))
     # In a child, so that a crash can be reported.
@@ -41,6 +46,20 @@ def run(arguments: argparse.Namespace) -> int:
     if status not in (0, 1):
         raise ParpmError(f"pass {reproducer['pass']} crashed on {reproducer['place']} ({cause_of_exit(status)})")
     return status
+
+
+def _compile_again(inputs: list[Input], options: Options, plugins: tuple[str, ...]) -> int:
+    import trio
+
+    from parpm.compilation import compile_inputs
+    from parpm.mismatches import STRICT
+    from parpm_workers.pools.backends import make_pool
+
+    os.environ[STRICT] = "1"
+    with closing(make_pool()) as pool:
+        result = trio.run(compile_inputs, inputs, replace(options, plugins=plugins or options.plugins), pool)
+    show_diagnostics([*result.diagnostics, Diagnostic("note", "the object passed its check")])
+    return 0
 
 
 def _replay_and_exit(reproducer: dict[str, Any]) -> NoReturn:

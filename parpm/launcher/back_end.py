@@ -58,9 +58,12 @@ def run_back_end(command: list[str], source: Input, options: Options, settings: 
 
 
 def compress_debug_sections(code: bytes, method: str, folder: Path) -> bytes:
+    from parpm.shards.elf import with_group_flags_of
+
     path = folder / "uncompressed.o"
     path.write_bytes(code)
-    return run_tool("llvm-objcopy", f"--compress-debug-sections={method}", path, "-")
+    # llvm-objcopy takes a group with a local signature for one that must not be a comdat.
+    return with_group_flags_of(code, run_tool("llvm-objcopy", f"--compress-debug-sections={method}", path, "-"))
 
 
 def _make_pool(command: list[str], settings: Settings) -> "Pool":

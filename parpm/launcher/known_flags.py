@@ -123,10 +123,11 @@ BACK_END = {
     "-ffp-contract=off": "-fp-contract=on",
     "-debugger-tuning=gdb": "-debugger-tune=gdb",
     "-gstrict-dwarf": "-strict-dwarf",
+    "-faddrsig": "-addrsig",
     "-fforce-dwarf-frame": "-force-dwarf-frame-section",
 }
 BACK_END_WITH_VALUE = {"-target-cpu": "-mcpu=", "-target-feature": "-mattr=", "-target-abi": "-target-abi="}
-BACK_END_PREFIXES = {"-falign-loops=": "-align-loops="}
+BACK_END_PREFIXES = {"-falign-loops=": "-align-loops=", "-mlarge-data-threshold=": "-large-data-threshold="}
 
 # After -mllvm: options that tune a pass or the assembler. Others add passes, count across the module or print at exit.
 LLVM_OPTIONS = frozenset(

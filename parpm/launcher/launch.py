@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from parpm.errors import Diagnostic, ParpmError
+from parpm.errors import ONE_CORE, Diagnostic, ParpmError
 from parpm.files import check_writable, read_input_file, write_output_file
 from parpm.launcher import known_flags as known
 from parpm.launcher.back_end import compress_debug_sections, options_for, run_back_end
@@ -67,8 +67,6 @@ def _translation(words: list[str], listing: Listing, settings: Settings) -> Tran
     for word in (*words, *filter(os.environ.__contains__, known.DRIVER_ONLY_VARIABLES)):
         if word.startswith((*known.DRIVER_ONLY_PREFIXES, *known.DRIVER_ONLY_VARIABLES)):
             raise Unsupported(f"{word} is the driver's own work")
-    if "-faddrsig" in words and "-faddrsig" in listing.jobs[0]:
-        raise Unsupported("linking shards loses the table of -faddrsig")
     translation = translate(listing.jobs[0])
     if settings.changes_code:
         return translation
@@ -140,13 +138,14 @@ def _relay(listing: Listing, run: subprocess.CompletedProcess[bytes]) -> int:
 
 
 def _is_complaint(said: Diagnostic) -> bool:
-    """Whether clang might have had something to say too. Notes and the cache's warnings are parpm's own."""
-    return said.severity != "note" and not said.message.endswith("compiling without it")
+    """Whether clang might have had something to say too. Notes, and warnings of a way out, are parpm's own."""
+    is_own = said.message.endswith("compiling without it") or said.message.startswith(ONE_CORE)
+    return said.severity != "note" and not is_own
 
 
 def _is_shown(said: Diagnostic) -> bool:
     if said.severity == "note":
-        return not said.message.startswith("compiling on one core")
+        return not said.message.startswith(ONE_CORE)
     return said.severity == "output" or not _REWORDED_BY_CLANG.search(said.message)
 
 

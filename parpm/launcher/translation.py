@@ -55,7 +55,7 @@ def translate(job: list[str]) -> Translation:
         raise Unsupported("-flto leaves optimisation to the linker" if lto else "clang does not write an object itself")
     if len(job) < 6 or job[-3] != "-x" or job[-2] not in _LANGUAGES:
         raise Unsupported("the input is not C or C++")
-    result = Translation(job[:2], source=job[-1])
+    result = Translation(job[:2], source=job[-1], llvm_args=[] if "-faddrsig" in job else ["-addrsig=false"])
     rest = iter(job[2:-3])
     for flag in rest:
         if flag == "-o":
@@ -122,10 +122,7 @@ def _needs_nothing(flag: str, job: list[str]) -> bool:
     if flag.startswith("-fprofile-instrument-use"):
         # The front end applies its own kind of profile. One taken from IR needs passes.
         return "-fprofile-instrument-use=clang" in job
-    # The driver adds -faddrsig by default. The table is only a hint to the linker, which is safe without it.
-    # A threshold of 0 is what a target machine starts with.
-    defaults = ("-faddrsig", "-mlarge-data-threshold=0")
-    return flag in known.FRONT_END or flag in defaults or flag.startswith(known.FRONT_END_PREFIXES)
+    return flag in known.FRONT_END or flag.startswith(known.FRONT_END_PREFIXES)
 
 
 def _loop_options(level: str, flags: set[str]) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Literal, TypedDict
 
 from parpm.errors import Diagnostic, ParpmError, readable
 from parpm.llvm.capi import Pointer, llvm, take_buffer, take_error, take_message
+from parpm.llvm.large_data import set_large_data_threshold
 from parpm.llvm.process_state import llvm_flags
 from parpm.memory_file import memory_file
 
@@ -16,7 +17,7 @@ _DiagnosticHandler = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
 # Remarks (2) are left out: a handler gets them although nobody asked.
 _SEVERITIES: dict[int, Literal["error", "warning", "note"]] = {0: "error", 1: "warning", 3: "note"}
 _RETURN_STATUS = 2
-_OBJECT_FILE = 1
+_ASSEMBLY_FILE, _OBJECT_FILE = 0, 1
 
 BUFFER_NAME = "module"
 
@@ -110,6 +111,7 @@ class Module:
         weakref.finalize(self, llvm.DisposeTargetMachine, made.value).atexit = False
         self.target = target
         self.machine: Pointer = made.value
+        set_large_data_threshold(self.machine, target["flags"], target["codegen_level"])
 
     def run_passes(self, pipeline: str) -> None:
         options = llvm.CreatePassBuilderOptions()
@@ -120,15 +122,30 @@ class Module:
             llvm.DisposePassBuilderOptions(options)
         self._stop_on_errors()
 
+    def append_assembly(self, code: bytes) -> None:
+        llvm.AppendModuleInlineAsm(self.pointer, code, len(code))
+
     def object_code(self) -> bytes:
+        code = self._generate(_OBJECT_FILE)
+        # With a diagnostic handler installed, LLVM reports success after an error.
+        self._stop_on_errors()
+        return code
+
+    def assemble(self, code: bytes) -> bytes:
+        """The statements that the target's assembler makes of a text, less those that it refuses."""
+        empty = Module(b"", [], keep_names=False)
+        empty.aim_at(self.target)
+        llvm.SetTarget(empty.pointer, self.target["triple"].encode())
+        empty.append_assembly(code)
+        return empty._generate(_ASSEMBLY_FILE)
+
+    def _generate(self, kind: int) -> bytes:
         buffer, message = ctypes.c_void_p(), ctypes.c_void_p()
         emit = llvm.TargetMachineEmitToMemoryBuffer
-        failed = emit(self.machine, self.pointer, _OBJECT_FILE, ctypes.byref(message), ctypes.byref(buffer))
+        failed = emit(self.machine, self.pointer, kind, ctypes.byref(message), ctypes.byref(buffer))
         code = take_buffer(buffer.value) if buffer.value else b""
         if failed:
             raise ParpmError(f"cannot generate code: {readable(take_message(message.value))}")
-        # With a diagnostic handler installed, LLVM reports success after an error.
-        self._stop_on_errors()
         return code
 
     def bitcode(self) -> bytes:

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from parpm.llvm.capi import FUNCTION_INDEX, Pointer, llvm, take_message
 from parpm.llvm.module import Module
 
-_EXTERNAL, _INTERNAL, _PRIVATE = 0, 8, 9
-_HIDDEN = 1
+_INTERNAL, _PRIVATE = 8, 9
 
 
 class Symbol(NamedTuple):
@@ -42,21 +41,14 @@ class Symbol(NamedTuple):
 
     def initialiser_text(self) -> bytes:
         value = llvm.IsAGlobalVariable(self.pointer) and llvm.GetInitializer(self.pointer)
-        return take_message(llvm.PrintValueToString(value)) if value else b""
+        # For a symbol, LLVM would number the module and print the whole definition.
+        return take_message(llvm.PrintValueToString(value)) if value and not llvm.IsAGlobalValue(value) else b""
 
     def rename(self, name: bytes) -> None:
         llvm.SetValueName2(self.pointer, name, len(name))
 
-    def hide(self) -> None:
-        """Make the symbol reachable from other shards, and from nowhere else once they are linked."""
-        llvm.SetLinkage(self.pointer, _EXTERNAL)
-        llvm.SetVisibility(self.pointer, _HIDDEN)
-
-    def add_hidden_alias(self, name: bytes) -> None:
-        space = llvm.GetPointerAddressSpace(llvm.TypeOf(self.pointer))
-        alias = llvm.AddAlias2(self.module.pointer, llvm.GlobalGetValueType(self.pointer), space, self.pointer, name)
-        llvm.SetThreadLocalMode(alias, llvm.GetThreadLocalMode(self.pointer))
-        llvm.SetVisibility(alias, _HIDDEN)
+    def make_internal(self) -> None:
+        llvm.SetLinkage(self.pointer, _INTERNAL)
 
     def has_attribute(self, name: bytes) -> bool:
         return bool(llvm.GetEnumAttributeAtIndex(self.pointer, FUNCTION_INDEX, _attribute_kind(name)))

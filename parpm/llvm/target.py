@@ -11,6 +11,7 @@ _CODE_MODELS = dict(enumerate(("tiny", "small", "kernel", "medium", "large")))
 # Each function names its own CPU, so the machine's only serves those that name none.
 _BASELINE_CPUS = {"x86_64": "x86-64", "aarch64": "generic"}
 _NOT_ELF = ("darwin", "macos", "ios", "tvos", "watchos", "xros", "driverkit", "windows", "uefi", "macho", "coff")
+_NARROW_POINTERS = ("x32", "ilp32")
 
 
 def choose_target(module: Module, options: Options) -> Target:
@@ -21,6 +22,11 @@ def choose_target(module: Module, options: Options) -> Target:
     stated_model = module.integer_flag(b"Code Model")
     if code_model := options.code_model or _CODE_MODELS.get(-1 if stated_model is None else stated_model):
         flags.append(f"-code-model={code_model}")
+    if threshold := module.integer_flag(b"Large Data Threshold"):
+        flags.append(f"-large-data-threshold={threshold}")
+    if can_link_shards(triple):
+        # As in clang, so that a linker's --icf=safe knows whose addresses matter.
+        flags.append("-addrsig")
     if module.has_debug_info and options.level != "0":
         flags.append("-emit-call-site-info")
     return {"triple": triple, "codegen_level": _CODEGEN_LEVELS[options.level], "flags": flags}
@@ -46,7 +52,8 @@ def retarget(module: Module, target: Target, options: Options) -> None:
 
 def can_link_shards(triple: str) -> bool:
     architecture, *rest = triple.split("-")
-    return architecture in _BASELINE_CPUS and not any(part.startswith(_NOT_ELF) for part in rest)
+    is_elf64 = not any(part.startswith(_NOT_ELF) or part.endswith(_NARROW_POINTERS) for part in rest)
+    return architecture in _BASELINE_CPUS and is_elf64
 
 
 def _relocation_model(module: Module) -> str:

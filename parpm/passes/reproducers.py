@@ -6,6 +6,7 @@ A failed job runs a second time with a journal, so a compile that succeeds pays 
 import base64
 import hashlib
 import json
+import shlex
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,8 @@ from typing import TYPE_CHECKING, Any
 from parpm import packing
 from parpm.errors import ParpmError
 from parpm.files import read_input_file, write_output_file
+from parpm.options import Options
+from parpm.results import Input
 
 if TYPE_CHECKING:
     from parpm.passes.run_state import RunState
@@ -55,7 +58,15 @@ class Journal:
         return {"parpm_reproducer_version": REPRODUCER_VERSION, **parts[0], **parts[1]}
 
 
-def save_reproducer(reproducer: dict[str, Any], folder: str | None) -> Path:
+def reproducer_advice(reproducer: dict[str, Any], folder: str | None) -> str:
+    """Saves it, and says how to use it."""
+    try:
+        return f"Run it on its own with `parpm replay {shlex.quote(str(_save(reproducer, folder)))}`"
+    except ParpmError as trouble:
+        return f"There is no reproducer: {trouble}"
+
+
+def _save(reproducer: dict[str, Any], folder: str | None) -> Path:
     data = json.dumps(reproducer, indent=1).encode()
     path = Path(folder or tempfile.gettempdir(), f"parpm-reproducer-{hashlib.sha256(data).hexdigest()[:12]}.json")
     try:
@@ -67,11 +78,14 @@ def save_reproducer(reproducer: dict[str, Any], folder: str | None) -> Path:
 
 
 def load_reproducer(path: str) -> dict[str, Any]:
-    """With `ir` and `plugins` as bytes, and `state` unpacked."""
+    """With `ir` and `plugins` as bytes, and `state` unpacked. That of a mismatch has `inputs` and `options`."""
     try:
         stored = json.loads(read_input_file(path))
         if (version := stored["parpm_reproducer_version"]) != REPRODUCER_VERSION:
             raise ParpmError(f"{path} has version {version}, and this parpm reads version {REPRODUCER_VERSION}")
+        if "mismatch" in stored:
+            inputs = [Input(str(name), base64.b64decode(data)) for name, data in stored["inputs"]]
+            return {"inputs": inputs, "options": Options.from_data(stored["options"])}
         _check_types(stored)
         carried, user_names = packing.unpack(base64.b64decode(stored["state"]))
         return {

@@ -1,35 +1,201 @@
-"""Reads the symbol table of a 64-bit ELF object."""
+"""A relocatable 64-bit little-endian ELF object, and how to read one."""
 
 import struct
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-_SYMBOL_TABLE = 2
-_LOCAL = 0
-_SECTION, _FILE = 3, 4
+MAGIC = b"\x7fELF\x02\x01"
+FILE_HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
+SECTION_HEADER = struct.Struct("<IIQQQQIIQQ")
+SYMBOL = struct.Struct("<IBBHQQ")
+RELOCATION = struct.Struct("<QIIq")
+
+# Types of section.
+PROGBITS, SYMTAB, STRTAB, RELA, NOTE, NOBITS, REL, GROUP, SYMTAB_SHNDX = 1, 2, 3, 4, 7, 8, 9, 17, 18
+ADDRSIG, CALL_GRAPH_PROFILE = 0x6FFF4C03, 0x6FFF4C09
+AARCH64_ATTRIBUTES, AARCH64_MEMTAG_GLOBALS = 0x70000003, 0x70000007
+# Their flags.
+ALLOC, EXECUTABLE, MERGE, INFO_LINK, LINK_ORDER, IN_GROUP = 0x2, 0x4, 0x10, 0x40, 0x80, 0x200
+COMPRESSED, RETAIN, EXCLUDE = 0x800, 0x200000, 0x80000000
+COMDAT = 1
+# A symbol's binding, its kind, and where it is if not in a section.
+LOCAL, GLOBAL, WEAK = 0, 1, 2
+NO_TYPE, SECTION, FILE, TLS = 0, 3, 4, 6
+UNDEFINED, FIRST_RESERVED, COMMON, EXTENDED = 0, 0xFF00, 0xFFF2, 0xFFFF
+VISIBILITY = 0x3
+X86_64 = 62
 
 
-class ObjectSymbols(NamedTuple):
-    local: set[bytes]
-    defined: set[bytes]
-    undefined: set[bytes]
+class UnknownFormat(Exception):
+    """The object has something that parpm does not know how to carry over."""
 
 
-def object_symbols(data: bytes) -> ObjectSymbols:
-    (table_at,) = struct.unpack_from("<Q", data, 0x28)
-    (count,) = struct.unpack_from("<H", data, 0x3C)
+@dataclass(slots=True, eq=False)
+class Symbol:
+    name: bytes
+    binding: int
+    kind: int
+    other: int
+    place: "Section | Group | int"
+    value: int = 0
+    size: int = 0
 
-    def section(index: int) -> tuple[int, ...]:
-        """Its type, offset, size and link."""
-        return struct.unpack_from("<4xI16xQQI", data, table_at + 64 * index)
 
-    found = ObjectSymbols(set(), set(), set())
+class Relocations(NamedTuple):
+    """A run of entries as one object wrote them, and how to read them in another."""
+
+    entries: memoryview
+    symbols: "SymbolMap"
+    offset: int
+
+
+@dataclass(slots=True, eq=False)
+class SymbolMap:
+    """For each index in a symbol table: the symbol that it stands for, and what that adds to an addend."""
+
+    targets: list[Symbol | None]
+    shifts: list[int]
+
+
+@dataclass(slots=True, eq=False)
+class Section:
+    name: bytes
+    type: int
+    flags: int
+    alignment: int
+    entry_size: int
+    size: int
+    pieces: list[bytes | memoryview]
+    linked: "Section | None" = None
+    group: "Group | None" = None
+    relocations: list[Relocations] = field(default_factory=list)
+
+
+@dataclass(slots=True, eq=False)
+class Group:
+    flags: int
+    members: list[Section]
+    signature: Symbol = field(init=False)
+
+
+@dataclass(eq=False)
+class ElfObject:
+    identity: bytes
+    machine: int
+    flags: int
+    sections: list[Section]
+    """Without the tables that the other fields stand for."""
+    groups: list[Group]
+    symbols: list[Symbol]
+    """From the null symbol on."""
+    significant: list[Symbol] | None
+    """Those whose addresses matter, if the object says."""
+    table: SymbolMap
+
+
+class _Header(NamedTuple):
+    name: int
+    type: int
+    flags: int
+    address: int
+    offset: int
+    size: int
+    link: int
+    info: int
+    alignment: int
+    entry_size: int
+
+
+def read_object(data: bytes) -> ElfObject:
+    if not data.startswith(MAGIC):
+        raise UnknownFormat("an object that is not 64-bit little-endian ELF")
+    identity, _, machine, _, _, _, _, flags, _, _, _, _, _, names_index = FILE_HEADER.unpack_from(data)
+    headers, view = _section_headers(data), memoryview(data)
+    names = headers[headers[0].link if names_index == EXTENDED else names_index].offset
+    tables = {header.type: view[header.offset : header.offset + header.size] for header in headers}
+
+    places: list[Section | Group | int] = [UNDEFINED] * len(headers)
+    for index, (name, type_, section_flags, _, offset, size, _, _, alignment, entry_size) in enumerate(headers):
+        if type_ == GROUP:
+            places[index] = Group(view[offset : offset + 4].cast("I")[0], [])
+        elif index and type_ not in (SYMTAB, STRTAB, RELA, REL, SYMTAB_SHNDX, ADDRSIG):
+            contents: list[bytes | memoryview] = [] if type_ == NOBITS else [view[offset : offset + size]]
+            title = data[names + name : data.index(0, names + name)]
+            places[index] = Section(title, type_, section_flags, alignment, entry_size, size, contents)
+
+    strings = headers[next(header.link for header in headers if header.type == SYMTAB)].offset
+    extended = tables[SYMTAB_SHNDX].cast("I") if SYMTAB_SHNDX in tables else ()
+    symbols = [
+        Symbol(
+            data[strings + name : data.index(0, strings + name)],
+            info >> 4,
+            info & 0xF,
+            other,
+            places[place] if place < FIRST_RESERVED else places[extended[index]] if place == EXTENDED else place,
+            value,
+            size,
+        )
+        for index, (name, info, other, place, value, size) in enumerate(SYMBOL.iter_unpack(tables[SYMTAB]))
+    ]
+    table = SymbolMap(list(symbols), [0] * len(symbols))
+    _connect(headers, places, symbols, table, view)
+    sections = [place for place in places if isinstance(place, Section)]
+    groups = [place for place in places if isinstance(place, Group)]
+    significant = [symbols[index] for index in _numbers(tables[ADDRSIG])] if ADDRSIG in tables else None
+    return ElfObject(identity, machine, flags, sections, groups, symbols, significant, table)
+
+
+def with_group_flags_of(original: bytes, copy: bytes) -> bytes:
+    """A tool's copy of an object, with the flags that the original's groups have."""
+    mended = bytearray(copy)
+    if original.startswith(MAGIC):
+        old, new = ([h.offset for h in _section_headers(data) if h.type == GROUP] for data in (original, copy))
+        for source, target in zip(old, new, strict=True):
+            mended[target : target + 4] = original[source : source + 4]
+    return bytes(mended)
+
+
+def _section_headers(data: bytes) -> list[_Header]:
+    start, count = FILE_HEADER.unpack_from(data)[6::6]
     # A count too large for the file header is stored as the size of section 0.
-    for kind, start, size, link in map(section, range(count or section(0)[2])):
-        if kind != _SYMBOL_TABLE:
-            continue
-        strings = section(link)[1]
-        for offset, info, place in struct.iter_unpack("<IBxH16x", data[start + 24 : start + size]):
-            if info & 0xF not in (_SECTION, _FILE):
-                name = data[strings + offset : data.index(b"\0", strings + offset)]
-                (found.local if info >> 4 == _LOCAL else found.defined if place else found.undefined).add(name)
-    return found
+    count = count or SECTION_HEADER.unpack_from(data, start)[5]
+    return list(map(_Header._make, SECTION_HEADER.iter_unpack(data[start : start + count * SECTION_HEADER.size])))
+
+
+def _connect(
+    headers: Sequence[_Header],
+    places: Sequence[Section | Group | int],
+    symbols: Sequence[Symbol],
+    table: SymbolMap,
+    view: memoryview,
+) -> None:
+    """Turn the numbers by which sections refer to each other into references."""
+    for header, place in zip(headers, places, strict=True):
+        if header.type in (RELA, REL):
+            target = places[header.info]
+            # Where an addend stands in the contents, only a linker knows how to change it.
+            if not isinstance(target, Section) or (header.type == REL) != (target.type == CALL_GRAPH_PROFILE):
+                raise UnknownFormat("relocations without addends")
+            target.relocations.append(Relocations(view[header.offset : header.offset + header.size], table, 0))
+        elif isinstance(place, Group):
+            place.signature = symbols[header.info]
+            for index in view[header.offset + 4 : header.offset + header.size].cast("I"):
+                if isinstance(member := places[index], Section):
+                    member.group = place
+                    place.members.append(member)
+        elif isinstance(place, Section):
+            if header.flags & LINK_ORDER and isinstance(linked := places[header.link], Section):
+                place.linked = linked
+            elif header.info or header.flags & COMPRESSED or (header.link and header.type != CALL_GRAPH_PROFILE):
+                raise UnknownFormat(f"a section of type {header.type:#x} with flags {header.flags:#x}")
+
+
+def _numbers(leb128: memoryview) -> list[int]:
+    numbers, number, shift = [], 0, 0
+    for byte in leb128:
+        number, shift = number | (byte & 0x7F) << shift, shift + 7
+        if byte < 0x80:
+            numbers.append(number)
+            number = shift = 0
+    return numbers

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from parpm import packing
-from parpm.shards.composer import Tokens, tokens_in_base
-from parpm.shards.listing import Listing
-from parpm.shards.partition import owners
+from parpm.shards.boundary.decision import Boundary
 from parpm.shards.split import Layout
+from parpm.shards.text.composer import Tokens, tokens_in_base
+from parpm.shards.text.listing import Listing
 
 Loaded = TypeVar("Loaded")
 
@@ -49,18 +49,15 @@ class Offer(NamedTuple):
 
 
 class Base:
-    """The module as it was split, with the layout's lists as sets."""
+    """The module as it was split."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.listing = load_listing(workspace)
         self.layout: Layout = packing.load(workspace.layout)
-        self.owner = owners(self.layout["shards"])
-        self.copied = frozenset(self.layout["copied"])
-        self.forced = frozenset(self.layout["forced"])
-        self.pinned = frozenset(self.layout["pinned"])
-        self.confined = frozenset(self.layout["confined"])
-        self.interposable = frozenset(self.layout["interposable"])
-        self.bound_locally = frozenset(self.layout["bound_locally"])
+        self.decision = self.layout["decision"]
+        members = [shard["members"] for shard in self.layout["shards"]]
+        self.boundary = Boundary(self.listing, self.decision, members, self.layout["home"])
+        self.owner = self.boundary.owner
         self.donors = {other for shard in self.layout["shards"] for other in shard["waits_for"]}
         self.original_offers: dict[bytes, Offer] = {}
         self.optimised_offers: dict[bytes, Offer | None] = {}

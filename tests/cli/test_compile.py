@@ -30,7 +30,7 @@ def test_a_split_module_runs_like_clangs(work, module, level):
 def test_a_small_module_is_one_shard_and_clangs_object(work, flags):
     module = work.bitcode(work.write("small.c", many_functions(8)), *flags)
     compiled, stats = work.compile(module, flags[0], "-vv", "--log-format", "json")
-    work.tool("clang", *flags, "-fPIC", "-fno-addrsig", "-c", module, "-o", "clang.o")
+    work.tool("clang", *flags, "-fPIC", "-c", module, "-o", "clang.o")
     assert stats["shards"] == 1
     assert compiled.read_bytes() == (work.folder / "clang.o").read_bytes()
 

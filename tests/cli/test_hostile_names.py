@@ -7,7 +7,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 from bench.own_daemon import own_daemon
-from parpm.shards.elf import object_symbols
+from parpm.shards import elf
 
 SYMBOLS = [
     *(b'say "hi"', b"it's", b"a,b(c)", b"-o", b"--strip-all", b"@file", b"a@b", b"c@@d", b"<a&b>", b"x=y", b"$(id)"),
@@ -39,8 +39,9 @@ def test_symbols_reach_the_object_and_the_reports(work, linkage):
     table = work.parpm("compile", source, *SPLIT, *reports).stderr
     assert json.loads((work.folder / "stats.json").read_text())["shards"] >= len(SYMBOLS)
     assert work.output_of("m.o") == str(sum(range(len(SYMBOLS) + 1)))
-    table_of_symbols = object_symbols((work.folder / "m.o").read_bytes())
-    assert set(SYMBOLS) <= (table_of_symbols.local if linkage == "internal" else table_of_symbols.defined)
+    binding = elf.LOCAL if linkage == "internal" else elf.GLOBAL
+    symbols = elf.read_object((work.folder / "m.o").read_bytes()).symbols
+    assert set(SYMBOLS) <= {s.name for s in symbols if s.binding == binding and s.place != elf.UNDEFINED}
     assert table.replace("\n", "").isprintable()
     events = json.loads((work.folder / "trace.json").read_text())["traceEvents"]
     named = {name for event in events for name in event["args"].get("functions", [])}

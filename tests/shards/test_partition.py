@@ -6,21 +6,32 @@ from pathlib import Path
 
 import pytest
 
-from parpm.shards import clustering
-from parpm.shards.grammar import escape, unescape
-from parpm.shards.listing import Listing
-from parpm.shards.partition import partition
-from parpm.shards.rules import find_rules
-from parpm.shards.summary import summarise
-from parpm.shards.survey import join_surveys, survey
-from parpm.shards.timetable import timetable
+from parpm.shards.boundary.assembly import examine
+from parpm.shards.boundary.decision import Brief
+from parpm.shards.boundary.summary import summarise
+from parpm.shards.boundary.survey import join_surveys, survey
+from parpm.shards.partition.timetable import timetable
+from parpm.shards.split import lay_out
+from parpm.shards.text.grammar import escape, unescape
+from parpm.shards.text.listing import Listing
+
+
+def layout_of(text, size):
+    listing = Listing.scan(text.encode())
+    brief = Brief(
+        original_names={},
+        assembly=examine(b"", [], bytes),
+        shard_size=size,
+        inlines=True,
+        generates_code=True,
+        everywhere=[],
+        is_pic=False,
+    )
+    return lay_out(listing, summarise(listing), brief, [])
 
 
 def shards_of(text, size):
-    listing = Listing.scan(text.encode())
-    summary = summarise(listing)
-    rules = find_rules(listing, summary)
-    return partition(rules, clustering.with_inliner(summary, rules, size), size)[0]
+    return layout_of(text, size)["shards"]
 
 
 def function(name, callees, linkage="", padding=0):
@@ -48,9 +59,10 @@ def test_random_call_graphs_give_a_partition_without_cycles():
         text = "".join(
             function(n, callees[n], pick.choice(["", "internal "]), pick.choice([0, 30, 400])) for n in names
         )
-        shards = shards_of(text, pick.choice([1, 100, 1000]))
+        layout = layout_of(text, pick.choice([1, 100, 1000]))
+        shards = layout["shards"]
         owner = {member.decode(): index for index, shard in enumerate(shards) for member in shard["members"]}
-        shared = {name.decode() for shard in shards for name in shard["shared"]}
+        shared = {name.decode() for kept in layout["decision"]["kept"] for name in kept}
         assert sum(len(shard["members"]) for shard in shards) == len(owner) == len(names)
         assert all(other < index for index, shard in enumerate(shards) for other in shard["waits_for"])
         assert shared == {callee for name in names for callee in callees[name] if owner[callee] != owner[name]}

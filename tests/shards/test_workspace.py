@@ -3,7 +3,7 @@
 import shutil
 import weakref
 
-from parpm.shards.listing import Listing
+from parpm.shards.text.listing import Listing
 from parpm.shards.workspace import Workspace, load_listing
 
 

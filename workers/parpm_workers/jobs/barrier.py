@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from parpm import packing
-from parpm.errors import Diagnostic
+from parpm.errors import Diagnostic, serial_notice
+from parpm.llvm.flags import is_turned_off
 from parpm.llvm.module import is_bitcode, open_module
 from parpm.llvm.process_state import llvm_flags
 from parpm.llvm.reading import read_input
@@ -17,14 +18,16 @@ from parpm.passes.planner import KEEP_USE_ORDER, Plan, make_plan
 from parpm.passes.run_state import Carried, nothing_carried
 from parpm.passes.runner import Runner
 from parpm.pipeline.plan import Step
-from parpm.shards.assembly import reads_files
-from parpm.shards.grammar import USED_LISTS
-from parpm.shards.link import link
-from parpm.shards.liveness import still_shared
-from parpm.shards.merge import merge
-from parpm.shards.rules import obstacle
-from parpm.shards.split import Brief, list_module
-from parpm.shards.summary import used_names
+from parpm.shards.boundary.assembly import reads_files
+from parpm.shards.boundary.check import Mismatch, check_object
+from parpm.shards.boundary.decision import Brief
+from parpm.shards.boundary.liveness import still_kept
+from parpm.shards.boundary.obstacles import obstacle
+from parpm.shards.elf import UnknownFormat, read_object
+from parpm.shards.join.merge import merge
+from parpm.shards.join.objects import join_objects
+from parpm.shards.split import list_module
+from parpm.shards.text.instructions import all_assembly
 from parpm.shards.workspace import Workspace, load_base
 from parpm_workers.job import Job
 from parpm_workers.jobs.runners import plugins_of, runner_for
@@ -57,9 +60,9 @@ def open_input(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
     target["flags"] += [*plan.llvm_flags, *options.llvm_args]
     with llvm_flags(target["flags"]):
         module.aim_at(target)
-        small = module.instruction_count() <= (options.shard_size or _SMALL_MODULE)
+        small = job.arguments["whole"] or module.instruction_count() <= (options.shard_size or _SMALL_MODULE)
         if not small and options.emit == "obj" and not can_link_shards(target["triple"]):
-            diagnostics.append(_serial_notice(f"only ELF on x86-64 and AArch64 is split, not {target['triple']}"))
+            diagnostics.append(serial_notice(f"only 64-bit ELF on x86-64 and AArch64 is split, not {target['triple']}"))
             small = True
         runner = runner_for(job, module, plugins, options.keeps_names, options.debugging)
         progress = (_finish if small else _advance)(job, runner, plan.steps, options)
@@ -72,7 +75,7 @@ def merge_shards(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
     previous = Workspace(Path(job.arguments["previous"]))
     text = merge(previous, job.arguments["stage"])
     with open_module(text, job.arguments["target"], diagnostics, keep_names=options.keeps_names) as module:
-        rename_all(module, load_base(previous).layout["original_names"])
+        rename_all(module, load_base(previous).decision["original_names"])
         runner = runner_for(job, module, plugins_of(job), options.keeps_names, options.debugging)
         return _advance(job, runner, job.arguments["steps"], options)
 
@@ -81,15 +84,23 @@ def decide(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
     workspace = Workspace(Path(job.arguments["workspace"]))
     base = load_base(workspace)
     uses = [packing.load(workspace.file(index, "uses")) for index in range(len(base.layout["shards"]))]
-    used = [name for used_list in USED_LISTS for name in used_names(base.listing, used_list)]
-    return {"shared": still_shared(uses, base.owner, used)}
+    return {"kept": still_kept(uses, base.boundary)}
 
 
 def link_shards(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
+    """Write the object, or say why the module must be compiled in one piece after all."""
     workspace = Workspace(Path(job.arguments["workspace"]))
-    layout = load_base(workspace).layout
-    objects = [workspace.file(index, "o") for index in range(len(layout["shards"]))]
-    link(objects, job.arguments["promoted"], layout["linker_names"], Path(job.writes["output"]))
+    base = load_base(workspace)
+    objects = [workspace.file(index, "o").read_bytes() for index in range(len(base.layout["shards"]))]
+    unique = is_turned_off(job.arguments["target"]["flags"], "unique-section-names")
+    try:
+        joined = join_objects(objects, base.boundary, unique_sections=unique)
+        check_object(read_object(joined), base.boundary)
+    except UnknownFormat as unknown:
+        return {"obstacle": f"parpm cannot join {unknown}"}
+    except Mismatch as mismatch:
+        return {"mismatch": str(mismatch)}
+    Path(job.writes["output"]).write_bytes(joined)
     return {}
 
 
@@ -99,19 +110,20 @@ def _advance(job: Job, runner: Runner, steps: list[Step], options: Options) -> d
         return _finish(job, runner, steps, options)
     runner.run_on_module(steps[0]["segments"])
     module, carried = runner.module, _carried_into(steps[1:], runner)
-    listing, original_names = list_module(module)
-    if reason := obstacle(listing):
-        module.diagnostics.append(_serial_notice(reason))
+    listing, original_names, assembly = list_module(module)
+    if reason := obstacle(listing, assembly):
+        module.diagnostics.append(serial_notice(reason))
     else:
         brief = Brief(
             original_names=original_names,
+            assembly=assembly,
             shard_size=options.shard_size,
             inlines=steps[1]["kind"] == "inliner",
             everywhere=[name for names in carried["shared"].values() for name in names],
-            has_debug_info=module.has_debug_info,
+            generates_code=all(step["kind"] != "barrier" for step in steps[1:]),
             is_pic="-relocation-model=pic" in module.target["flags"],
         )
-        if split := start_split(Workspace(Path(job.arguments["workspace"])), listing, brief):
+        if split := start_split(Workspace(Path(job.arguments["workspace"])), listing, brief, module.diagnostics):
             return {**split, "carried": carried, **runner.outcome()}
     rename_all(module, original_names)
     return _finish(job, runner, steps[1:], options)
@@ -123,7 +135,7 @@ def _finish(job: Job, runner: Runner, steps: list[Step], options: Options) -> di
     runner.run_on_module([segment for step in steps for segment in step["segments"]])
     module = runner.module
     if options.emit == "obj":
-        runner.cacheable &= not reads_files(module.text())
+        runner.cacheable &= not reads_files(all_assembly(module.text()))
     output = {"obj": module.object_code, "bc": module.bitcode, "ll": module.text}[options.emit]()
     if options.emit == "ll" and KEEP_USE_ORDER in module.target["flags"] and KEEP_USE_ORDER not in options.llvm_args:
         output = _USE_ORDER.sub(b"", output)
@@ -156,7 +168,3 @@ def _announce(plan: Plan, options: Options, diagnostics: list[Diagnostic]) -> No
         from parpm.pipeline.description import as_text, describe
 
         diagnostics.append(Diagnostic("output", as_text(describe(plan.steps, plan.arguments, plan.registry))))
-
-
-def _serial_notice(reason: str) -> Diagnostic:
-    return Diagnostic("note", f"compiling on one core: {reason}")

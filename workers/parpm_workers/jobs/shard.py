@@ -7,13 +7,14 @@ from parpm import packing
 from parpm.errors import Diagnostic
 from parpm.llvm.module import open_module
 from parpm.llvm.symbols import find_functions, hollow_out
-from parpm.shards.assembly import reads_files
-from parpm.shards.emit import Boundary, emit_shard
-from parpm.shards.extract import extract
-from parpm.shards.grammar import unescape
-from parpm.shards.listing import Listing
-from parpm.shards.liveness import find_uses, remaining_size
-from parpm.shards.resume import resume
+from parpm.shards.boundary.assembly import reads_files
+from parpm.shards.boundary.liveness import find_uses, remaining_size
+from parpm.shards.extract.extraction import extract
+from parpm.shards.extract.resume import resume
+from parpm.shards.join.emit import Emission, emit_shard
+from parpm.shards.text.grammar import unescape
+from parpm.shards.text.instructions import all_assembly
+from parpm.shards.text.listing import Listing
 from parpm.shards.workspace import Workspace, load_base
 from parpm_workers.job import Job
 from parpm_workers.jobs.runners import plugins_of, runner_for
@@ -24,23 +25,22 @@ def extract_shard(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
     extracted = extract(workspace, index, job.arguments["stage"])
     Path(job.writes["text"]).write_bytes(extracted.text)
     packing.save(workspace.file(index, "origins"), extracted.origins)
-    shared = load_base(workspace).layout["shards"][index]["shared"]
     return {
         "imports": extracted.imports,
         "acyclic_imports": extracted.acyclic_imports,
-        "boundary": _boundary(workspace, shared, extracted.foreign),
+        "emission": _emission(workspace, index, load_base(workspace).decision["kept"][index]),
         "user_names": _user_names(job, workspace, extracted.foreign),
     }
 
 
 def resume_shard(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
-    workspace, shared = Workspace(Path(job.arguments["workspace"])), job.arguments["shared"]
-    resumed = resume(workspace, job.arguments["shard"], job.arguments["stage"], shared)
+    workspace, index, kept = Workspace(Path(job.arguments["workspace"])), job.arguments["shard"], job.arguments["kept"]
+    resumed = resume(workspace, index, job.arguments["stage"], kept)
     Path(job.writes["text"]).write_bytes(resumed.text)
     return {
         "imports": [],
         "acyclic_imports": [],
-        "boundary": _boundary(workspace, shared, resumed.foreign),
+        "emission": _emission(workspace, index, kept),
         "user_names": _user_names(job, workspace, resumed.foreign),
     }
 
@@ -54,12 +54,11 @@ def optimise_shard(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
         runner.run_on_shard(arguments["segments"], imports, acyclic)
         if "object" in job.writes:
             # A plugin's pass may have added the assembly.
-            runner.cacheable &= not reads_files(runner.module.text() if runner.plugins else text)
+            runner.cacheable &= not reads_files(all_assembly(runner.module.text() if runner.plugins else text))
         module, outcome = runner.module, {**runner.outcome(), "reports": runner.carried["reports"]}
         if "object" in job.writes:
-            code, promoted = emit_shard(module, arguments["boundary"])
-            Path(job.writes["object"]).write_bytes(code)
-            return {"promoted": promoted, **outcome}
+            Path(job.writes["object"]).write_bytes(emit_shard(module, arguments["emission"]))
+            return outcome
         # Nothing reads these copies again, and they can outweigh the shard's own code.
         hollow_out(module, find_functions(module, imports))
         listing = Listing.scan(module.text())
@@ -72,11 +71,11 @@ def optimise_shard(job: Job, diagnostics: list[Diagnostic]) -> dict[str, Any]:
 def _user_names(job: Job, workspace: Workspace, foreign: list[bytes]) -> dict[bytes, bytes]:
     if not job.arguments["user_names"]:
         return {}
-    layout = load_base(workspace).layout
-    originals, members = layout["original_names"], layout["shards"][job.arguments["shard"]]["members"]
+    base = load_base(workspace)
+    originals, members = base.decision["original_names"], base.layout["shards"][job.arguments["shard"]]["members"]
     return {name: originals[name] for name in (*members, *foreign) if name in originals}
 
 
-def _boundary(workspace: Workspace, shared: list[bytes], foreign: list[bytes]) -> Boundary:
-    bound_locally = load_base(workspace).bound_locally
-    return {"shared": shared, "aliased": [name for name in (*shared, *foreign) if name in bound_locally]}
+def _emission(workspace: Workspace, index: int, kept: list[bytes]) -> Emission:
+    boundary = load_base(workspace).boundary
+    return {"kept": kept, "questions": boundary.decision["redirected"] if index == boundary.home else []}

@@ -10,8 +10,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypedDict
 
-from parpm.shards.debug_info import compile_units
-from parpm.shards.listing import Listing
+from parpm.shards.text.grammar import in_parsing_order
+from parpm.shards.text.listing import Listing
+from parpm.shards.text.metadata import compile_units, references
 
 # Strings are tokens too, so that nothing inside one is taken for a reference.
 _TOKEN = re.compile(
@@ -42,7 +43,7 @@ class Origins(TypedDict):
 
 def tokens_in_base(output: Listing, origins: Origins) -> dict[bytes, bytes]:
     """The types and nodes of a shard's output that the whole module has too, and its tokens for them."""
-    anchors = re.findall(rb"!\d+", output.named_metadata.get(_ANCHORS, b""))
+    anchors = references(output.named_metadata.get(_ANCHORS, b""))
     return dict(zip(anchors, origins["anchors"], strict=True)) | origins["types"]
 
 
@@ -83,7 +84,12 @@ class Source(dict[bytes, bytes]):
     def join(self, tokens: Tokens) -> bytes:
         parts = list(tokens)
         parts[1::2] = map(self.__getitem__, parts[1::2])
-        return b"".join(parts)
+        text = b"".join(parts)
+        for label in self.listing.ambiguous_labels:
+            # The uses of such a block follow the type's new name, and its label has no sigil to make it a token.
+            if (line := b"\n%s:" % label) in text:
+                text = text.replace(line, b"\n%s:" % self[b"%" + label][1:])
+        return text
 
 
 class Composer:
@@ -165,7 +171,7 @@ class Composer:
             named_metadata[_ANCHORS] = b"!{%s}" % b", ".join(map(base.__getitem__, self.origins["anchors"]))
         return b"\n".join(
             [
-                *(*base.listing.settings, *preamble, *self._types, *symbols),
+                *(*base.listing.settings, *preamble, *self._types, *in_parsing_order(symbols)),
                 *(b"attributes %s = %s" % (number, group) for group, number in self.attribute_groups.items()),
                 *(b"%s = %s" % entry for entry in named_metadata.items()),
                 *(*self._nodes, b""),

@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from parpm.shards.graph import postorder
-from parpm.shards.rules import Rules
-from parpm.shards.summary import CALL_WEIGHT, Definition, Summary
+from parpm.shards.boundary.decision import Terms, View
+from parpm.shards.boundary.summary import Definition, Summary
+from parpm.shards.graph import Clusters, postorder
+from parpm.shards.text.instructions import CALL_WEIGHT
 
 # Weights, after the function's own callees are inlined. LLVM's threshold is about 45, but constant
 # arguments and simplification bring many heavier functions under it.
@@ -27,10 +28,6 @@ class Forecast:
     """Every caller should see these optimised."""
     sometimes_inlined: set[bytes] = field(default_factory=set)
     """A caller should see these optimised too, unless that makes other shards wait longer."""
-    copied: set[bytes] = field(default_factory=set)
-    """Functions that every shard inlines from a private copy."""
-    forced: dict[bytes, list[bytes]] = field(default_factory=dict)
-    """Functions that a shard must be able to inline without waiting for their owner, with what each names."""
 
 
 class _Body(NamedTuple):
@@ -45,49 +42,33 @@ def without_inliner(summary: Summary) -> Forecast:
     return Forecast(cost, {name: definition.references for name, definition in summary.items()})
 
 
-def with_inliner(summary: Summary, rules: Rules, shard_size: int) -> Forecast:
-    """Also joins, in `rules.clusters`, the functions that gain from sharing a shard."""
-    forced = {name for name, definition in summary.items() if definition.always_inline}
-    forced.update(callee for definition in summary.values() for callee in definition.forces if callee in summary)
-    forced = {name for name in forced - rules.pinned if summary[name].is_function}
-    addressed = {name for definition in summary.values() for name in definition.addresses} | rules.anchored
-    copied = {name for name in forced - addressed if _may_copy(summary[name])}
-
+def with_inliner(summary: Summary, terms: Terms, shard_size: int) -> Forecast:
+    """Also joins, in `terms.clusters`, the functions that gain from sharing a shard."""
+    views = terms.views
+    forced = {name for name, view in views.items() if view in (View.ORIGINAL, View.COPY)}
     bodies = _inline_forced(summary, forced)
-    order = [name for name in postorder(summary, lambda name: summary[name].calls) if name not in copied]
+    order = [name for name in postorder(summary, lambda name: summary[name].calls) if views[name] is not View.COPY]
     call_sites: dict[bytes, int] = defaultdict(int)
     for name in order:
         for callee, count in bodies[name].calls.items():
             call_sites[callee] += count
-    called_once = {name for name, count in call_sites.items() if count == 1 and summary[name].is_local} - addressed
+    called_once = {
+        name for name, count in call_sites.items() if count == 1 and summary[name].is_local
+    } - terms.addressed
     inlinable = {name for name in order if summary[name].may_inline}
     size, weight = _inline_the_rest(bodies, order, inlinable, called_once)
 
-    importable = inlinable - rules.pinned - forced
+    importable = [name for name in order if views[name] in (View.OPTIMISED, View.FOLDING)]
     forecast = Forecast(
         cost={name: size[name] for name in summary if name in size},
         references={name: bodies[name].references for name in order},
-        often_inlined={
-            name for name in importable if weight[name] <= _OFTEN_INLINED or _needs_constants(summary[name])
-        },
+        often_inlined={name for name in importable if weight[name] <= _OFTEN_INLINED or views[name] is View.FOLDING},
         sometimes_inlined={name for name in importable if weight[name] <= _SOMETIMES_INLINED},
-        copied=copied,
-        forced={name: summary[name].references for name in summary if name in forced},
     )
     if shard_size > 1:
         movable = [n for n in order if n in inlinable and summary[n].is_discardable and weight[n] <= _LAST_CALL_INLINED]
-        _join_to_callers(rules, forecast, movable[::-1], called_once, shard_size)
+        _join_to_callers(terms.clusters, forecast, movable[::-1], called_once, shard_size)
     return forecast
-
-
-def _may_copy(function: Definition) -> bool:
-    disposable = function.is_discardable and not function.interposable
-    return function.always_inline and disposable and function.name not in function.calls
-
-
-def _needs_constants(function: Definition) -> bool:
-    """Such a function may compile only where its arguments are known."""
-    return any(name.startswith(b"llvm.is.constant") for name in function.addresses)
 
 
 def _inline_forced(summary: Summary, forced: set[bytes]) -> dict[bytes, _Body | Definition]:
@@ -132,10 +113,9 @@ def _inline_the_rest(
 
 
 def _join_to_callers(
-    rules: Rules, forecast: Forecast, callers_first: list[bytes], called_once: set[bytes], shard_size: int
+    clusters: Clusters, forecast: Forecast, callers_first: list[bytes], called_once: set[bytes], shard_size: int
 ) -> None:
     """Move a function to its users if they share a cluster: the inliner favours the last call to a static."""
-    clusters = rules.clusters
     users: dict[bytes, list[bytes]] = defaultdict(list)
     total: Counter[bytes] = Counter()
     for name, cost in forecast.cost.items():

@@ -5,8 +5,8 @@ from dataclasses import fields
 from operator import attrgetter
 
 from parpm import packing
-from parpm.shards.listing import Listing
-from parpm.shards.summary import Definition, Summary, collect, definitions
+from parpm.shards.boundary.summary import Definition, Summary, collect, definitions
+from parpm.shards.text.listing import Listing
 
 # A part is about the text of this many shards. With fewer parts, packing them costs more than sharing the work saves.
 _SHARDS_IN_A_PART = 4

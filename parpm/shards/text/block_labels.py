@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 
-from parpm.shards.grammar import NAME
+from parpm.shards.text.grammar import NAME
 
 _NUMBERED_ADDRESS = re.compile(rb"blockaddress\(@(%s), %%(\d+)\)" % NAME)
+_STRING_OR_ADDRESS = re.compile(rb'"[^"\n]*+"|' + _NUMBERED_ADDRESS.pattern)
 _LABEL = re.compile(rb'"[^"]*"|(%|\n)(\d+)\b')
 
 
@@ -19,13 +20,12 @@ def name_addressed_blocks(text: bytes) -> bytes:
     blocks: dict[bytes, set[bytes]] = defaultdict(set)
 
     def name_address(found: re.Match[bytes]) -> bytes:
-        line_start = text.rfind(b"\n", 0, found.start())
-        if text.count(b'"', line_start, found.start()) % 2:
+        if found[1] is None:
             return found[0]
         blocks[found[1]].add(found[2])
         return b"blockaddress(@%s, %%%s%s)" % (found[1], prefix, found[2])
 
-    preamble, *functions = _NUMBERED_ADDRESS.sub(name_address, text).split(b"\ndefine ")
+    preamble, *functions = _STRING_OR_ADDRESS.sub(name_address, text).split(b"\ndefine ")
     for index, function in enumerate(functions):
         name = re.match(rb'(?:[^"@]++|"[^"]*+")*@(%s)' % NAME, function)
         if name and name[1] in blocks:

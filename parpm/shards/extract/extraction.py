@@ -3,17 +3,17 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from parpm.shards import stand_ins
-from parpm.shards.composer import Composer, Origins, Source
-from parpm.shards.debug_info import compile_units, trimmed_unit
-from parpm.shards.grammar import USED_LISTS, escape
+from parpm.shards.boundary import stand_ins
+from parpm.shards.boundary.debug_units import trimmed_unit
+from parpm.shards.boundary.decision import View
+from parpm.shards.boundary.vocabulary import MODULE_FLAGS, NAMED_METADATA, Rule
+from parpm.shards.extract.offers import optimised_offer, original_offer
 from parpm.shards.graph import postorder
-from parpm.shards.offers import optimised_offer, original_offer
-from parpm.shards.summary import used_names
+from parpm.shards.text.composer import Composer, Origins, Source
+from parpm.shards.text.grammar import KEEP_LIST, USED_LISTS
+from parpm.shards.text.listing import Listing
+from parpm.shards.text.metadata import FLAGS, UNITS, as_list, compile_units, module_flags
 from parpm.shards.workspace import Workspace, load_base, load_output
-
-# The linker acts on these, so one copy is enough.
-_HOME_METADATA = (b"!llvm.linker.options", b"!llvm.dependent-libraries", b"!llvm.commandline")
 
 
 class Extracted(NamedTuple):
@@ -47,42 +47,36 @@ class _Extraction:
         """For each stand-in that is a definition, the other symbols that it names."""
 
     def run(self) -> Extracted:
-        listing, layout, composer = self.base.listing, self.base.layout, self.composer
-        described = layout["described"][self.index]
+        listing, decision, composer = self.base.listing, self.base.decision, self.composer
+        described = decision["described"][self.index]
         is_home = self.is_home
-        composer.edit_unit = lambda unit, line: trimmed_unit(line, described.get(unit, {}), is_home=is_home)
-        members = composer.base.translate(b"\n".join([*map(listing.text, self.shard["members"]), *self._used_lists()]))
+        composer.edit_unit = lambda unit, line: trimmed_unit(line, described.get(unit), is_home=is_home)
+        members = [composer.base.translate(listing.text(name)) for name in self.shard["members"]]
         self._supply_names(depth=1)
 
-        composer.named.extend((composer.base, name) for name in layout["declared_everywhere"])
-        composer.base.translate(b" ".join(compile_units(listing) if self.is_home else described))
-        metadata = {
-            name: composer.base.translate(nodes)
-            for name, nodes in listing.named_metadata.items()
-            if name != b"!llvm.dbg.cu" and (self.is_home or name not in _HOME_METADATA)
-        }
+        members += map(composer.base.translate, self._used_lists())
+        composer.named.extend((composer.base, name) for name in decision["declared_everywhere"])
+        composer.base.translate(b" ".join(compile_units(listing) if is_home else described))
+        metadata = {name: composer.base.translate(nodes) for name, nodes in _named_metadata(listing, is_home).items()}
         composer.close()
         while composer.named:
             # Metadata keeps nothing alive, so what only it names is merely declared.
             self._supply_names(depth=None)
             composer.close()
 
-        shared_assembly = (b"module asm " + escape(b" " + statement) for statement in layout["shared_assembly"])
-        comdats = (
-            b"%s = %s" % (group, listing.read(listing.comdats[group])) for group in layout["comdats"][self.index]
-        )
-        preamble = [*(listing.assembly if self.is_home else shared_assembly), *comdats]
-        text = composer.finish(preamble, [*self.stand_ins, members], metadata)
+        groups = self.base.layout["comdats"][self.index]
+        comdats = (b"%s = %s" % (group, listing.read(listing.comdats[group])) for group in groups)
+        preamble = [*(listing.assembly if is_home else ()), *comdats]
+        text = composer.finish(preamble, [*self.stand_ins, *members], metadata)
         foreign = sorted(name for name in self.supplied if self.base.owner.get(name, self.index) != self.index)
         return Extracted(text, composer.origins, self.imports, self._acyclic_imports(), foreign)
 
     def _used_lists(self) -> list[bytes]:
-        """LLVM leaves alone what is in `llvm.compiler.used`, so a shared member needs no other linkage yet."""
-        listing, owner, home = self.base.listing, self.base.owner, self.base.layout["home"]
-        lists = []
-        for name, extra in zip(USED_LISTS, ([], self.shard["shared"]), strict=True):
-            own = [member for member in used_names(listing, name) if owner.get(member, home) == self.index]
-            lists.append(stand_ins.used_list(name, {member: listing.text(member) for member in (*own, *extra)}))
+        """LLVM leaves alone what is in `llvm.compiler.used`, so what a shard must keep needs no other linkage."""
+        lists, kept = [], self.base.decision["kept"][self.index]
+        for name in USED_LISTS:
+            members = [*self.base.boundary.used_by(self.index, name), *(kept if name == KEEP_LIST else ())]
+            lists.append(stand_ins.used_list(name, {member: self.base.listing.text(member) for member in members}))
         return lists
 
     def _supply_names(self, depth: int | None) -> None:
@@ -97,7 +91,7 @@ class _Extraction:
                 self.supplied.add(name)
                 already_named = len(named)
                 self.stand_ins.append(self._stand_in(source, name, depth))
-                if name in self.base.forced:
+                if name in self.base.listing.symbols and self.base.boundary.view(name) in (View.ORIGINAL, View.COPY):
                     # It becomes part of its caller, so what it names is no further away than itself.
                     ring += named[already_named:]
                     del named[already_named:]
@@ -135,3 +129,16 @@ class _Extraction:
         if owner not in self.donors:
             self.donors[owner] = self.composer.source(*load_output(self.workspace, owner, self.stage))
         return self.donors[owner]
+
+
+def _named_metadata(listing: Listing, is_home: bool) -> dict[bytes, bytes]:
+    """Without the compile units, which the composer lists itself."""
+    metadata = {
+        name: nodes
+        for name, nodes in listing.named_metadata.items()
+        if name != UNITS and (is_home or NAMED_METADATA.rule(name[1:]) is not Rule.HOME)
+    }
+    if FLAGS in metadata and not is_home:
+        flags = module_flags(listing).items()
+        metadata[FLAGS] = as_list([node for node, (name, _) in flags if MODULE_FLAGS.rule(name) is not Rule.HOME])
+    return metadata

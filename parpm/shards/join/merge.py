@@ -1,10 +1,10 @@
 """Joins the shards' outputs into one module again, for a barrier that needs all of the IR."""
 
-from parpm.shards import stand_ins
-from parpm.shards.composer import Composer, Source
-from parpm.shards.debug_info import compile_units
-from parpm.shards.grammar import USED_LISTS, escape, parse_header, unescape
-from parpm.shards.summary import used_names
+from parpm.shards.boundary import stand_ins
+from parpm.shards.boundary.decision import View
+from parpm.shards.text.composer import Composer, Source
+from parpm.shards.text.grammar import USED_LISTS, escape, parse_header, unescape
+from parpm.shards.text.metadata import compile_units
 from parpm.shards.workspace import Base, Workspace, load_base, load_output
 
 Pieces = dict[bytes, tuple[Source, bytes]]
@@ -31,7 +31,8 @@ def merge(workspace: Workspace, stage: str) -> bytes:
             if header and header.is_local:
                 unique = _unique(name, taken) if name in pieces or name in base.listing.symbols else name
                 source[b"@" + name] = fresh[b"@" + name] = b"@" + unique
-                pieces[unique] = (fresh if name in base.copied else source, text)
+                is_copy = name in base.listing.symbols and base.boundary.view(name) is View.COPY
+                pieces[unique] = (fresh if is_copy else source, text)
             elif name not in base.listing.symbols and (header or name not in pieces):
                 pieces[name] = (source, text)
 
@@ -59,7 +60,7 @@ def _original_symbols(base: Base, sources: list[Source]) -> Pieces:
             if (header := parse_header(text)) is None:
                 pieces[name] = (whole, text)
             elif header.linkage == b"available_externally":
-                pieces[name] = (whole, stand_ins.declaration(base.listing, name, header, interposable=True))
+                pieces[name] = (whole, stand_ins.declaration(base.listing, name, header, replaceable=True))
     return pieces
 
 
@@ -73,7 +74,7 @@ def _unique(name: bytes, taken: set[bytes]) -> bytes:
 
 def _used_list(name: bytes, base: Base, sources: list[Source], pieces: Pieces) -> bytes:
     """The module's own list and what passes added to it, without the symbols listed only for being shared."""
-    members = used_names(base.listing, name)
+    members = base.listing.used(name)
     for source in sources:
-        members += [member for member in used_names(source.listing, name) if member not in base.listing.symbols]
+        members += [member for member in source.listing.used(name) if member not in base.listing.symbols]
     return stand_ins.used_list(name, {member: pieces[member][1] for member in members if member in pieces})

@@ -1,11 +1,14 @@
 """Late IPA's decision at the barrier: which symbols other shards still need, now that the inliner has run."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TypedDict
 
-from parpm.shards.grammar import DISCARDABLE, USED_LISTS, instruction_count, parse_header, referenced_names
-from parpm.shards.listing import Listing
+from parpm.shards.boundary.decision import Boundary
+from parpm.shards.boundary.vocabulary import LINKAGES
+from parpm.shards.text.grammar import USED_LISTS, is_offered_function, parse_header, referenced_names
+from parpm.shards.text.instructions import instruction_count
+from parpm.shards.text.listing import Listing
 
 
 class Uses(TypedDict):
@@ -29,7 +32,7 @@ def find_uses(listing: Listing) -> Uses:
                 uses["imported"][name] = referenced_names(text)
             continue
         uses["defined"][name] = referenced_names(text)
-        if header.linkage not in DISCARDABLE:
+        if not LINKAGES[header.linkage].discardable:
             uses["roots"].append(name)
         if (group := header.properties().get(b"comdat")) is not None:
             groups[group or name].append(name)
@@ -40,12 +43,13 @@ def find_uses(listing: Listing) -> Uses:
     return uses
 
 
-def still_shared(shards: Sequence[Uses], owner: Mapping[bytes, int], used: Sequence[bytes]) -> list[list[bytes]]:
-    """For each shard, its symbols that live code in another shard names."""
+def still_kept(shards: Sequence[Uses], boundary: Boundary) -> list[list[bytes]]:
+    """For each shard, its symbols that live code in another names, and what it keeps in sight of others' that live."""
+    owner, always = boundary.owner, set(boundary.decision["named_by_attributes"])
     shared: list[set[bytes]] = [set() for _ in shards]
     seen: list[set[bytes]] = [set() for _ in shards]
     pending = [(index, name) for index, uses in enumerate(shards) for name in uses["roots"]]
-    pending += [(owner[name], name) for name in used if name in owner]
+    pending += [(owner[name], name) for name in (*boundary.listing.all_used, *always) if name in owner]
     while pending:
         index, name = pending.pop()
         if name in seen[index]:
@@ -59,10 +63,12 @@ def still_shared(shards: Sequence[Uses], owner: Mapping[bytes, int], used: Seque
                 shared[home].add(name)
                 pending.append((home, name))
         pending += [(index, other) for other in named]
-    return [sorted(names) for names in shared]
+    always.update(name for name in boundary.described_elsewhere if name in seen[owner[name]])
+    kept = boundary.decision["kept"]
+    return [sorted(names.union(always.intersection(before))) for names, before in zip(shared, kept, strict=True)]
 
 
 def remaining_size(listing: Listing) -> int:
     """The instructions in the shard's own functions, which is what the next stage works on."""
     texts = map(listing.text, listing.symbols)
-    return sum(instruction_count(text) for text in texts if not text.startswith(b"define available_externally"))
+    return sum(instruction_count(text) for text in texts if not is_offered_function(text))

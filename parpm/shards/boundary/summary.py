@@ -1,34 +1,31 @@
-"""What the partitioner needs to know about each symbol that a module defines."""
+"""What the boundary and the partitioner need to know about each symbol that a module defines."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from parpm.shards.grammar import (
-    DISCARDABLE,
-    INTERPOSABLE,
+from parpm.shards.boundary.vocabulary import LINKAGES, METADATA, Rule
+from parpm.shards.text.grammar import (
     LOCAL,
-    NAME,
     USED_LISTS,
     Header,
-    exact_names,
-    instruction_count,
+    addressed_blocks,
+    has_difference,
     mentions,
     parse_header,
     referenced_names,
-    unescape,
 )
-from parpm.shards.listing import Listing, Span
+from parpm.shards.text.instructions import (
+    callees_with,
+    has_inline_assembly,
+    inlining_weight,
+    instruction_count,
+    other_attachments,
+)
+from parpm.shards.text.listing import Listing, Span
+from parpm.shards.text.metadata import has_flag
 
-_INLINE_ASSEMBLY = re.compile(rb' asm (?:(?:sideeffect|alignstack|inteldialect|unwind) )*("[^"]*")')
-_BLOCK_ADDRESS = re.compile(rb"blockaddress\(@(%s)," % NAME)
-_CALL_WITH_ATTRIBUTES = re.compile(rb"@(%s)\(.*\) (#\d+)" % NAME)
-_DIFFERENCE = re.compile(rb"\bsub (?:n[us]w )*\(")
-_FREE = (b"= getelementptr ", b"  br label", b"= phi ")
-_FREE_INTRINSICS = (b"llvm.lifetime.", b"llvm.assume", b"llvm.experimental.noalias")
-
-CALL_WEIGHT = 8
+UNKNOWN_METADATA = other_attachments(METADATA)
+_TYING_METADATA = [b"!" + kind for kind, entry in METADATA.items() if entry.rule is Rule.TOGETHER]
 
 
 @dataclass(slots=True)
@@ -43,16 +40,19 @@ class Definition:
     size: int
     weight: int
     properties: Mapping[bytes, bytes]
+    attributes: bytes
     always_inline: bool
     may_inline: bool
     interposable: bool
     binds_locally: bool
     """Exported, yet dso_local."""
+    has_known_value: bool
     neighbours: list[bytes]
     """Symbols whose positions the assembler needs in order to emit this one."""
-    assembly: list[bytes]
+    has_assembly: bool
     forces: list[bytes]
     """Callees that a call here demands to have inlined."""
+    unknown_metadata: list[bytes]
     references: list[bytes] = field(init=False)
     """The calls, then the addresses."""
 
@@ -66,7 +66,7 @@ class Definition:
 
     @property
     def is_discardable(self) -> bool:
-        return self.linkage in DISCARDABLE
+        return LINKAGES[self.linkage].discardable
 
     @property
     def comdat(self) -> bytes | None:
@@ -84,10 +84,9 @@ def summarise(listing: Listing) -> Summary:
 
 def definitions(listing: Listing, span: Span) -> Iterator[Definition]:
     """Those that start in the span. Their `calls` include declared functions, until `collect` has seen them all."""
-    groups = listing.attribute_groups
-    always_inline = {number for number, group in groups.items() if b" alwaysinline " in group}
-    never_inline = {number for number, group in groups.items() if b" noinline " in group}
-    forcing = {number for number in always_inline if b'"target-' not in groups[number]}
+    always_inline, never_inline = listing.groups_with(b"alwaysinline"), listing.groups_with(b"noinline")
+    # Nearly every definition has a processor, so the groups without one are those of calls.
+    forcing = always_inline - listing.groups_with(b"target-cpu")
     interposition = has_flag(listing, b"SemanticInterposition")
     # One object for each name, since C++ names are long enough for hashing and comparing them to dominate.
     names, numbers = listing.names, listing.numbers
@@ -95,29 +94,31 @@ def definitions(listing: Listing, span: Span) -> Iterator[Definition]:
         text = listing.text(name)
         if name in USED_LISTS or (header := parse_header(text)) is None:
             continue
-        linkage, dso_local, visibility = header.fields.group("linkage", "dso_local", "visibility")
+        linkage, attributes, properties = header.linkage, header.attributes, header.properties()
         is_function = header.kind == "function"
-        attributes = header.fields["attributes"] if is_function else None
         mentioned = mentions(header, text)
-        exported = linkage not in LOCAL and not visibility
-        interposable = linkage in INTERPOSABLE or (interposition and exported and not dso_local)
+        exported = linkage not in LOCAL and not header("visibility")
+        interposable = LINKAGES[linkage].replaceable or (interposition and exported and not header("dso_local"))
         size = instruction_count(text) if is_function else 0
         yield Definition(
             name=name,
             kind=header.kind,
-            linkage=linkage or b"",
+            linkage=linkage,
             size=size,
             weight=inlining_weight(text, size, mentioned) if is_function else 0,
             calls={names[numbers[c[:-1]]]: n for c, n in mentioned.items() if c.endswith(b"(") and c[:-1] in numbers},
             addresses=[names[numbers[other]] for other in mentioned if other in numbers],
-            properties=header.properties(),
-            always_inline=attributes in always_inline,
+            properties=properties,
+            attributes=attributes,
+            always_inline=is_function and attributes in always_inline,
             may_inline=is_function and not interposable and attributes not in never_inline,
             interposable=interposable,
-            binds_locally=exported and not linkage and bool(dso_local) and header.kind != "ifunc",
+            binds_locally=exported and not linkage and bool(header("dso_local")) and header.kind != "ifunc",
+            has_known_value=header.kind == "constant" and not header("uninitialised") and linkage != b"appending",
             neighbours=_neighbours(listing, header, text),
-            assembly=inline_assembly(text),
-            forces=[f for f, group in _CALL_WITH_ATTRIBUTES.findall(text) if group in forcing] if forcing else [],
+            has_assembly=is_function and has_inline_assembly(text),
+            forces=callees_with(text, forcing) if forcing else [],
+            unknown_metadata=_unknown_metadata(header, text),
         )
 
 
@@ -131,37 +132,17 @@ def collect(found: Iterable[Definition]) -> Summary:
     return summary
 
 
-def inline_assembly(text: bytes) -> list[bytes]:
-    return list(map(unescape, _INLINE_ASSEMBLY.findall(text))) if b" asm " in text else []
-
-
-def used_names(listing: Listing, used_list: bytes) -> list[bytes]:
-    return exact_names(listing.text(used_list))[1:] if used_list in listing.symbols else []
-
-
-def has_flag(listing: Listing, name: bytes) -> bool:
-    """Whether the module has this integer flag, and not as zero."""
-    flags = re.findall(rb"!\d+", listing.named_metadata.get(b"!llvm.module.flags", b""))
-    return any(re.search(rb'!"%s", i32 [1-9]' % name, listing.node(flag)) for flag in flags)
-
-
-def inlining_weight(text: bytes, size: int, mentioned: Counter[bytes]) -> int:
-    """Roughly what LLVM's inliner charges for a function, given its size and what its body mentions."""
-    weight = size - 1 - sum(map(text.count, _FREE))
-    for name, count in mentioned.items():
-        if name.startswith(_FREE_INTRINSICS):
-            weight -= count
-        elif name.endswith(b"(") and not name.startswith(b"llvm."):
-            weight += count * (CALL_WEIGHT - 1)
-    return weight
-
-
 def _neighbours(listing: Listing, header: Header, text: bytes) -> list[bytes]:
-    tail = header.fields["tail"]
-    data = tail if header.kind == "function" else header.fields["value"]
-    found: list[bytes] = _BLOCK_ADDRESS.findall(text) if b"blockaddress(" in text else []
-    if header.kind in ("alias", "ifunc") or (b"sub " in data and _DIFFERENCE.search(data)):
+    data = header.tail if header.kind == "function" else header("value")
+    found = addressed_blocks(text)
+    if header.kind in ("alias", "ifunc") or has_difference(data):
         found += referenced_names(data if header.kind == "function" else text)
-    if b"!associated" in tail:
-        found += referenced_names(listing.node(header.properties()[b"!associated"]))
+    for kind in _TYING_METADATA:
+        if node := header.properties().get(kind):
+            found += referenced_names(listing.node(node))
     return found
+
+
+def _unknown_metadata(header: Header, text: bytes) -> list[bytes]:
+    kinds = [key[1:] for key in header.properties() if key.startswith(b"!") and key[1:] not in METADATA]
+    return sorted({*kinds, *UNKNOWN_METADATA.findall(text)}) if header.kind == "function" else kinds

@@ -3,19 +3,28 @@
 import mmap
 import re
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TypedDict
 
 from parpm import packing
-from parpm.shards.block_labels import name_addressed_blocks
-from parpm.shards.grammar import NAME
+from parpm.shards.text.block_labels import name_addressed_blocks
+from parpm.shards.text.grammar import (
+    NAME,
+    USED_LISTS,
+    Header,
+    exact_names,
+    in_parsing_order,
+    parse_attributes,
+    parse_header,
+)
 
 Span = tuple[int, int]
 
 _ENTRY = re.compile(rb"\n(?:(define|declare) (?:[^\"@]++|\"[^\"]*+\")*@(%s)|attributes #|!)" % NAME)
 _PREAMBLE_LINE = re.compile(rb"^(?:([@%%$])(%s) = |[a-z]).*" % NAME, re.MULTILINE)
+_NAMED_LABEL = re.compile(rb'\n([-A-Z_a-z.$][-\w.$]*+|"[^"\n]*+"):')
 _TRAILER_SIZE = 8
 _WORTH_MAPPING = 1 << 20
 
@@ -29,6 +38,7 @@ class _Index(TypedDict):
     attributes: list[bytes]
     named_metadata: dict[bytes, bytes]
     nodes: Span
+    ambiguous_labels: list[bytes]
 
 
 class Listing:
@@ -39,6 +49,8 @@ class Listing:
         self.settings, self.assembly = index["settings"], index["assembly"]
         self.types, self.comdats, self.symbols = index["types"], index["comdats"], index["symbols"]
         self.named_metadata = index["named_metadata"]
+        self.ambiguous_labels = index["ambiguous_labels"]
+        """The blocks that are named like a type."""
 
     @classmethod
     def scan(cls, text: bytes) -> "Listing":
@@ -65,6 +77,29 @@ class Listing:
         start, end = self.symbols[name]
         return self._data[start:end]
 
+    def header(self, name: bytes) -> Header | None:
+        """None for a declaration, and for a name that the module lacks."""
+        if name not in self.symbols:
+            return None
+        start, end = self.symbols[name]
+        line_end = self._data.find(b"\n", start, end)
+        return parse_header(self._data[start : end if line_end < 0 else line_end])
+
+    def is_function(self, name: bytes) -> bool:
+        return self._data[self.symbols[name][0]] != ord("@")
+
+    def used(self, used_list: bytes) -> list[bytes]:
+        """The members of `llvm.used` or `llvm.compiler.used`."""
+        return exact_names(self.text(used_list))[1:] if used_list in self.symbols else []
+
+    @cached_property
+    def all_used(self) -> list[bytes]:
+        return [name for used_list in USED_LISTS for name in self.used(used_list)]
+
+    def find_all(self, pattern: re.Pattern[bytes]) -> list[bytes]:
+        """In the text of all symbols."""
+        return pattern.findall(self._data, self._symbols_start, self.symbols_end)
+
     @cached_property
     def names(self) -> list[bytes]:
         """The symbols, in the order of the text."""
@@ -75,8 +110,12 @@ class Listing:
         return {name: number for number, name in enumerate(self.symbols)}
 
     @property
+    def _symbols_start(self) -> int:
+        return self.symbols[self.names[0]][0] if self.symbols else self.symbols_end
+
+    @property
     def symbols_end(self) -> int:
-        return self.symbols[self.names[-1]][1] if self.symbols else 0
+        return self.symbols[self.names[-1]][1] if self.symbols else self._index["nodes"][0]
 
     def contains(self, text: bytes) -> bool:
         return self._data.find(text) >= 0
@@ -86,15 +125,10 @@ class Listing:
         first, last = (bisect_left(self.names, at, key=lambda name: self.symbols[name][0]) for at in span)
         return self.names[first:last]
 
-    def with_replacements(self, replacements: Mapping[bytes, bytes]) -> bytes:
-        """The module's text, with other text for these symbols."""
-        pieces: list[bytes] = []
-        position = 0
-        for name in sorted(replacements, key=self.symbols.__getitem__):
-            start, end = self.symbols[name]
-            pieces += (self._data[position:start], replacements[name])
-            position = end
-        return b"".join([*pieces, self._data[position : self._index["nodes"][1]]])
+    def with_symbols(self, texts: Iterable[bytes]) -> bytes:
+        """The module's text, with these symbols in place of its own."""
+        before, after = self._data[: self._symbols_start], self._data[self.symbols_end : self._index["nodes"][1]]
+        return b"\n".join([before, *in_parsing_order(texts), after])
 
     def attributes(self, group: bytes) -> bytes:
         """The contents of `#N`, braces included."""
@@ -103,6 +137,13 @@ class Listing:
     @property
     def attribute_groups(self) -> dict[bytes, bytes]:
         return {b"#%d" % number: group for number, group in enumerate(self._index["attributes"])}
+
+    def groups_with(self, attribute: bytes) -> set[bytes]:
+        return {
+            number
+            for number, group in self.attribute_groups.items()
+            if attribute in group and any(each.name == attribute for each in parse_attributes(group))
+        }
 
     def node(self, reference: bytes) -> bytes:
         """The definition of `!N`."""
@@ -118,7 +159,15 @@ class Listing:
 
 def _scan(text: bytes) -> _Index:
     index = _Index(
-        settings=[], assembly=[], types={}, comdats={}, symbols={}, attributes=[], named_metadata={}, nodes=(0, 0)
+        settings=[],
+        assembly=[],
+        types={},
+        comdats={},
+        symbols={},
+        attributes=[],
+        named_metadata={},
+        nodes=(0, 0),
+        ambiguous_labels=[],
     )
     entry = _ENTRY.search(text)
     position = entry.start() if entry else len(text)
@@ -134,6 +183,10 @@ def _scan(text: bytes) -> _Index:
         position = text.index(b"\n}\n", entry.end()) + 2 if entry[1] == b"define" else text.index(b"\n", entry.end())
         index["symbols"][entry[2]] = (entry.start() + 1, position)
         entry = _ENTRY.search(text, position)
+
+    if index["types"]:
+        labels = set(_NAMED_LABEL.findall(text, 0, position))
+        index["ambiguous_labels"] = sorted(label for label in labels if b"%" + label in index["types"])
 
     first_node = text.find(b"\n!0 = ", position) + 1 or len(text)
     index["nodes"] = (first_node, len(text))

@@ -1,0 +1,117 @@
+"""Finds out which assembly reaches beyond its own statement, and asks LLVM's assembler what that does to the file."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import TypedDict
+
+from parpm.shards.boundary.vocabulary import DIRECTIVES, Rule
+
+_WORD = rb'"[^"\n]*+"|[A-Za-z_.\x80-\xff][\w.$\x80-\xff]*+'
+_WORDS = re.compile(_WORD)
+_UNIQUE_NUMBER = b"${:uid}"
+_OPERAND = re.compile(rb"\$(?:\$|[(|)]|\d++|\{[^}]*+\})")
+_BREAK = re.compile(rb"[;\r]|/\*|\*/")
+_DIRECTIVE = re.compile(rb"(?<![\w.])\.(?!L)[A-Za-z0-9_]++")
+_DEFINITION = re.compile(
+    rb"(?:^|(?<=:))[ \t]*+(?:(%s|\d\w*+)[ \t]*+(:|=(?!=))|\.(?i:set|equ|equiv)[ \t]++(%s))" % (_WORD, _WORD),
+    re.MULTILINE,
+)
+_NUMBER_OR_REGISTER = re.compile(rb"[ \t,]*+[-%\d]")
+_VERSIONED = re.compile(rb"(?i:\.symver)[ \t]++(%s)" % _WORD)
+_PRINTED_DIRECTIVE = re.compile(rb"^[ \t]*+(\.\w++)(?![ \t]*+=|[\w.$]*+:)", re.MULTILINE)
+_PRINTED_SECTION = re.compile(rb'^\s*+\.section\s++("[^"\n]*+"|[^,\s]++)', re.MULTILINE)
+# Macros outlast the statement that defines them, and can spell any directive.
+_MAKES_STATEMENTS = re.compile(rb"\.(?:macro|include|irp)", re.IGNORECASE)
+_DEFINES_MACROS = re.compile(rb"\.(?:macro|include)", re.IGNORECASE)
+_EMBEDS = re.compile(rb"\.incbin\b", re.IGNORECASE)
+
+
+class Assembly(TypedDict):
+    """What a module's assembly does. All that has an effect beyond its own statement is *far-reaching*."""
+
+    far_reaching: list[bytes]
+    """The templates of inline assembly that are."""
+    touched: list[bytes]
+    """Every name that far-reaching assembly may define, change or use."""
+    spelled_out: list[bytes]
+    """Every name in any assembly."""
+    redirected: list[bytes]
+    """Names that it makes stand for others, so that they may be missing from the symbol table."""
+    unexportable: list[bytes]
+    """Names that it gives several values, so that a use means something only in its place."""
+    sections: list[bytes]
+    directives: list[bytes]
+
+
+def examine(module_level: bytes, templates: Iterable[bytes], assemble: Callable[[bytes], bytes]) -> Assembly:
+    """`assemble` gives the statements that LLVM's assembler makes of a text, one to a line."""
+    inline = {template: _without_operands(template, number) for number, template in enumerate(templates)}
+    has_macros = any(map(_DEFINES_MACROS.search, (module_level, *inline.values())))
+    far = {template: code for template, code in inline.items() if has_macros or not _is_plain(template, code)}
+    written = b"\n".join([module_level, *far.values()])
+    # The bytes of an embedded file define nothing, and printing them would take long.
+    printed = assemble(_EMBEDS.sub(b".ascii", written)) if written.strip() else b""
+    # What is written counts too, as a condition on an operand may hide it from the assembler here.
+    both = printed + b"\n" + _BREAK.sub(b"\n", written)
+
+    defined = {(label or constant).strip(b'"') for label, _, constant in _DEFINITION.findall(both)}
+    far |= {template: code for template, code in inline.items() if not defined.isdisjoint(words(code))}
+    values = Counter(_assigned(printed))
+    redirected = {*_assigned(both, only_names=True), *(name.strip(b'"') for name in _VERSIONED.findall(both))}
+    touched = words(b"\n".join([printed, module_level, *far.values()]))
+    return Assembly(
+        far_reaching=list(far),
+        touched=sorted(touched),
+        spelled_out=sorted(touched.union(*map(words, inline.values()))),
+        redirected=sorted(name for name in redirected if values[name] <= 1 and not is_temporary(name)),
+        unexportable=sorted(name for name, count in values.items() if count > 1),
+        sections=sorted({name.strip(b'"') for name in _PRINTED_SECTION.findall(printed)}),
+        directives=sorted(set(_PRINTED_DIRECTIVE.findall(printed))),
+    )
+
+
+def reads_files(pieces: Iterable[bytes]) -> bool:
+    """Whether the assembler may open files, which no cache key covers."""
+    return any(_EMBEDS.search(piece) or _MAKES_STATEMENTS.search(piece) for piece in pieces)
+
+
+def is_temporary(name: bytes) -> bool:
+    """Whether the assembler leaves a symbol of this name out of the symbol table."""
+    return name.startswith(b".L") or name == b"."
+
+
+def words(code: bytes) -> set[bytes]:
+    """Every name in the text, and more."""
+    found = {word.strip(b'"') for word in _WORDS.findall(code)}
+    return found | {word.partition(b"$")[0] for word in found} | set(re.findall(rb"[A-Za-z_]\w*+", code))
+
+
+def _without_operands(template: bytes, number: int) -> bytes:
+    """With something that the assembler can read in each placeholder, and each dialect on a line of its own."""
+    stand_ins = {b"$$": b"$", b"$(": b"\n", b"$|": b"\n", b"$)": b"\n", _UNIQUE_NUMBER: b"%d" % (10**9 + number)}
+    return _OPERAND.sub(lambda found: stand_ins.get(found[0], b"0"), template)
+
+
+def _is_plain(template: bytes, code: bytes) -> bool:
+    """Only instructions, data and labels that nothing else can name, so that any shard may hold any copy of it."""
+    code = _BREAK.sub(b"\n", code)
+    if any(DIRECTIVES.rule(directive.lower()) is not Rule.COPIED for directive in _DIRECTIVE.findall(code)):
+        return False
+    numbered = set(re.findall(rb"[\w.$]*1\d{9}[\w.$]*+", code)) if _UNIQUE_NUMBER in template else set()
+    labels = set()
+    for name, sign, _ in _DEFINITION.findall(code):
+        if sign != b":" or not (name.isdigit() or name in numbered):
+            return False
+        labels.add(name)
+    # Each shard counts from 0 again, so the number may only tell labels apart.
+    return all(word in labels or word.rstrip(b"fb") in labels for word in numbered)
+
+
+def _assigned(code: bytes, *, only_names: bool = False) -> list[bytes]:
+    """What is given a value. With `only_names`, not a number or a register."""
+    return [
+        (found[1] or found[3]).strip(b'"')
+        for found in _DEFINITION.finditer(code)
+        if found[2] != b":" and not (only_names and _NUMBER_OR_REGISTER.match(code, found.end()))
+    ]

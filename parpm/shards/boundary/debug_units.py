@@ -1,0 +1,112 @@
+"""Shares out debug information, so that each shard's compile unit shows a debugger what the file's one unit would.
+
+A debugger looks a name up in the unit of the function that it stopped in, and only then in any other. So what has
+file scope is in every unit of that file, and all else is described once.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from parpm.shards.boundary.summary import Summary
+from parpm.shards.text.listing import Listing
+from parpm.shards.text.metadata import compile_units, descriptions, fields, is_a, references, with_lists
+
+UnitLists = dict[bytes, dict[bytes, list[bytes]]]
+"""For each compile unit that a shard has a part of, the entries of its `globals` and `imports` that it describes."""
+
+# Each list that is shared out, and the field of an entry that says what the entry is about.
+_SUBJECTS = {b"globals": b"var", b"imports": b"entity"}
+_FILE_SCOPES = (b"DICompileUnit", b"DIFile", b"DINamespace", b"DIModule")
+
+
+class _Entry(NamedTuple):
+    unit: bytes
+    field: bytes
+    node: bytes
+    subject: bytes
+    has_file_scope: bool
+
+
+class Descriptions:
+    """The entries of a module's compile units."""
+
+    def __init__(self, listing: Listing, summary: Summary, confined: Collection[bytes]) -> None:
+        self._listing, self._summary = listing, summary
+        self._holders: dict[bytes, list[bytes]] = defaultdict(list)
+        """The symbols that each subprogram or variable describes."""
+        for name, definition in summary.items():
+            if attachment := definition.properties.get(b"!dbg"):
+                for node in [attachment] if definition.is_function else described_variables(listing, name):
+                    self._holders[node].append(name)
+        self._entries = list(self._read_entries(confined))
+        self.repeated = sum(entry.has_file_scope for entry in self._entries)
+
+    def share_out(
+        self, owner: Mapping[bytes, int], home: int, count: int, *, repeat: bool
+    ) -> tuple[list[UnitLists], list[list[bytes]]]:
+        """For each shard, its lists, and the other shards' statics that those describe."""
+        listing = self._listing
+        homes = {node: owner[names[0]] for node, names in self._holders.items() if names[0] in owner}
+        shards_of: dict[bytes, set[int]] = defaultdict(set)
+        lists: list[UnitLists] = [{} for _ in range(count)]
+        statics: list[dict[bytes, None]] = [{} for _ in range(count)]
+        only_unit = units[0] if len(units := compile_units(listing)) == 1 else None
+        for node, shard in homes.items():
+            if self._summary[self._holders[node][0]].is_function:
+                unit = only_unit or fields(listing, node).get(b"unit", b"")
+                shards_of[unit].add(shard)
+                lists[shard].setdefault(unit, {})
+        for unit, field, node, subject, has_file_scope in self._entries:
+            own = homes.get(subject, homes.get(fields(listing, subject).get(b"scope", b""), home))
+            for shard in {own, *shards_of[unit]} if repeat and has_file_scope else [own]:
+                lists[shard].setdefault(unit, {}).setdefault(field, []).append(node)
+                if shard != own:
+                    statics[shard].update(dict.fromkeys(self._holders.get(subject, ())))
+        return lists, [list(names) for names in statics]
+
+    def _read_entries(self, confined: Collection[bytes]) -> Iterator[_Entry]:
+        listing = self._listing
+        for unit in compile_units(listing):
+            for field, subject_field in _SUBJECTS.items():
+                listed = fields(listing, unit).get(field)
+                for node in references(listing.node(listed)) if listed else ():
+                    entry = fields(listing, node)
+                    subject = entry.get(subject_field, node)
+                    while is_a(listing, subject, b"DIImportedEntity") and subject != node:
+                        subject = fields(listing, subject).get(b"entity", node)
+                    holders = self._holders.get(subject, ())
+                    if field == b"globals":
+                        shown = _is_file_static(listing, subject) and not any(name in confined for name in holders)
+                    else:
+                        # A second description of a definition would have no address, and hide the first.
+                        shown = not holders and _is_users_own(listing, entry)
+                    yield _Entry(unit, field, node, subject, shown)
+
+
+def described_variables(listing: Listing, name: bytes) -> list[bytes]:
+    """The source variables that a global holds, whole or in part."""
+    header = listing.header(name)
+    return [fields(listing, expression)[b"var"] for expression in descriptions(header)] if header else []
+
+
+def trimmed_unit(unit: bytes, share: Mapping[bytes, list[bytes]] | None, *, is_home: bool) -> bytes:
+    """A compile unit with only this shard's share of its lists. None if the shard only inlines from that unit."""
+    dropped = [] if is_home else [b"enums", b"retainedTypes", *([b"macros"] if share is None else [])]
+    return with_lists(unit, dict.fromkeys(dropped) | {field: (share or {}).get(field, []) for field in _SUBJECTS})
+
+
+def _is_file_static(listing: Listing, variable: bytes) -> bool:
+    known = fields(listing, variable)
+    scope = known.get(b"scope", b"null")
+    is_static = known.get(b"isLocal") == b"true" and b"name" in known
+    return is_static and scope != b"null" and is_a(listing, scope, *_FILE_SCOPES)
+
+
+def _is_users_own(listing: Listing, using: Mapping[bytes, bytes]) -> bool:
+    """Any using-directive, and a using-declaration unless it is one of the hundreds in the standard library."""
+    scope = using.get(b"scope", b"null")
+    if scope == b"null" or not is_a(listing, scope, *_FILE_SCOPES):
+        return False
+    name = fields(listing, scope).get(b"name", b"")
+    return using[b"tag"] == b"DW_TAG_imported_module" or not (name == b'"std"' or name.startswith(b'"__'))

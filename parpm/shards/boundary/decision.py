@@ -1,0 +1,246 @@
+"""The one decision about each symbol: who defines it, what other shards may assume, and what its owner must keep.
+
+`Terms` is the part that comes before the partition, which must respect it. `Boundary` is the whole. Stand-ins,
+imports, liveness, the join and the check of the object read it, and decide nothing of their own about a symbol.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from enum import IntEnum, auto
+from typing import TypedDict
+
+from parpm.llvm.capi import library_function_names
+from parpm.shards.boundary.assembly import Assembly, words
+from parpm.shards.boundary.debug_units import Descriptions, UnitLists
+from parpm.shards.boundary.folding import folding_functions
+from parpm.shards.boundary.naming import linker_name
+from parpm.shards.boundary.summary import UNKNOWN_METADATA, Definition, Summary
+from parpm.shards.boundary.together import Ties
+from parpm.shards.boundary.vocabulary import ATTRIBUTES, Rule
+from parpm.shards.graph import postorder
+from parpm.shards.text.grammar import addressed_blocks, escape, parse_attributes, referenced_names
+from parpm.shards.text.instructions import has_inline_assembly
+from parpm.shards.text.listing import Listing
+from parpm.shards.text.metadata import has_flag
+
+_LARGEST_CONSTANT_BYTES = 64 * 1024
+
+
+class View(IntEnum):
+    """What a symbol is in the shards that do not own it."""
+
+    DECLARATION = auto()
+    """Its type and attributes, with those that its owner has inferred if that has finished."""
+    REPLACEABLE = auto()
+    """A declaration that may even turn out to have another symbol's address."""
+    SIZE = auto()
+    """A variable of unknown value."""
+    VALUE = auto()
+    """A constant with its value, so that loads fold."""
+    OPTIMISED = auto()
+    """The body as its owner left it, if that has finished and the body is small."""
+    FOLDING = auto()
+    """The same, whatever its size."""
+    ORIGINAL = auto()
+    """The body as it was split, since a call demands that it is inlined."""
+    COPY = auto()
+    """The same, as a private copy. It is only ever called, and no shard owns it."""
+
+
+# These show other shards the text that was split, which the owner's passes must therefore leave valid.
+_ORIGINAL_TEXT = (View.VALUE, View.ORIGINAL, View.COPY)
+
+
+class Brief(TypedDict):
+    """What deciding needs to know besides the listing."""
+
+    original_names: dict[bytes, bytes]
+    assembly: Assembly
+    shard_size: int | None
+    inlines: bool
+    generates_code: bool
+    everywhere: list[bytes]
+    """Symbols that a pass may start to use in any function, so that every shard gets them."""
+    is_pic: bool
+
+
+class Decision(TypedDict):
+    """A `Boundary` as plain data."""
+
+    views: bytes
+    """One for each symbol of the listing."""
+    confined: list[bytes]
+    kept: list[list[bytes]]
+    """For each shard, what its passes may not delete, rename, fold or give another signature or layout."""
+    named_by_attributes: list[bytes]
+    declared_everywhere: list[bytes]
+    described: list[UnitLists]
+    described_elsewhere: list[bytes]
+    """The statics that other shards' debug information gives the address of."""
+    home_has_assembly: bool
+    redirected: list[bytes]
+    changed_by_assembly: list[bytes]
+    exported: list[bytes]
+    """What the object must define."""
+    bound_locally: list[bytes]
+    """Exported symbols that the module's own code must reach without the dynamic linker."""
+    original_names: dict[bytes, bytes]
+    linker_names: dict[bytes, bytes]
+    """The original names as the object's symbol table spells them."""
+
+
+class Terms:
+    def __init__(self, listing: Listing, summary: Summary, brief: Brief) -> None:
+        self._listing, self._summary, self._brief = listing, summary, brief
+        forced = _forced(summary) if brief["inlines"] else set()
+        folding = folding_functions(listing, summary) if brief["inlines"] else set()
+        self._ties = ties = Ties(listing, summary, brief["assembly"], forced | folding)
+        self._named_by_attributes = sorted(set(map(escape, names_in_attributes(listing))) & listing.symbols.keys())
+        self.clusters, self.notices = ties.clusters, ties.notices
+        self.addressed = ties.anchored.union(self._named_by_attributes, *(d.addresses for d in summary.values()))
+        """What is used other than by calls."""
+        self.views = {name: self._view(definition, forced, folding) for name, definition in summary.items()}
+        self.descriptions = Descriptions(listing, summary, ties.confined)
+
+    def _view(self, definition: Definition, forced: Collection[bytes], folding: Collection[bytes]) -> View:
+        name = definition.name
+        if definition.interposable:
+            return View.REPLACEABLE
+        if definition.kind == "global":
+            return View.SIZE
+        if name in self._ties.pinned:
+            return View.DECLARATION
+        if name in forced:
+            only_called = definition.is_discardable and name not in self.addressed and name not in definition.calls
+            return View.COPY if definition.always_inline and only_called else View.ORIGINAL
+        if definition.may_inline:
+            return View.FOLDING if name in folding else View.OPTIMISED
+        start, end = self._listing.symbols[name]
+        is_small = end - start <= _LARGEST_CONSTANT_BYTES
+        return View.VALUE if definition.has_known_value and is_small else View.DECLARATION
+
+    def settle(self, members: Sequence[Sequence[bytes]], home: int) -> Decision:
+        """The rest of the decision, once each shard has its members."""
+        listing, summary, brief = self._listing, self._summary, self._brief
+        owner, originals = owners(members), brief["original_names"]
+        renamed = {old: new for new, old in originals.items()}
+        wanted = list(dict.fromkeys(escape(renamed.get(name, name)) for name in brief["everywhere"]))
+        described, statics = self.descriptions.share_out(owner, home, len(members), repeat=brief["generates_code"])
+        described_elsewhere = {name for names in statics for name in names}
+        shared = self._reachable_from_outside(members, owner, [*wanted, *self._named_by_attributes])
+        shared |= described_elsewhere
+        shared_library = brief["is_pic"] and not has_flag(listing, b"PIE Level")
+        return Decision(
+            views=bytes(self.views.get(name, View.DECLARATION) for name in listing.symbols),
+            confined=sorted(self._ties.confined),
+            kept=[
+                list(dict.fromkeys([*filter(shared.__contains__, own), *self._named_by_attributes, *foreign]))
+                for own, foreign in zip(members, statics, strict=True)
+            ],
+            named_by_attributes=self._named_by_attributes,
+            declared_everywhere=[*_library_lookalikes(summary), *wanted],
+            described=described,
+            described_elsewhere=sorted(described_elsewhere),
+            home_has_assembly=bool(brief["assembly"]["far_reaching"]),
+            redirected=brief["assembly"]["redirected"],
+            changed_by_assembly=sorted(self._ties.changed_by_assembly),
+            exported=[name for name, definition in summary.items() if _is_exported(definition)],
+            # The linker may discard a group, and then only a global name still leads anywhere.
+            bound_locally=[n for n, d in summary.items() if shared_library and d.binds_locally and not d.comdat],
+            original_names=originals,
+            linker_names=_linker_names(summary, originals),
+        )
+
+    def _reachable_from_outside(
+        self, members: Sequence[Sequence[bytes]], owner: dict[bytes, int], more: Iterable[bytes]
+    ) -> set[bytes]:
+        """All that another shard can come to name through text that was split.
+
+        What it names through an optimised body is as that body's owner left it, and needs no keeping.
+        """
+        summary, views = self._summary, self.views
+        copies = {name for name, view in views.items() if view is View.COPY}
+        # Any optimised body may lead to one of these, whatever the calls are now.
+        shared = {*more, *(name for name, view in views.items() if view is View.ORIGINAL)}
+        for index, own in enumerate(members):
+            named = {other for name in own for other in summary[name].references}
+            for copy in postorder(named & copies, lambda name: copies.intersection(summary[name].references)):
+                named.update(summary[copy].references)
+            shared.update(name for name in named if owner.get(name, index) != index)
+        return set(
+            postorder(shared, lambda name: summary[name].references if views.get(name) in _ORIGINAL_TEXT else ())
+        )
+
+
+class Boundary:
+    def __init__(self, listing: Listing, decision: Decision, members: Sequence[Sequence[bytes]], home: int) -> None:
+        self.listing, self.decision, self.home = listing, decision, home
+        self.owner = owners(members)
+        self.described_elsewhere = frozenset(decision["described_elsewhere"])
+        self._confined = frozenset(decision["confined"])
+        self._used: dict[bytes, dict[int, list[bytes]]] = {}
+
+    def view(self, name: bytes) -> View:
+        return _VIEWS[self.decision["views"][self.listing.numbers[name]]]
+
+    def may_import(self, name: bytes, text: bytes, donor: Listing) -> bool:
+        """Whether a function's optimised text can leave its shard, after all that was inlined into it."""
+        owner = self.owner[name]
+        if self.view(name) not in (View.OPTIMISED, View.FOLDING) or addressed_blocks(text):
+            return False
+        if owner == self.home and self.decision["home_has_assembly"] and has_inline_assembly(text):
+            return False
+        if self._confined and UNKNOWN_METADATA.search(text):
+            return False
+        for other in referenced_names(text):
+            if other in self._confined:
+                return False
+            # What a pass created in the donor, or the donor copied, is out of other shards' reach.
+            created = donor.header(other) if self.owner.get(other) != owner else None
+            if created and created.linkage != b"available_externally":
+                return False
+        return True
+
+    def used_by(self, shard: int, used_list: bytes) -> list[bytes]:
+        """The shard's part of one of the module's own lists."""
+        if used_list not in self._used:
+            parts: dict[int, list[bytes]] = {}
+            for name in self.listing.used(used_list):
+                parts.setdefault(self.owner.get(name, self.home), []).append(name)
+            self._used[used_list] = parts
+        return self._used[used_list].get(shard, [])
+
+
+_VIEWS = {view.value: view for view in View}
+
+
+def owners(members: Sequence[Sequence[bytes]]) -> dict[bytes, int]:
+    return {name: index for index, own in enumerate(members) for name in own}
+
+
+def names_in_attributes(listing: Listing) -> set[bytes]:
+    attributes = {each for group in listing.attribute_groups.values() for each in parse_attributes(group)}
+    return words(b"\n".join(each.value for each in attributes if ATTRIBUTES.rule(each.name) is Rule.SYMBOLS))
+
+
+def _forced(summary: Summary) -> set[bytes]:
+    forced = {name for name, definition in summary.items() if definition.always_inline}
+    demanded = (callee for definition in summary.values() for callee in definition.forces)
+    return forced.union(callee for callee in demanded if callee in summary and summary[callee].is_function)
+
+
+def _library_lookalikes(summary: Summary) -> list[bytes]:
+    """Definitions with a library function's name, which the optimiser must see before it adds a call to one."""
+    return sorted(name for name in library_function_names() if name in summary and not summary[name].is_discardable)
+
+
+def _is_exported(definition: Definition) -> bool:
+    emitted = definition.linkage != b"appending" and definition.properties.get(b"section") != b'"llvm.metadata"'
+    return emitted and not definition.is_discardable and not definition.name.startswith(b"llvm.")
+
+
+def _linker_names(summary: Summary, originals: dict[bytes, bytes]) -> dict[bytes, bytes]:
+    return {
+        name: linker_name(old or b"__unnamed_%d" % number, summary[name].linkage == b"private")
+        for number, (name, old) in enumerate(originals.items(), 1)
+        if name in summary
+    }

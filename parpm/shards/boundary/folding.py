@@ -1,0 +1,97 @@
+"""Finds the functions that may compile or link only once they are inlined into callers that pass them constants.
+
+A helper that switches on a register's number, and calls a function that no one defines for any other, is one. The
+serial inliner prices it by the part that survives, so other shards must get its body whatever its size.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from parpm.llvm.capi import library_function_names
+from parpm.shards.boundary.summary import Definition, Summary
+from parpm.shards.text.grammar import attribute_groups_in
+from parpm.shards.text.instructions import calls_to, inline_assembly, is_integer, parameter_names
+from parpm.shards.text.listing import Listing
+
+# How many wrappers may hand a constant on.
+_DEEPEST_WRAPPER = 4
+
+Calls = dict[bytes, list[tuple[bytes, list[bytes]]]]
+"""For each callee, the caller and the arguments of each call."""
+
+
+def folding_functions(listing: Listing, summary: Summary) -> set[bytes]:
+    declared = listing.symbols.keys() - summary.keys()
+    outside = {name for name in declared if listing.is_function(name) and not name.startswith(b"llvm.")}
+    outside -= library_function_names()
+    demanding = {name for name in declared if name.startswith(b"llvm.is.constant")}
+    if forbidding := listing.groups_with(b"dontcall-error") | listing.groups_with(b"dontcall-warn"):
+        demanding.update(name for name in outside if attribute_groups_in(listing.text(name)) & forbidding)
+
+    inlinable = [function for function in summary.values() if function.may_inline]
+    folding = {f.name for f in inlinable if not demanding.isdisjoint(f.addresses) or _needs_immediate(listing, f)}
+    vanishing = {f.name: f for f in inlinable if f.is_discardable}
+    # Nothing may define an `available_externally` function either.
+    needy = {n for n, f in vanishing.items() if f.linkage == b"available_externally" or outside & set(f.addresses)}
+    needy.update([name for name, function in vanishing.items() if not needy.isdisjoint(function.calls)])
+    return folding | _Selectors(listing, summary, vanishing.keys()).always_constant(needy)
+
+
+def _needs_immediate(listing: Listing, function: Definition) -> bool:
+    return function.has_assembly and any(piece.needs_constant for piece in inline_assembly(listing.text(function.name)))
+
+
+class _Selectors:
+    """Looks for a parameter that is some integer at every call, and not the same one: `ipsccp` has folded those."""
+
+    def __init__(self, listing: Listing, summary: Summary, vanishing: Iterable[bytes]) -> None:
+        self.listing, self.summary = listing, summary
+        self.wrappers = set(vanishing)
+        self.calls: Calls = defaultdict(list)
+        self.read: set[bytes] = set()
+
+    def always_constant(self, candidates: set[bytes]) -> set[bytes]:
+        """Those that have such a parameter, with the wrappers that hand it on."""
+        # For each candidate and position: the parameters still to be followed, the values so far, and the wrappers.
+        self._read_calls(candidates)
+        trails = [
+            (name, {(name, position)}, set[bytes](), set[bytes]())
+            for name in candidates
+            for position in range(len(self.calls[name][0][1]) if self.calls[name] else 0)
+        ]
+        found: set[bytes] = set()
+        for _ in range(_DEEPEST_WRAPPER + 1):
+            self._read_calls({function for _, parameters, _, _ in trails for function, _ in parameters})
+            unfinished = []
+            for name, parameters, values, wrappers in trails:
+                if (further := self._follow(parameters, values)) is None:
+                    continue
+                if further:
+                    unfinished.append((name, further, values, wrappers | {function for function, _ in further}))
+                elif len(values) > 1:
+                    found.update((name, *wrappers))
+            trails = unfinished
+        return found
+
+    def _follow(self, parameters: set[tuple[bytes, int]], values: set[bytes]) -> set[tuple[bytes, int]] | None:
+        """The callers' own parameters that these get. None if one gets anything else but an integer."""
+        further = set()
+        for function, position in parameters:
+            for caller, arguments in self.calls[function]:
+                argument = arguments[position] if position < len(arguments) else b""
+                if is_integer(argument):
+                    values.add(argument)
+                    continue
+                header = self.listing.header(caller) if caller in self.wrappers else None
+                if not header or argument not in (own := parameter_names(header)):
+                    return None
+                further.add((caller, own.index(argument)))
+        return further
+
+    def _read_calls(self, callees: set[bytes]) -> None:
+        if unread := callees - self.read:
+            self.read |= unread
+            for name, caller in self.summary.items():
+                if not unread.isdisjoint(caller.calls):
+                    for callee, arguments in calls_to(self.listing.text(name), unread):
+                        self.calls[callee].append((name, arguments))

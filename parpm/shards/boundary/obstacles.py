@@ -1,0 +1,40 @@
+"""Why a module must stay in one piece, if it must."""
+
+from collections.abc import Iterator
+
+from parpm.errors import readable
+from parpm.shards.boundary import vocabulary
+from parpm.shards.boundary.assembly import Assembly
+from parpm.shards.boundary.vocabulary import Entry, Rule
+from parpm.shards.text.listing import Listing
+from parpm.shards.text.metadata import module_flags
+
+
+def obstacle(listing: Listing, assembly: Assembly) -> str | None:
+    if b"%0" in listing.types:
+        return "it has structure types without names"
+    for kind, name, entry in _module_wide(listing, assembly):
+        if entry is None:
+            return f"parpm does not know the {kind} {readable(name)}"
+        if entry.rule is Rule.WHOLE:
+            return f"it uses the {kind} {readable(name)}, and {entry.reason}"
+    return None
+
+
+def _module_wide(listing: Listing, assembly: Assembly) -> Iterator[tuple[str, bytes, Entry | None]]:
+    """What has no users that could be kept together, and what may need the whole module although it has."""
+    for name in listing.symbols:
+        if name.startswith(b"llvm.") and not listing.is_function(name):
+            yield "variable", name, vocabulary.SPECIAL_VARIABLES.entry(name)
+        elif name.startswith(b"llvm.") and (entry := vocabulary.intrinsic(name)):
+            yield "intrinsic", name, entry
+    for name, entry in vocabulary.PROPERTIES.items():
+        if entry.rule is Rule.WHOLE and listing.contains(b' %s "' % name):
+            headers = filter(None, map(listing.header, listing.symbols))
+            yield from (("property", name, entry) for header in headers if name in header.properties())
+    for name, _ in module_flags(listing).values():
+        yield "module flag", name, vocabulary.MODULE_FLAGS.entry(name)
+    for name in listing.named_metadata:
+        yield "metadata", name, vocabulary.NAMED_METADATA.entry(name[1:])
+    for name in assembly["directives"]:
+        yield "assembler directive", name, vocabulary.DIRECTIVES.entry(name)

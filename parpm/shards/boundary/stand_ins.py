@@ -1,0 +1,98 @@
+"""The text of each view of a symbol. None says more than the definition does."""
+
+from collections.abc import Mapping
+
+from parpm.shards.boundary.vocabulary import ATTRIBUTES, PROPERTIES, Rule
+from parpm.shards.text.grammar import (
+    Header,
+    leading_type,
+    parse_attributes,
+    parse_header,
+    split_function_type,
+    without_comdat,
+)
+from parpm.shards.text.listing import Listing
+from parpm.shards.text.metadata import declaration_attachment, descriptions
+
+_DROPPED_ATTRIBUTES = [name for name, entry in ATTRIBUTES.items() if entry.rule is Rule.DROPPED]
+_COPIED_PROPERTIES = [name for name, entry in PROPERTIES.items() if entry.rule in (Rule.COPIED, Rule.SECTION)]
+
+
+def function_copy(listing: Listing, header: Header, text: bytes, *, private: bool = False) -> bytes:
+    """The function with its body: there only to be inlined, or with `private` also to be emitted if need be."""
+    fields = header.fields
+    return b"define %s%s%s%s %s%s%s" % (
+        b"internal " if private else b"available_externally " + _binding(header),
+        *(text[fields.start("result") : fields.end("parameters")], header("unnamed"), header("space")),
+        *(_attributes(listing, header), without_comdat(header.tail), text[fields.end("tail") :]),
+    )
+
+
+def constant_copy(name: bytes, header: Header) -> bytes:
+    return _variable(name, header, b"available_externally", header("unnamed"), b"constant " + header("value"))
+
+
+def sized_variable(name: bytes, header: Header) -> bytes:
+    """An initialiser, even an unknown one, tells __builtin_object_size and alias analysis the size."""
+    value = b"externally_initialized global %s undef" % leading_type(header("value"))
+    return _variable(name, header, b"available_externally", header("unnamed"), value)
+
+
+def declaration(listing: Listing, name: bytes, header: Header, *, replaceable: bool = False) -> bytes:
+    if header.kind in ("alias", "ifunc"):
+        return _indirect_declaration(name, header)
+    # LLVM takes two declarations for two addresses unless one is unnamed_addr.
+    unnamed = b"unnamed_addr " if replaceable else header("unnamed")
+    if header.kind != "function":
+        return _variable(name, header, b"external", unnamed, b"%s %s" % (header("kind"), leading_type(header("value"))))
+    alignment = header.properties().get(b"align")
+    return b"declare %s%s%s@%s%s %s%s %s%s" % (
+        *(declaration_attachment(listing, header), _binding(header), header("result"), name, header("parameters")),
+        *(unnamed, header("space"), _attributes(listing, header), b" align " + alignment if alignment else b""),
+    )
+
+
+def with_description(stand_in: bytes, variable: Header) -> bytes:
+    """Code generation then gives the variable's address in this shard's debug information too."""
+    return stand_in + b"".join(b", !dbg " + node for node in descriptions(variable))
+
+
+def used_list(name: bytes, members: Mapping[bytes, bytes]) -> bytes:
+    """An `llvm.used` or `llvm.compiler.used` of these symbols, given with their texts. Nothing if there are none."""
+    entries = []
+    for member, text in members.items():
+        header = parse_header(text) if b"addrspace(" in text else None
+        space = header("space").strip() if header else b""
+        entries.append(b"ptr addrspacecast (ptr %s @%s to ptr)" % (space, member) if space else b"ptr @" + member)
+    if not entries:
+        return b""
+    return b'@%s = appending global [%d x ptr] [%s], section "llvm.metadata"' % (
+        name,
+        len(entries),
+        b", ".join(entries),
+    )
+
+
+def _attributes(listing: Listing, function: Header) -> bytes:
+    group = listing.attributes(function.attributes) if function.attributes else b""
+    if not any(name in group for name in _DROPPED_ATTRIBUTES):
+        return function.attributes
+    return b" ".join(each.text for each in parse_attributes(group) if each.name not in _DROPPED_ATTRIBUTES)
+
+
+def _indirect_declaration(name: bytes, header: Header) -> bytes:
+    value_type = leading_type(header("value"), up_to_comma=True)
+    if function := split_function_type(value_type):
+        return b"declare %s%s@%s%s unnamed_addr" % (_binding(header), function[0], name, function[1])
+    return b"@%s = external %s%sunnamed_addr global %s" % (name, _binding(header), header("thread"), value_type)
+
+
+def _variable(name: bytes, header: Header, linkage: bytes, unnamed: bytes, value: bytes) -> bytes:
+    kept = b"".join(b", %s %s" % entry for entry in header.properties().items() if entry[0] in _COPIED_PROPERTIES)
+    storage = header("thread") + unnamed + header("space")
+    return b"@%s = %s %s%s%s%s" % (name, linkage, _binding(header), storage, value, kept)
+
+
+def _binding(header: Header) -> bytes:
+    """Code reaches a static as it does a hidden symbol, and the join binds the name to it."""
+    return b"hidden " if header.is_local else header("dso_local") + header("visibility")

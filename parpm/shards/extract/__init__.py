@@ -1,0 +1,1 @@
+"""A shard's text, from its members and the boundary's decisions."""

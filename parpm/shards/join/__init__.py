@@ -1,0 +1,1 @@
+"""Shards back into one module or one object."""

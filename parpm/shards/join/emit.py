@@ -1,0 +1,36 @@
+"""Generates one shard's object, with all in its symbol table that the join must find there."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+from parpm.llvm.module import Module
+from parpm.llvm.symbols import find_all
+from parpm.shards.boundary.naming import reveal_constructors
+from parpm.shards.text.grammar import unescape
+
+QUESTIONS = b".parpm.questions"
+QUESTION_SIZE = 8
+
+
+class Emission(TypedDict):
+    kept: list[bytes]
+    questions: list[bytes]
+    """Names that this shard's assembly makes stand for others."""
+
+
+def emit_shard(module: Module, emission: Emission) -> bytes:
+    # A symbol that only debug information names may be gone from its owner.
+    module.run_passes("elim-avail-extern,strip-dead-prototypes")
+    reveal_constructors(module)
+    for symbol in find_all(module, map(unescape, emission["kept"])):
+        if symbol.is_private:
+            symbol.make_internal()
+    if emission["questions"]:
+        module.append_assembly(_questions(emission["questions"]))
+    return module.object_code()
+
+
+def _questions(names: Sequence[bytes]) -> bytes:
+    """The assembler answers with a relocation for each, which says what a use of that name means in this file."""
+    uses = (b'.quad "%s"' % name for name in names)
+    return b"\n".join([b'.pushsection %s,""' % QUESTIONS, *uses, b".popsection"])

@@ -1,0 +1,1 @@
+"""Clusters and their timetable. A pure function of the summary."""

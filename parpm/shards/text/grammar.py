@@ -1,0 +1,231 @@
+"""The forms in which LLVM prints names, functions and variables.
+
+LLVM escapes quotes and line breaks inside strings, so a string is always `"[^"]*"` and a variable one line.
+A name here is the text after the `@`, quotes and escapes included.
+
+No pattern in this package repeats a group possessively: Python before 3.11.5 matches those wrongly. A plain repeat
+takes memory for each turn, so none runs over a variable's value, which may have millions of parts.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+NAME = rb'"[^"]*+"|[-0-9A-Z_a-z.$]++'
+LOCAL = (b"internal", b"private")
+KEEP_LIST = b"llvm.compiler.used"
+USED_LISTS = (b"llvm.used", KEEP_LIST)
+
+# A look-ahead consumes nothing, so an `@` inside a string can add a name but never hide one.
+_MENTION = re.compile(rb'@(?=((?:"[^"\n]*+"|[-0-9A-Z_a-z.$]++)\(?))')
+_QUALIFIERS = (
+    rb"(?:(?P<linkage>private|internal|available_externally|linkonce_odr|linkonce|weak_odr|weak|common|appending"
+    rb"|extern_weak|external) )?(?P<dso_local>dso_local )?(?P<visibility>hidden |protected )?(?:dll(?:im|ex)port )?"
+)
+_PARENTHESES = rb'\((?:[^()"]++|"[^"]*+")*\)'
+for _ in range(5):
+    _PARENTHESES = rb'\((?:[^()"]++|"[^"]*+"|%s)*\)' % _PARENTHESES
+_FUNCTION = re.compile(
+    rb'define %s(?P<result>(?:[^"@]++|"[^"]*+")*)@(?:%s)(?P<parameters>%s)'
+    rb"(?P<unnamed> (?:local_)?unnamed_addr)?(?P<space> addrspace\(\d+\))?(?: (?P<attributes>#\d+))?(?P<tail>.*) \{"
+    % (_QUALIFIERS, NAME, _PARENTHESES)
+)
+_VARIABLE = re.compile(
+    rb"@(?:%s) = %s(?P<thread>thread_local(?:\(\w+\))? )?(?P<unnamed>(?:local_)?unnamed_addr )?"
+    rb"(?P<space>addrspace\(\d+\) )?(?P<uninitialised>externally_initialized )?(?P<kind>global|constant|alias|ifunc) "
+    rb"(?P<value>.*)" % (NAME, _QUALIFIERS)
+)
+_STRING_OR_TAIL = re.compile(rb'"[^"]*+"|, (?:section|partition|code_model|comdat|align|no_sanitize|sanitize_|!)|#')
+_PROPERTY = re.compile(
+    rb" (section|partition|code_model|align|comdat|gc|prefix|prologue|(?:no_)?sanitize_\w+|![-\w.$\\]+|#)"
+    rb'(?: ?("[^"]*"|!?\d+\b)|\(\$(%s)\)|\b)|"[^"]*"' % NAME
+)
+_COMDAT = re.compile(rb'("[^"]*")| comdat(?:\(\$(?:%s)\)|\b)' % NAME)
+_FUNCTION_TYPE = re.compile(rb'(.* )(\((?:[^()"]++|"[^"]*+"|\(\d+\))*\))')
+_ATTRIBUTE = re.compile(rb'(?:"([^"]*)"(?:="([^"]*)")?|(\w+)(?:=\w+|%s)?)' % _PARENTHESES)
+_BLOCK_ADDRESS = re.compile(rb"blockaddress\(@(%s)," % NAME)
+_DIFFERENCE = re.compile(rb"\bsub (?:n[us]w )*\(")
+_CONSTRUCTOR_KEY = re.compile(rb", ptr @(%s) \}" % NAME)
+_ANY_NAME = re.compile(rb"[@%%](?:%s)" % NAME)
+_LOCAL = re.compile(rb"(?:define|@(?:%s) =) (?:internal|private) " % NAME)
+_LARGE_TABLE = 500
+_TYPE_PIECE = re.compile(rb'"[^"]*"|[\[{<(]|[\]}>)]|,| (?!addrspace\()|$')
+_ESCAPE = re.compile(rb"\\(\\|[0-9A-F]{2})")
+_PLAIN = re.compile(rb"[-A-Za-z._][-\w.]*")
+
+
+class Header(NamedTuple):
+    """A function's first line, or a variable's, alias's or ifunc's only one."""
+
+    kind: str
+    fields: re.Match[bytes]
+    tail: bytes
+    """What follows a function's attributes or a variable's value."""
+
+    def __call__(self, field: str) -> bytes:
+        return self.fields[field] or b""
+
+    @property
+    def linkage(self) -> bytes:
+        return self("linkage")
+
+    @property
+    def is_local(self) -> bool:
+        return self.linkage in LOCAL
+
+    def properties(self) -> Mapping[bytes, bytes]:
+        """The section, alignment, comdat, metadata attachments and the like."""
+        return _properties(self.tail)
+
+    @property
+    def attributes(self) -> bytes:
+        """The attribute group, as `#N`, or nothing."""
+        if self.kind == "function":
+            return self("attributes")
+        return b"#" + number if (number := self.properties().get(b"#")) else b""
+
+
+class Attribute(NamedTuple):
+    name: bytes
+    value: bytes
+    """Only a string attribute's."""
+    text: bytes
+    """As it is written outside a group."""
+
+
+@lru_cache(maxsize=64)
+def _properties(tail: bytes) -> Mapping[bytes, bytes]:
+    return {key: value or group for key, value, group in _PROPERTY.findall(tail) if key}
+
+
+def parse_header(text: bytes) -> Header | None:
+    """None for a declaration."""
+    if text.startswith(b"declare"):
+        return None
+    is_function = text.startswith(b"define")
+    end = len(text) if is_function else _end_of_value(text)
+    fields = (_FUNCTION if is_function else _VARIABLE).match(text, 0, end)
+    if fields is None:
+        raise ValueError(f"unexpected IR: {text[:200]!r}")
+    if fields["linkage"] in (b"external", b"extern_weak"):
+        return None
+    if is_function:
+        return Header("function", fields, fields["tail"])
+    return Header(fields["kind"].decode(), fields, text[end:])
+
+
+def is_local(text: bytes) -> bool:
+    """Quicker than parsing the header, like `is_offered_function`."""
+    return bool(_LOCAL.match(text))
+
+
+def is_offered_function(text: bytes) -> bool:
+    return text.startswith(b"define available_externally ")
+
+
+def _end_of_value(variable: bytes) -> int:
+    for found in _STRING_OR_TAIL.finditer(variable):
+        if not found[0].startswith(b'"'):
+            return found.start() - (found[0] == b"#")
+    return len(variable)
+
+
+@lru_cache(maxsize=256)
+def parse_attributes(group: bytes) -> tuple[Attribute, ...]:
+    return tuple(
+        Attribute(found[3], b"", re.sub(rb"^(\w+)=(\w+)$", rb"\1(\2)", found[0]))
+        if found[3]
+        else Attribute(found[1], found[2] or b"", found[0])
+        for found in _ATTRIBUTE.finditer(group)
+    )
+
+
+def attribute_groups_in(text: bytes) -> set[bytes]:
+    return set(re.findall(rb'"[^"]*"|(#\d+)', text)) - {b""}
+
+
+def without_comdat(tail: bytes) -> bytes:
+    return _COMDAT.sub(lambda found: found[1] or b"", tail)
+
+
+def split_function_type(type_: bytes) -> tuple[bytes, bytes] | None:
+    """The result with a space after it, and the parameters in their parentheses."""
+    found = _FUNCTION_TYPE.fullmatch(type_)
+    return (found[1], found[2]) if found else None
+
+
+def addressed_blocks(text: bytes) -> list[bytes]:
+    """The functions whose labels' addresses the text takes."""
+    return list(dict.fromkeys(_BLOCK_ADDRESS.findall(text))) if b"blockaddress(" in text else []
+
+
+def has_difference(constant: bytes) -> bool:
+    return b"sub " in constant and bool(_DIFFERENCE.search(constant))
+
+
+def constructor_keys(constructors: bytes) -> list[bytes]:
+    return _CONSTRUCTOR_KEY.findall(constructors)
+
+
+def in_parsing_order(symbols: Iterable[bytes]) -> list[bytes]:
+    """With large tables last: LLVM's parser builds a table anew for each name in it that it has not met yet."""
+
+    def is_large(text: bytes) -> bool:
+        return len(text) > _LARGE_TABLE and text.startswith(b"@") and text.count(b"@") > _LARGE_TABLE
+
+    def goes_last(text: bytes) -> bool:
+        # The variables of a named section keep their order, so they move with any table among them.
+        header = parse_header(text) if text.startswith(b"@") else None
+        return is_large(text) or bool(header and (header.attributes or b"section" in header.properties()))
+
+    texts = list(symbols)
+    return sorted(texts, key=goes_last) if any(map(is_large, texts)) else texts
+
+
+def mentions(header: Header, text: bytes) -> Counter[bytes]:
+    """How often a definition names each symbol, with a `(` after the name where it is called."""
+    return Counter(_MENTION.findall(text, header.fields.start("parameters" if header.kind == "function" else "value")))
+
+
+def exact_names(text: bytes) -> list[bytes]:
+    """Slower than `referenced_names`, but never fooled by a string."""
+    return [name for name in re.findall(rb'@(%s)|"[^"]*"' % NAME, text) if name]
+
+
+def referenced_names(text: bytes) -> list[bytes]:
+    """Every name in the text, and perhaps more."""
+    return list(dict.fromkeys(name.removesuffix(b"(") for name in dict.fromkeys(_MENTION.findall(text))))
+
+
+def without_names(text: bytes) -> bytes:
+    return _ANY_NAME.sub(b"", text)
+
+
+def leading_type(text: bytes, *, up_to_comma: bool = False) -> bytes:
+    """The type with which `text` starts."""
+    depth = 0
+    for piece in _TYPE_PIECE.finditer(text):
+        if piece[0] in (b"[", b"{", b"<", b"("):
+            depth += 1
+        elif piece[0] in (b"]", b"}", b">", b")"):
+            depth -= 1
+        elif depth == 0 and piece[0] in (b",", b"" if up_to_comma else b" "):
+            return text[: piece.start()]
+    return text
+
+
+def unescape(text: bytes) -> bytes:
+    """The bytes that a name or a quoted string stands for."""
+    if not text.startswith(b'"'):
+        return text
+    return _ESCAPE.sub(lambda code: b"\\" if code[1] == b"\\" else bytes([int(code[1], 16)]), text[1:-1])
+
+
+def escape(name: bytes) -> bytes:
+    """A symbol's name as LLVM prints it."""
+    if _PLAIN.fullmatch(name):
+        return name
+    quoted = re.sub(rb'[^ -~]|["\\]', lambda byte: rb"\\" if byte[0] == b"\\" else b"\\%02X" % byte[0][0], name)
+    return b'"%s"' % quoted

@@ -1,0 +1,109 @@
+"""What can be read from the instructions of a printed function."""
+
+import re
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator
+from typing import NamedTuple
+
+from parpm.shards.text.grammar import NAME, Header, exact_names, unescape
+from parpm.shards.text.listing import Listing
+
+CALL_WEIGHT = 8
+
+_ASSEMBLY = rb' asm (?:(?:sideeffect|alignstack|inteldialect|unwind) )*("[^"\n]*+"), "'
+_TEMPLATE = re.compile(_ASSEMBLY)
+_ASSEMBLY_CALL = re.compile(_ASSEMBLY + rb'([^"\n]*+)"(.*)')
+_IMMEDIATE = re.compile(rb"(?:^|,)[inesI-PSZ]+(?:,|$)")
+_MODULE_ASSEMBLY = re.compile(rb'^module asm ("[^"]*+")', re.MULTILINE)
+_CALL = re.compile(rb"@(%s)(\(.*)" % NAME)
+_CALL_WITH_ATTRIBUTES = re.compile(rb"@(%s)\(.*\) (#\d+)" % NAME)
+_LIST_PIECE = re.compile(rb'"[^"]*+"|[\[{<(]|[\]}>)]|,')
+_INTEGER = re.compile(rb"-?\d+|true|false")
+_FREE = (b"= getelementptr ", b"  br label", b"= phi ")
+_FREE_INTRINSICS = (b"llvm.lifetime.", b"llvm.assume", b"llvm.experimental.noalias")
+
+
+class InlineAssembly(NamedTuple):
+    template: bytes
+    symbols: list[bytes]
+    """Those among its operands."""
+    needs_constant: bool
+    """It has an operand that must be an immediate, and one that is no constant yet."""
+
+
+def instruction_count(function: bytes) -> int:
+    # Debug records and the continuation lines of a switch or an invoke are indented further.
+    return function.count(b"\n  ") - function.count(b"\n   ")
+
+
+def inlining_weight(text: bytes, size: int, mentioned: Counter[bytes]) -> int:
+    """Roughly what LLVM's inliner charges for a function, given its size and what its body mentions."""
+    weight = size - 1 - sum(map(text.count, _FREE))
+    for name, count in mentioned.items():
+        if name.startswith(_FREE_INTRINSICS):
+            weight -= count
+        elif name.endswith(b"(") and not name.startswith(b"llvm."):
+            weight += count * (CALL_WEIGHT - 1)
+    return weight
+
+
+def has_inline_assembly(text: bytes) -> bool:
+    return b" asm " in text and bool(_TEMPLATE.search(text))
+
+
+def inline_assembly(text: bytes) -> list[InlineAssembly]:
+    return [
+        InlineAssembly(unescape(template), exact_names(operands), b" %" in operands and bool(_IMMEDIATE.search(wants)))
+        for template, wants, operands in _ASSEMBLY_CALL.findall(text)
+    ]
+
+
+def templates_in(listing: Listing) -> list[bytes]:
+    """Each different piece of inline assembly, in module order."""
+    return [unescape(template) for template in dict.fromkeys(listing.find_all(_TEMPLATE))]
+
+
+def module_assembly(listing: Listing) -> bytes:
+    return b"\n".join(map(unescape, _MODULE_ASSEMBLY.findall(b"\n".join(listing.assembly))))
+
+
+def all_assembly(module: bytes) -> list[bytes]:
+    """Every piece in a module's text."""
+    declared = _MODULE_ASSEMBLY.findall(module) if b"module asm " in module else []
+    return [unescape(piece) for piece in {*declared, *_TEMPLATE.findall(module)}]
+
+
+def callees_with(text: bytes, groups: Container[bytes]) -> list[bytes]:
+    """Those at the calls that have one of these attribute groups."""
+    return [callee for callee, group in _CALL_WITH_ATTRIBUTES.findall(text) if group in groups]
+
+
+def calls_to(text: bytes, callees: Container[bytes]) -> Iterator[tuple[bytes, list[bytes]]]:
+    """Each call's callee and arguments. Of an argument, only the last word is given: `%3`, `7`, `@name`."""
+    for callee, rest in _CALL.findall(text, text.index(b"\n")):
+        if callee in callees:
+            yield callee, _last_words(rest)
+
+
+def parameter_names(function: Header) -> list[bytes]:
+    return _last_words(function("parameters"))
+
+
+def is_integer(argument: bytes) -> bool:
+    return bool(_INTEGER.fullmatch(argument))
+
+
+def other_attachments(known: Iterable[bytes]) -> re.Pattern[bytes]:
+    """A pattern that finds every kind of metadata on an instruction but these."""
+    return re.compile(rb", !(?!(?:%s) )([-\w.$\\]++) !" % b"|".join(map(re.escape, known)))
+
+
+def _last_words(parenthesised: bytes) -> list[bytes]:
+    words, depth = [], 0
+    for piece in _LIST_PIECE.finditer(parenthesised):
+        depth += (piece[0] in b"[{<(") - (piece[0] in b"]}>)")
+        if depth == 0 or (depth == 1 and piece[0] == b","):
+            words.append(parenthesised[parenthesised.rfind(b" ", 0, piece.start()) + 1 : piece.start()])
+        if depth == 0:
+            break
+    return words
