@@ -23,7 +23,8 @@ HONOURED = [
     ("", ["-Oz", "@flags.rsp", "-fno-zero-initialized-in-bss", "-pg"]),
     ("-fno-pic", ["-Og", "-fPIE", "-fsanitize=undefined", "-fopenmp"]),
     ("", ["-march=skylake", "-g", "-ffunction-sections", "-fdata-sections"]),
-    ("", ["-O3"]),
+    ("", ["-O3", "-fno-addrsig"]),
+    ("-mcmodel=medium", ["-mlarge-data-threshold=16"]),
     ("--target=aarch64-linux-gnu", ["-mbranch-protection=standard", "-march=armv9-a"]),
     ("", ["-fstack-protector-strong", "-fstack-clash-protection", "-fcf-protection", "-D_FORTIFY_SOURCE=3"]),
     ("-mfma", ["-ffp-contract=fast", "-fno-unroll-loops", "-fno-slp-vectorize", "-mllvm -force-vector-width=2"]),
@@ -45,10 +46,8 @@ REFUSED = [
     ("-flto", "-flto", None),
     ("-flto=thin", "-flto", None),
     ("-fveclib=libmvec", "-fveclib", None),
-    ("-mcmodel=medium", "-mlarge-data-threshold", None),
     ("-mllvm -hot-cold-split", "-hot-cold-split", None),
     ("-O1 -fvectorize", "-fvectorize", None),
-    ("-faddrsig", "-faddrsig", None),
     ("-MJ entry.json", "-MJ", "entry.json"),
     ("@hidden.rsp", "-MJ", "entry.json"),
     ("-save-temps", "several steps", "probe.s"),
@@ -79,9 +78,9 @@ def clangs_object(work, flags):
 
 
 def assert_honoured(work, launcher, flags):
-    launcher.clang(*command(f"{flags} -fno-addrsig"), env=EVERY_FILE)
+    launcher.clang(*command(flags), env=EVERY_FILE)
     assert launcher.decision() == "compiled (in one piece)"
-    ours, theirs = take_object(work), clangs_object(work, f"{flags} -fno-addrsig")
+    ours, theirs = take_object(work), clangs_object(work, flags)
     assert ours == theirs
     return ours
 
@@ -91,7 +90,7 @@ def test_honoured_flags_give_clangs_object(work, launcher, scene, flags):
     ours = assert_honoured(work, launcher, " ".join([scene, *flags]))
     for left_out in flags:
         others = [flag for flag in flags if flag != left_out]
-        assert ours != clangs_object(work, " ".join([scene, *others, "-fno-addrsig"])), left_out
+        assert ours != clangs_object(work, " ".join([scene, *others])), left_out
 
 
 def test_the_native_processor_is_honoured(work, launcher):
@@ -122,7 +121,7 @@ def make_profile(work, kind):
 
 def test_a_front_end_profile_is_honoured(work, launcher):
     make_profile(work, "fe")
-    assert assert_honoured(work, launcher, "-fprofile-use=profile.data") != clangs_object(work, "-fno-addrsig")
+    assert assert_honoured(work, launcher, "-fprofile-use=profile.data") != clangs_object(work, "")
 
 
 def test_a_profile_of_ir_runs_the_plain_compiler(work, launcher):

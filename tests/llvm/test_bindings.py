@@ -73,7 +73,9 @@ def test_every_number_is_the_headers(work):
         "GlobalUnnamedAddr": ir_module._GLOBAL_UNNAMED_ADDRESS,
         "ReturnStatusAction": session._RETURN_STATUS,
         "ObjectFile": module._OBJECT_FILE,
-        "HiddenVisibility": symbols._HIDDEN,
+        "AssemblyFile": module._ASSEMBLY_FILE,
+        "InternalLinkage": symbols._INTERNAL,
+        "PrivateLinkage": symbols._PRIVATE,
         "AttributeFunctionIndex": capi.FUNCTION_INDEX,
     }
     assert refuted(work, (f"unsigned(LLVM{name}) == {number}" for name, number in numbers.items())) == ""
