@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+import parpm
+
 HAZARDS = Path(__file__).with_name("hazards")
 CASES = sorted(path.parent.name for path in HAZARDS.glob("*/expected.txt"))
 WITHOUT_FUNCTIONS = {"empty-module", "data-only"}
@@ -14,6 +16,11 @@ ONLY_X86 = {
 }
 # These test what the optimiser does, and clang fails them at -O0 too.
 NEED_OPTIMISATION = {"always-inline", "object-size"}
+# These fit into one shard of size 30.
+SMALL = {
+    *("associated-metadata", "available-externally", "local-binding", "merged-into-import", "object-size"),
+    *("prefix-data", "raised-alignment", "relative-table", "unnamed-globals"),
+}
 
 
 def flags_in(case, name):
@@ -21,32 +28,51 @@ def flags_in(case, name):
     return path.read_text().split() if path.exists() else []
 
 
-def check(work, case, flags, *, target=(), linker=(), runner=()):
-    """Build and run the case. Returns the fewest shards that any of its modules had."""
-    folder, cflags, ldflags = HAZARDS / case, [*flags_in(case, "cflags"), *target], flags_in(case, "ldflags")
-    objects, counts = [], []
-    for source in [*folder.glob("main.*"), *folder.glob("second.*")]:
-        module = source if source.suffix == ".ll" else work.bitcode(source, *cflags)
-        compiled, stats = work.compile(module, "--no-cache", *flags, *target, output=f"{source.stem}.o")
-        work.tool("clang", "-O2", "-fPIC", *target, "-c", module, "-o", "reference.o")
-        assert work.strong_symbols(compiled) == work.strong_symbols("reference.o")
-        objects.append(compiled)
-        counts.append(stats["shards"])
-    others = [work.folder / f"{source.stem}.o" for source in folder.glob("other.*")]
-    for source, other in zip(folder.glob("other.*"), others, strict=True):
-        work.tool("clang", "-O2", "-fPIC", *cflags, "-c", source, "-o", other)
+class Case:
+    """A case's modules, and all that clang makes of it."""
 
-    driver, program = "clang++" if any(folder.glob("*.cpp")) else "clang", work.folder / "program"
-    if "-shared" in ldflags:
-        work.tool(driver, *target, *objects, *ldflags, "-o", work.folder / "libcase.so", cwd=folder)
-        orders = [[*others, work.folder / "libcase.so"]]
-    else:
-        # The second order makes the linker discard parpm's copy of each comdat group.
-        orders = [[*objects, *others, *ldflags], *([[*others, *objects, *ldflags]] if others else [])]
-    for inputs in orders:
-        work.tool(driver, *target, *linker, *inputs, "-o", program, cwd=folder)
-        assert work.run(*runner, program).stdout == (folder / "expected.txt").read_text()
-    return min(counts)
+    def __init__(self, work, name, target=()):
+        self.work, self.folder, self.target = work, HAZARDS / name, target
+        cflags, self.ldflags = [*flags_in(name, "cflags"), *target], flags_in(name, "ldflags")
+        self.modules, self.strong_symbols, self.others = [], [], []
+        for source in [*self.folder.glob("main.*"), *self.folder.glob("second.*")]:
+            self.modules.append(source if source.suffix == ".ll" else work.bitcode(source, *cflags))
+            work.tool("clang", "-O2", "-fPIC", *target, "-c", self.modules[-1], "-o", "reference.o")
+            self.strong_symbols.append(work.strong_symbols("reference.o"))
+        for source in self.folder.glob("other.*"):
+            self.others.append(work.folder / f"{source.stem}.o")
+            work.tool("clang", "-O2", "-fPIC", *cflags, "-c", source, "-o", self.others[-1])
+
+    def check(self, objects, linker=(), runner=()):
+        """Compare the symbols of one object for each module, and link and run them."""
+        work, folder, target, others, ldflags = self.work, self.folder, self.target, self.others, self.ldflags
+        assert [work.strong_symbols(path) for path in objects] == self.strong_symbols
+        driver, program = "clang++" if any(folder.glob("*.cpp")) else "clang", work.folder / "program"
+        if "-shared" in ldflags:
+            work.tool(driver, *target, *objects, *ldflags, "-o", work.folder / "libcase.so", cwd=folder)
+            orders = [[*others, work.folder / "libcase.so"]]
+        else:
+            # The second order makes the linker discard parpm's copy of each comdat group.
+            orders = [[*objects, *others, *ldflags], *([[*others, *objects, *ldflags]] if others else [])]
+        for inputs in orders:
+            work.tool(driver, *target, *linker, *inputs, "-o", program, cwd=folder)
+            assert work.run(*runner, program).stdout == (folder / "expected.txt").read_text()
+
+
+def check(work, name, flags, *, target=(), linker=(), runner=()):
+    """Build the case with the command, and run it. Returns the fewest shards that any of its modules had."""
+    case = Case(work, name, target)
+    compiled = [
+        work.compile(module, "--no-cache", *flags, *target, output=f"{module.stem}.o") for module in case.modules
+    ]
+    case.check([path for path, _ in compiled], linker, runner)
+    return min(stats["shards"] for _, stats in compiled)
+
+
+@pytest.fixture(scope="module")
+def compiler():
+    with parpm.Compiler(workers=1, cache=False) as compiler:
+        yield compiler
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -61,10 +87,21 @@ def test_finest_split_without_optimisation(work, case):
     assert shards > 1 or case in WITHOUT_FUNCTIONS
 
 
+@pytest.mark.parametrize("name", sorted(set(CASES) - WITHOUT_FUNCTIONS))
+def test_middle_sizes(work, compiler, name):
+    """Shards then hold several functions, which inline each other and import from other shards."""
+    case = Case(work, name)
+    for size in (4, 8, 14) if name in SMALL else (8, 20, 30):
+        results = [compiler.compile(module, parpm.Options(shard_size=size)) for module in case.modules]
+        assert all(result.stats["shards"] > 1 for result in results), f"not split at size {size}"
+        case.check([work.write(f"size{size}-{index}.o", result.output) for index, result in enumerate(results)])
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_clustered_split_then_merge(work, case):
     """A module pass after the standard pipeline makes the shards merge and split again."""
-    check(work, case, ["--passes", "default<O3>,verify", "--shard-size", "8"])
+    shards = check(work, case, ["--passes", "default<O3>,verify", "--shard-size", "8"])
+    assert shards > 1 or case in WITHOUT_FUNCTIONS
 
 
 @pytest.mark.system_tools

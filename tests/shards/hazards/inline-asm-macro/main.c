@@ -1,5 +1,6 @@
 // Rule: a macro or label that one function's assembly defines is there for later functions' assembly.
 #include <stdio.h>
+#include "../bystanders.h"
 #define NOINLINE __attribute__((noinline))
 
 NOINLINE void define(void) {
