@@ -50,7 +50,7 @@ def quality(options: argparse.Namespace) -> Outcome:
 
 
 def scale(options: argparse.Namespace) -> Outcome:
-    modules = scale_modules(options.cases, options.functions, options.copies)
+    modules = scale_modules(options.cases, options.functions, options.entries, options.copies)
     results = measure_scale(modules, options.parpm_args, max(options.jobs), options.runs, options.memory)
     print_scale(results)
     return results, True
@@ -108,6 +108,7 @@ def _parser() -> argparse.ArgumentParser:
             "default": 20_000,
             "help": "in the smaller generated module; default: 20000",
         },
+        "--entries": {"type": _positive, "default": 4000, "help": "in the smaller table of pointers; default: 4000"},
         "--copies": {
             "type": _positive,
             "default": 10,
@@ -134,7 +135,7 @@ def _parser() -> argparse.ArgumentParser:
     add("all", "run speed, then quality", [speed, quality], f"{shared} --levels --memory --limit --plot")
     add("speed", "time whole compiles against clang", [speed], f"{shared} --memory --limit --plot")
     add("quality", "check and measure the generated code", [quality], f"{shared} --levels")
-    sizes = "--cases --functions --copies"
+    sizes = "--cases --functions --entries --copies"
     add("scale", "time very large and very small modules", [scale], f"{sizes} --runs --memory {common}")
     seeds = "--count --seed --generators --keep"
     add("differential", "compare parpm with clang on generated programs", [differential], f"{seeds} {common}")

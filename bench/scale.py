@@ -1,4 +1,4 @@
-"""Measure how parpm's time and memory grow with the module, from ten lines to ten SQLites."""
+"""Measure how parpm's time and memory grow with the module, from ten lines to ten SQLites, and with a table."""
 
 import random
 import re
@@ -16,8 +16,11 @@ from bench.report import print_table, progress
 from bench.store import file_digest, stored
 from parpm.benchmark.measure import Memory, peak_memory, spread, time_steps
 
-CASES = ("tiny", "functions", "sqlite")
+TABLES = ("numbers", "function-pointers", "variable-pointers", "labels", "long-line")
+CASES = ("tiny", "functions", "sqlite", *TABLES)
 FAMILY = 10  # generated functions that belong together, like those of one source file
+NUMBERS_PER_POINTER = 25  # a number costs so much less that a table needs this many to outweigh start-up
+LABELS = 100  # in each function whose labels a table lists
 
 TEN_LINES = """int printf(const char *, ...);
 static int collatz(unsigned n) {
@@ -30,6 +33,11 @@ int main(int argc, char **argv) {
   return 0;
 }
 """
+_READER = """define i8 @NAME(i64 %offset) {
+  %at = getelementptr i8, ptr @table, i64 %offset
+  %byte = load i8, ptr %at
+  ret i8 %byte
+}"""
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,7 @@ class Module:
     case: str
     size: str
     bitcode: Path
+    flags: tuple[str, ...] = ()
 
 
 @dataclass
@@ -48,7 +57,7 @@ class Scale:
     memory: Memory | None
 
 
-def scale_modules(cases: Sequence[str], functions: int, copies: int) -> list[Module]:
+def scale_modules(cases: Sequence[str], functions: int, entries: int, copies: int) -> list[Module]:
     """Return each case's modules, the smaller first."""
     modules = []
     if "tiny" in cases:
@@ -58,7 +67,59 @@ def scale_modules(cases: Sequence[str], functions: int, copies: int) -> list[Mod
             modules.append(Module("functions", f"{count:,}", many_functions(count)))
     if "sqlite" in cases:
         modules += [Module("sqlite", f"{count}x", renamed_copies(SQLITE.bitcode(), count)) for count in (1, copies)]
+    for case in TABLES:
+        if case in cases:
+            least = entries * NUMBERS_PER_POINTER if case == "numbers" else entries
+            # A table adds few instructions or none, so the default size would leave the module in one piece.
+            # Size 1 would give every variable a shard.
+            split = ("--shard-size", "2")
+            modules += [Module(case, f"{count:,}", table(case, count), split) for count in (least, least * copies)]
     return modules
+
+
+def table(case: str, count: int) -> Path:
+    """Generate a few small functions beside one table, or one instruction, with `count` entries."""
+
+    def make(output: Path) -> None:
+        readers = (_READER.replace("NAME", f"read{index}") for index in range(3))
+        # LLVM's own parser is slow for a constant that names what comes after it, so the table goes last.
+        lines = [f'target triple = "{run([clang, "-dumpmachine"]).strip()}"', *readers, *_table_lines(case, count)]
+        output.with_suffix(".ll").write_text("\n".join(lines))
+        run([llvm_tool("llvm-as"), output.with_suffix(".ll"), "-o", output])
+
+    clang = llvm_tool("clang")
+    return stored(f"{case}-{count}.bc", [version_of(clang), file_digest(Path(__file__))], make)
+
+
+def _table_lines(case: str, count: int) -> list[str]:
+    def each(pattern: str) -> list[str]:
+        return [pattern.format(index) for index in range(count)]
+
+    def array(element: str, values: list[str]) -> str:
+        return f"@table = constant [{len(values)} x {element}] [{element} {f', {element} '.join(values)}]"
+
+    match case:
+        case "numbers":
+            return [array("i32", [str(index * 48271 % (2**31 - 1)) for index in range(count)])]
+        case "function-pointers":
+            return [*each("declare void @f{}()"), array("ptr", each("@f{}"))]
+        case "variable-pointers":
+            return [*each("@v{0} = internal global i32 {0}"), array("ptr", each("@v{}"))]
+        case "labels":
+            # LLVM itself is slower than linear in the size of a function, so each has only some of the labels.
+            owners = [range(start, min(start + LABELS, count)) for start in range(0, count, LABELS)]
+            lines = []
+            for labels in owners:
+                lines.append(f"define i32 @jump{labels.start}(ptr %to) {{")
+                lines.append(f"indirectbr ptr %to, [{', '.join(f'label %l{label}' for label in labels)}]")
+                lines += [*(f"l{label}: ret i32 {label}" for label in labels), "}"]
+            addresses = [f"blockaddress(@jump{labels.start}, %l{label})" for labels in owners for label in labels]
+            return [*lines, array("ptr", addresses)]
+        case _:
+            # The operands of a bundle make a long instruction that costs code generation nothing.
+            bundles = ", ".join(each('"align"(ptr @v{}, i64 4)'))
+            function = ["define void @promise() {", f"call void @llvm.assume(i1 true) [{bundles}]", "ret void", "}"]
+            return [*each("@v{} = external global i8"), *function, array("i32", ["1", "2"])]
 
 
 def many_functions(count: int) -> Path:
@@ -112,7 +173,8 @@ def measure_scale(
     for module in modules:
         progress(f"scale: {module.case}, {module.size}")
         with tempfile.TemporaryDirectory() as scratch:
-            steps = [[parpm_command(module.bitcode, Path(scratch, "output.o"), "2", "-j", str(jobs), *parpm_options)]]
+            flags = ["-j", str(jobs), *module.flags, *parpm_options]
+            steps = [[parpm_command(module.bitcode, Path(scratch, "output.o"), "2", *flags)]]
             timings = [time_steps(steps, jobs) for _ in range(runs)]
             peak = peak_memory(steps, jobs) if memory else None
         wall, cpu = [timing.wall for timing in timings], [timing.cpu for timing in timings]
