@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import trio
 
 from parpm.cache.jobs import JobCache
+from parpm.cache.named_files import NamedFiles
 from parpm.coordinator import compile_module
 from parpm.dispatch import DiagnosticsCallback, Dispatcher, ProgressCallback
 from parpm.errors import Diagnostic, ParpmError, first_cause
@@ -16,7 +17,7 @@ from parpm.plugin_files.locating import packed_plugins
 from parpm.results import Input, Result
 from parpm.stats import statistics
 from parpm.trace import chrome_trace
-from parpm_workers.pools.pool import Pool
+from parpm_workers.pools.pool import Pool, job_directory
 
 if TYPE_CHECKING:
     from parpm.cache.store import Store
@@ -36,9 +37,11 @@ async def compile_inputs(
     on_diagnostics: DiagnosticsCallback | None = None,
 ) -> Result:
     """Compile the inputs as one module. A failure is a `ParpmError` that carries the diagnostics so far."""
-    cache = JobCache(store, verify=verify_cache) if store else None
+    named = NamedFiles(options, job_directory.get())
+    cache = await JobCache.open(store, options, named, verify=verify_cache) if store else None
     plugins = await trio.to_thread.run_sync(packed_plugins, options.plugins)
     jobs = Dispatcher(pool, pool.scratch / os.urandom(8).hex(), cache, progress, plugins, on_diagnostics)
+    jobs.confine(options.llvm_args, to_this_machine=named.needs_this_machine)
     key = await cache.result_key([source.data for source in inputs], options, plugins) if cache else ""
     if cache and (stored := await cache.result(key)):
         stats = statistics([], jobs.now(), pool.size) | {"shards": stored["shards"]}

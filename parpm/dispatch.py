@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import os
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -13,6 +14,7 @@ from typing import Any
 from parpm import logs
 from parpm.cache.jobs import JobCache
 from parpm.errors import Diagnostic, ParpmError, WorkerCrashed
+from parpm.llvm.lasting_flags import lasting
 from parpm.stats import JobRecord, StageRecord
 from parpm_workers.job import Job
 from parpm_workers.pools.pool import Pool
@@ -40,8 +42,8 @@ class Task:
     async def run(self, job: Job) -> dict[str, Any]:
         dispatcher = self.dispatcher
         start = dispatcher.now()
-        job = dispatcher.with_plugins(job)
         cache = dispatcher.cache if job.portable else None
+        job = dispatcher.placed(job)
         try:
             outcome, cached = (
                 await cache.run(job, dispatcher.pool) if cache else (await dispatcher.pool.run(job), False)
@@ -89,6 +91,14 @@ class Dispatcher:
         self._tasks: dict[tuple[int, int], Task] = {}
         self._busy_lanes: set[int] = set()
         self._done = 0
+        self._lasting_flags: tuple[str, ...] = ()
+        self._may_travel = True
+
+    def confine(self, llvm_args: Sequence[str], *, to_this_machine: bool) -> None:
+        self._lasting_flags, self._may_travel = lasting(llvm_args), not to_this_machine
+        if self._lasting_flags:
+            # Not even a compile with the same flags may follow: they may count, or read a file only once.
+            self.realm = os.urandom(16).hex()
 
     def now(self) -> float:
         return time.monotonic() - self._started
@@ -128,12 +138,12 @@ class Dispatcher:
     def say(self, diagnostic: Diagnostic) -> None:
         self._tasks[max(self._tasks)].diagnostics.append(diagnostic)
 
-    def with_plugins(self, job: Job) -> Job:
+    def placed(self, job: Job) -> Job:
         """Every job is in the realm, so that a compile needs one set of workers."""
-        if not self.plugins:
-            return job
-        reads = {**job.reads, "plugins": str(self.plugins_file)} if job.kind in _RUN_PASSES else job.reads
-        return job._replace(reads=reads, realm=self.realm)
+        if self.plugins and job.kind in _RUN_PASSES:
+            job = job._replace(reads={**job.reads, "plugins": str(self.plugins_file)})
+        portable = job.portable and self._may_travel
+        return job._replace(realm=self.realm, lasting_flags=self._lasting_flags, portable=portable)
 
     async def explained(self, error: ParpmError, reproducer_dir: str | None) -> ParpmError:
         """If a pass is to blame for the error, one that names the pass, the function and a reproducer."""

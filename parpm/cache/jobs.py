@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 import trio
 
 from parpm.cache.keys import host_processor, key_for
+from parpm.cache.named_files import NamedFiles
 from parpm.errors import Diagnostic, ParpmError
+from parpm.llvm.lasting_flags import depend_on_earlier_jobs
 from parpm.options import Options
 from parpm_workers.job import Job, Outcome
 from parpm_workers.pools.pool import Pool
@@ -19,22 +21,29 @@ if TYPE_CHECKING:
 class JobCache:
     """A store that fails is left alone for the rest of the compile, with one warning."""
 
-    def __init__(self, store: "Store", *, verify: bool) -> None:
-        self._store, self._verify = store, verify
+    def __init__(self, store: "Store", named: NamedFiles, digests: dict[str, bytes], verify: bool) -> None:
+        self._store, self._named, self._digests, self._verify = store, named, digests, verify
         self.warnings: list[Diagnostic] = []
+
+    @classmethod
+    async def open(cls, store: "Store", options: Options, named: NamedFiles, *, verify: bool) -> "JobCache | None":
+        """None if no key can cover what the compile depends on."""
+        if depend_on_earlier_jobs(options.llvm_args):
+            return None
+        digests = await trio.to_thread.run_sync(named.digests)
+        return None if digests is None else cls(store, named, digests, verify)
 
     async def run(self, job: Job, pool: Pool) -> tuple[Outcome, bool]:
         """The job's outcome, and whether it came from the cache."""
-        key = key_for(
-            [job.kind, job.arguments, list(job.writes)], (Path(path).read_bytes() for path in job.reads.values())
-        )
+        description = [job.kind, job.arguments, list(job.writes), self._digests]
+        key = key_for(description, (Path(path).read_bytes() for path in job.reads.values()))
         stored = await self._use(self._store.get, key)
         if stored and not self._verify:
             for role, path in job.writes.items():
                 Path(path).write_bytes(stored["files"][role])
             return Outcome.from_data(stored["outcome"]), True
         outcome = await pool.run(job)
-        if outcome.error is None and not outcome.result.get("uncacheable"):
+        if outcome.error is None and not outcome.result.get("uncacheable") and self._named.unchanged():
             files = {role: Path(path).read_bytes() for role, path in job.writes.items()}
             await self._use(self._store.put, key, {"outcome": outcome, "files": files})
             if stored and stored["files"] != files:
@@ -43,13 +52,15 @@ class JobCache:
 
     async def result_key(self, inputs: Sequence[bytes], options: Options, plugins: bytes) -> str:
         settings = {**options.to_data(), "reproducer_dir": None}
-        description = ["result", settings, host_processor() if options.cpu == "native" else None]
+        description = ["result", settings, host_processor() if options.cpu == "native" else None, self._digests]
         return await trio.to_thread.run_sync(key_for, description, [*inputs, plugins])
 
     async def result(self, key: str) -> Any:
         return None if self._verify else await self._use(self._store.get, key)
 
     async def keep_result(self, key: str, result: dict[str, Any]) -> None:
+        if not self._named.unchanged():
+            return
         stored = await self._use(self._store.get, key) if self._verify else None
         await self._use(self._store.put, key, result)
         await self._use(self._store.trim)

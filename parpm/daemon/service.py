@@ -12,6 +12,7 @@ from typing import Any
 import trio
 
 from parpm import logs
+from parpm.cache.named_files import NamedFiles
 from parpm.cache.store import Store
 from parpm.compilation import compile_inputs
 from parpm.daemon.installation import installation
@@ -173,9 +174,12 @@ async def identity_of(request: CompileRequest, inputs: Sequence[Input]) -> objec
     except ParpmError:
         # Its own compile will say what is wrong.
         return object()
+    named = await trio.to_thread.run_sync(NamedFiles(options, request.directory).digests)
+    if named is None:
+        return object()
     cache = (request.use_cache, request.verify_cache, request.cache_folder, request.cache_size)
     # Plugins and LLVM's flags may name files.
-    return (options, plugins, cache, request.directory if plugins or options.llvm_args else None, inputs)
+    return (options, plugins, named, cache, request.directory if plugins or options.llvm_args else None, inputs)
 
 
 def _store(request: CompileRequest) -> Store:

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from parpm.errors import ParpmError, readable
 from parpm.llvm.capi import library, llvm
+from parpm.llvm.lasting_flags import lasting
 
 _BACK_ENDS = (
     *("X86", "AArch64", "ARM", "RISCV", "PowerPC", "SystemZ", "LoongArch", "Mips", "Sparc", "WebAssembly"),
@@ -20,6 +21,7 @@ _FatalHandler = ctypes.CFUNCTYPE(None, ctypes.c_char_p)
 _turn = threading.Condition()
 _thread = threading.local()
 _flags: tuple[str, ...] | None = None
+_left_behind: set[str] = set()
 _users = 0
 _initialised = False
 
@@ -38,6 +40,12 @@ def llvm_flags(flags: Sequence[str] = ()) -> Iterator[None]:
         yield
     finally:
         _leave()
+
+
+def flags_left_behind() -> set[str]:
+    """The lasting flags that this process has ever been given."""
+    with _turn:
+        return set(_left_behind)
 
 
 def on_fatal_error(handler: Callable[[str], NoReturn]) -> None:
@@ -63,6 +71,7 @@ def _set_flags(flags: tuple[str, ...]) -> None:
     _flags = None
     _initialise()
     llvm.ResetFlags()
+    _left_behind.update(lasting(flags))
     for flag in flags:
         # One at a time, so that the error can name the flag.
         arguments = (ctypes.c_char_p * 2)(b"parpm", flag.encode(errors="surrogateescape"))

@@ -179,3 +179,13 @@ def test_an_absent_scheduler_is_one_error(work):
         )
         assert "must start with tls://" in refusal(work, *on(address), "--tls-cert=big.c", "--tls-ca-file=big.c")
         assert "go together" in refusal(work, f"--scheduler={address}", "-o", "remote.o")
+
+
+def test_flags_stay_with_their_compile_and_named_files_are_read_here(work, farm_folder):
+    sections = "--llvm-arg=-basic-block-sections=list"
+    work.write("list", "v1\nf f0\nc 0\n")
+    with Farm(farm_folder) as farm:
+        farm.add_worker("only")
+        for flags in (["--llvm-arg=-opt-disable=instcombine"], [], [sections]):
+            work.parpm(*COMPILE, *flags, *on(farm.address))
+            assert (work.folder / "remote.o").read_bytes() == local_object(work, *flags)

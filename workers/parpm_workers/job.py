@@ -1,5 +1,6 @@
 """A job and its outcome. Both are plain data, so every pool runs the same code."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from parpm.errors import Diagnostic
@@ -18,7 +19,9 @@ class Job(NamedTuple):
     Such a job can be cached or sent to another machine. Any other may use the compile's whole folder.
     """
     realm: str = ""
-    """Identifies the plugin code that the job loads. A worker process only ever serves one realm."""
+    """Identifies what the job leaves in a process: plugin code and flags. A worker only ever serves one realm."""
+    lasting_flags: Sequence[str] = ()
+    """Those of its compile's LLVM flags that a reset may not undo."""
 
 
 class Outcome(NamedTuple):

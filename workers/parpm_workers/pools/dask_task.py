@@ -65,7 +65,7 @@ async def _run(pool: ProcessPool, job: Job) -> Outcome:
 
 
 def _own_pool() -> ProcessPool:
-    """Each of Dask's threads keeps one child. The pool replaces it when a job brings other plugins."""
+    """Each of Dask's threads keeps one child. The pool replaces it when a job is in another realm."""
     if not hasattr(_thread, "pool"):
         _thread.pool = ProcessPool(1, recycle_above=_RECYCLE_ABOVE)
     pool: ProcessPool = _thread.pool

@@ -60,7 +60,7 @@ class ProcessPool(Pool):
         super().close()
 
     def _take_idle(self, realm: str) -> WorkerProcess | None:
-        """Plugins cannot be unloaded, so a worker that has served another realm will not do."""
+        """Plugins and lasting flags cannot be undone, so a worker that has served another realm will not do."""
         self._bury_dead()
         for wanted in (realm, None):
             for worker in self._idle:

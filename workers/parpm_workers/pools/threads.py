@@ -7,7 +7,7 @@ from typing import NoReturn
 import trio
 
 from parpm.errors import Diagnostic
-from parpm.llvm.process_state import on_fatal_error
+from parpm.llvm.process_state import flags_left_behind, on_fatal_error
 from parpm_workers.job import Job, Outcome
 from parpm_workers.jobs.registry import fatal_outcome, run_job
 from parpm_workers.pools.pool import Pool
@@ -42,7 +42,19 @@ class ThreadPool(Pool):
         outcome = await receiver.receive()
         if isinstance(outcome, BaseException):
             raise outcome
-        return outcome
+        return _with_flags_left_behind(job, outcome)
 
     def warm_up(self) -> None:
         """Threads start at once."""
+
+
+def _with_flags_left_behind(job: Job, outcome: Outcome) -> Outcome:
+    """This process cannot be replaced. Asked after the job, since another compile may set its flags meanwhile."""
+    left = flags_left_behind()
+    if others := sorted(left.difference(job.lasting_flags)):
+        message = (
+            f"another compile in this process set {' '.join(others)}, which LLVM may still apply, "
+            "so the result is not cached. The process back end keeps compiles apart"
+        )
+        outcome.diagnostics.append(Diagnostic("warning", message))
+    return outcome._replace(result={**outcome.result, "uncacheable": True}) if left else outcome

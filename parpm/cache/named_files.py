@@ -1,0 +1,78 @@
+"""The files that a compile's LLVM flags and pass parameters may name.
+
+LLVM does not say which of its options are paths, so every value is taken for one.
+"""
+
+import errno
+import hashlib
+import os
+import re
+import stat
+from collections.abc import Iterator
+
+from parpm.llvm.lasting_flags import lasting, name_of
+from parpm.options import Options
+
+# These read files whose names they work out themselves.
+_INDIRECT = re.compile(r"load|polly-import.*|.*-channel-base")
+# Each process sees something else under these names.
+_PER_PROCESS = re.compile(r"-|/+(dev/(fd/|std)|proc/).*")
+_NO_SUCH_FILE = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
+
+
+class NamedFiles:
+    """As they are when this is made. Relative paths start at `directory`, or else at this process's."""
+
+    def __init__(self, options: Options, directory: str | None) -> None:
+        self._paths = {name: os.path.join(directory or "", name) for name in sorted(set(_values(options))) if name}
+        self._indirect = any(_INDIRECT.fullmatch(name_of(flag)) for flag in options.llvm_args)
+        self._stamps = self._look()
+
+    @property
+    def needs_this_machine(self) -> bool:
+        """A path that leads nowhere here may lead somewhere on another machine."""
+        return self._stamps != {} or any("/" in name for name in self._paths)
+
+    def digests(self) -> dict[str, bytes] | None:
+        """Of those that exist, or None if contents cannot stand for what LLVM will read."""
+        if self._stamps is None:
+            return None
+        digests = {}
+        try:
+            for name in self._stamps:
+                with open(self._paths[name], "rb") as file:
+                    digests[name] = hashlib.file_digest(file, "sha256").digest()
+        except OSError:
+            return None
+        return digests
+
+    def unchanged(self) -> bool:
+        """False after an edit during the compile, and for a file that the compile itself writes."""
+        return self._look() == self._stamps
+
+    def _look(self) -> dict[str, tuple[int, ...]] | None:
+        if self._indirect or any(map(_PER_PROCESS.fullmatch, self._paths)):
+            return None
+        stamps: dict[str, tuple[int, ...]] = {}
+        for name, path in self._paths.items():
+            try:
+                found = os.stat(path)
+            except OSError as error:
+                if error.errno in _NO_SUCH_FILE:
+                    continue
+                return None
+            except ValueError:  # It holds a NUL, at which LLVM would end it.
+                return None
+            if not stat.S_ISREG(found.st_mode):
+                return None
+            stamps[name] = (found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+        return stamps
+
+
+def _values(options: Options) -> Iterator[str]:
+    for flag in lasting(options.llvm_args):
+        value = flag.partition("=")[2]
+        yield from (value, *value.split(","))
+    for parameters in re.findall(r"<([^(),]*)>", options.passes or ""):
+        for parameter in parameters.split(";"):
+            yield parameter.split("=", 1)[-1]

@@ -1,0 +1,42 @@
+"""Which of LLVM's flags may outlast the job that sets them.
+
+LLVM's reset restores an option's own value. It does not undo a callback, storage elsewhere or a value that was read
+once. So a flag lasts unless it is listed here, and `tests/cache/test_lasting_flags.py` tries each one that is.
+"""
+
+from collections.abc import Iterable
+
+_PARPM = """
+    disable-auto-upgrade-debug-info relocation-model code-model mcpu mattr emit-call-site-info addrsig
+    large-data-threshold inlinedefault-threshold locally-hot-callsite-threshold preserve-ll-uselistorder
+"""
+_LAUNCHER = """
+    function-sections data-sections unique-section-names nozero-initialized-in-bss use-ctors emulated-tls
+    enable-tlsdesc x86-relax-relocations mc-relax-all enable-no-infs-fp-math enable-no-nans-fp-math fp-contract
+    debugger-tune strict-dwarf force-dwarf-frame-section target-abi align-loops vectorize-loops vectorize-slp
+    interleave-loops unroll-threshold-default unroll-threshold-aggressive unroll-allow-partial unroll-runtime
+    unroll-peel-max-count
+"""
+_AFTER_MLLVM = """
+    inline-threshold inlinehint-threshold inlinecold-threshold force-vector-width force-vector-interleave
+    slp-threshold unroll-threshold unroll-count unroll-max-count align-all-functions align-all-nofallthru-blocks
+    x86-branches-within-32B-boundaries x86-align-branch x86-align-branch-boundary x86-pad-max-prefix-size
+    x86-asm-syntax x86-cmov-converter generate-arange-section
+"""
+RESETTABLE = frozenset((_PARPM + _LAUNCHER + _AFTER_MLLVM).split())
+"""None of them names a file, either."""
+
+# These count through all of a worker's jobs, even if they are set again.
+_COUNTING = frozenset({"opt-bisect", "opt-bisect-limit", "debug-counter"})
+
+
+def name_of(flag: str) -> str:
+    return flag.lstrip("-").partition("=")[0]
+
+
+def lasting(flags: Iterable[str]) -> tuple[str, ...]:
+    return tuple(flag for flag in flags if name_of(flag) not in RESETTABLE)
+
+
+def depend_on_earlier_jobs(flags: Iterable[str]) -> bool:
+    return not _COUNTING.isdisjoint(map(name_of, flags))
