@@ -53,7 +53,7 @@ class Shards:
                 except ParpmError as error:
                     # Inline assembly, say, may be valid only where the whole module would have had it inlined.
                     refused = generates_code and Diagnostic("error", str(error)) in task.diagnostics
-                    outcomes[index] = NeedsOnePiece(str(error), is_fault=True) if refused else error
+                    outcomes[index] = NeedsOnePiece(str(error).partition("\n")[0], is_fault=True) if refused else error
                 done[index].set()
 
         async with trio.open_nursery() as tasks:

@@ -10,7 +10,8 @@ import re
 import stat
 from collections.abc import Iterator
 
-from parpm.llvm.lasting_flags import lasting, name_of
+from parpm.llvm.flags import name_of
+from parpm.llvm.lasting_flags import lasting
 from parpm.options import Options
 
 # These read files whose names they work out themselves.

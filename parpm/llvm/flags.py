@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 
 
+def name_of(flag: str) -> str:
+    return flag.lstrip("-").partition("=")[0]
+
+
 def flag_value(flags: Sequence[str], name: str) -> str | None:
     """The last one given, as in LLVM. Empty for a flag without a value."""
-    given = (flag.lstrip("-").partition("=") for flag in reversed(flags))
-    return next((value for flag, _, value in given if flag == name), None)
+    return next((flag.partition("=")[2] for flag in reversed(flags) if name_of(flag) == name), None)
 
 
 def is_turned_off(flags: Sequence[str], name: str) -> bool:

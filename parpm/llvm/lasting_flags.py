@@ -6,6 +6,8 @@ once. So a flag lasts unless it is listed here, and `tests/cache/test_lasting_fl
 
 from collections.abc import Iterable
 
+from parpm.llvm.flags import name_of
+
 _PARPM = """
     disable-auto-upgrade-debug-info relocation-model code-model mcpu mattr emit-call-site-info addrsig
     large-data-threshold inlinedefault-threshold locally-hot-callsite-threshold preserve-ll-uselistorder
@@ -28,10 +30,6 @@ RESETTABLE = frozenset((_PARPM + _LAUNCHER + _AFTER_MLLVM).split())
 
 # These count through all of a worker's jobs, even if they are set again.
 _COUNTING = frozenset({"opt-bisect", "opt-bisect-limit", "debug-counter"})
-
-
-def name_of(flag: str) -> str:
-    return flag.lstrip("-").partition("=")[0]
 
 
 def lasting(flags: Iterable[str]) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ _DEFINITION = re.compile(
     re.MULTILINE,
 )
 _NUMBER_OR_REGISTER = re.compile(rb"[ \t,]*+[-%\d]")
+_NUMBER = re.compile(rb"(?<![\w.$])(\d++)(?=[ \t]*+:|[fb]\b)")
 _VERSIONED = re.compile(rb"(?i:\.symver)[ \t]++(%s)" % _WORD)
 _PRINTED_DIRECTIVE = re.compile(rb"^[ \t]*+(\.\w++)(?![ \t]*+=|[\w.$]*+:)", re.MULTILINE)
 _PRINTED_SECTION = re.compile(rb'^\s*+\.section\s++("[^"\n]*+"|[^,\s]++)', re.MULTILINE)
@@ -48,7 +49,12 @@ def examine(module_level: bytes, templates: Iterable[bytes], assemble: Callable[
     """`assemble` gives the statements that LLVM's assembler makes of a text, one to a line."""
     inline = {template: _without_operands(template, number) for number, template in enumerate(templates)}
     has_macros = any(map(_DEFINES_MACROS.search, (module_level, *inline.values())))
-    far = {template: code for template, code in inline.items() if has_macros or not _is_plain(template, code)}
+    borrowed = set().union(*(_borrowed_labels(code) for code in (module_level, *inline.values())))
+    far = {
+        template: code
+        for template, code in inline.items()
+        if has_macros or not _is_plain(template, code) or not borrowed.isdisjoint(_NUMBER.findall(code))
+    }
     written = b"\n".join([module_level, *far.values()])
     # The bytes of an embedded file define nothing, and printing them would take long.
     printed = assemble(_EMBEDS.sub(b".ascii", written)) if written.strip() else b""
@@ -106,6 +112,21 @@ def _is_plain(template: bytes, code: bytes) -> bool:
         labels.add(name)
     # Each shard counts from 0 again, so the number may only tell labels apart.
     return all(word in labels or word.rstrip(b"fb") in labels for word in numbered)
+
+
+def _borrowed_labels(code: bytes) -> set[bytes]:
+    """The numbers of the labels that `1b` or `1f` finds in another piece of assembly."""
+    behind, ahead, borrowed = set(), set[bytes](), set()
+    for found in _NUMBER.finditer(code):
+        direction = code[found.end() : found.end() + 1]
+        if direction == b"f":
+            ahead.add(found[1])
+        elif direction != b"b":
+            behind.add(found[1])
+            ahead.discard(found[1])
+        elif found[1] not in behind:
+            borrowed.add(found[1])
+    return borrowed | ahead
 
 
 def _assigned(code: bytes, *, only_names: bool = False) -> list[bytes]:

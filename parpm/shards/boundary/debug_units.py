@@ -61,27 +61,36 @@ class Descriptions:
             own = homes.get(subject, homes.get(fields(listing, subject).get(b"scope", b""), home))
             for shard in {own, *shards_of[unit]} if repeat and has_file_scope else [own]:
                 lists[shard].setdefault(unit, {}).setdefault(field, []).append(node)
-                if shard != own:
+                if shard != own and field == b"globals":
                     statics[shard].update(dict.fromkeys(self._holders.get(subject, ())))
         return lists, [list(names) for names in statics]
 
     def _read_entries(self, confined: Collection[bytes]) -> Iterator[_Entry]:
         listing = self._listing
+
+        def may_repeat(subject: bytes) -> bool:
+            return not any(name in confined for name in self._holders.get(subject, ()))
+
         for unit in compile_units(listing):
-            for field, subject_field in _SUBJECTS.items():
-                listed = fields(listing, unit).get(field)
-                for node in references(listing.node(listed)) if listed else ():
-                    entry = fields(listing, node)
-                    subject = entry.get(subject_field, node)
-                    while is_a(listing, subject, b"DIImportedEntity") and subject != node:
-                        subject = fields(listing, subject).get(b"entity", node)
-                    holders = self._holders.get(subject, ())
-                    if field == b"globals":
-                        shown = _is_file_static(listing, subject) and not any(name in confined for name in holders)
-                    else:
-                        # A second description of a definition would have no address, and hide the first.
-                        shown = not holders and _is_users_own(listing, entry)
-                    yield _Entry(unit, field, node, subject, shown)
+            used = set()
+            for node, subject in _listed(listing, unit, b"imports"):
+                shown = _is_users_own(listing, fields(listing, node)) and may_repeat(subject)
+                # Or the variable's second description would have no address, and hide the first.
+                used.add(subject if shown else b"")
+                yield _Entry(unit, b"imports", node, subject, shown)
+            for node, subject in _listed(listing, unit, b"globals"):
+                shown = (subject in used or _is_file_static(listing, subject)) and may_repeat(subject)
+                yield _Entry(unit, b"globals", node, subject, shown)
+
+
+def _listed(listing: Listing, unit: bytes, field: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """The entries of one of a unit's lists, each with what it is about."""
+    listed = fields(listing, unit).get(field)
+    for node in references(listing.node(listed)) if listed else ():
+        subject = fields(listing, node).get(_SUBJECTS[field], node)
+        while is_a(listing, subject, b"DIImportedEntity") and subject != node:
+            subject = fields(listing, subject).get(b"entity", node)
+        yield node, subject
 
 
 def described_variables(listing: Listing, name: bytes) -> list[bytes]:

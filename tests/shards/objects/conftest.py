@@ -17,6 +17,6 @@ def compiler():
 @pytest.fixture
 def build(work, compiler, monkeypatch):
     for name in list(os.environ):
-        if name.startswith("PARPM_") and name not in ("PARPM_LLVM", "PARPM_CACHE_DIR"):
+        if name.startswith("PARPM_") and name not in ("PARPM_LLVM", "PARPM_CACHE_DIR", "PARPM_STRICT"):
             monkeypatch.delenv(name)
     return Build(work, compiler)

@@ -140,3 +140,14 @@ def test_functions_call_a_versioned_symbol_by_its_original_name(build, work, for
     for path in build.objects("fares.c", library):
         work.tool("clang", "-shared", path, "-Wl,--version-script=tariffs.map,-z,defs", "-o", "fares.so")
         assert work.output_of(main, work.folder / "fares.so") == "60 80 20 159\n", path.name
+
+
+def test_a_numbered_label_in_another_function_is_the_one_that_is_found(build):
+    source = """
+        int printf(const char *, ...);
+        __attribute__((noinline)) void before(void) { __asm__ volatile("jmp 8f; 7: .byte 11; 8:"); }
+        __attribute__((noinline)) void marker(void) { __asm__ volatile("jmp 8f; 7: .byte 22; 8:"); }
+        __attribute__((noinline)) int read(void) { int x; __asm__("movzbl 7b(%%rip), %0" : "=r"(x)); return x; }
+        int main(void) { printf("%d", read()); }
+    """
+    build.assert_prints("22", build.objects("labels.c", source))

@@ -115,3 +115,34 @@ def test_a_target_with_32_bit_elf_compiles_in_one_piece_with_a_notice(build, wor
     for path in ("clang.o", work.write("parpm.o", result.output)):
         assert "ELF32" in build.readelf(path, "--file-header")
         assert [symbol[3] for symbol in work.strong_symbols(path)] == ["read_line", "read_two"]
+
+
+def test_safe_folding_merges_functions_unless_another_shard_compares_them(build):
+    twins = "".join(
+        f"__attribute__((noinline)) int {name}(int x) {{ return x * 77 + 5; }}\n" for name in ("a", "b", "c", "d")
+    )
+    source = f"""
+        int printf(const char *, ...);
+        {twins}
+        int (*volatile left)(int), (*volatile right)(int);
+        __attribute__((noinline)) void remember(void) {{ left = a; right = b; }}
+        int main(int count, char **words) {{ remember(); printf("%d %d", left == right, c(count) - d(count)); }}
+    """
+    flags = ("-ffunction-sections", "-fvisibility=hidden")
+    for path in build.launched("twins.c", source, *flags):
+        assert build.work.output_of(path, "-fuse-ld=lld", "-Wl,--icf=safe") == "0 0"
+        addresses = {
+            row.split()[-1]: row.split()[0] for row in build.work.tool("llvm-nm", "program").stdout.splitlines()
+        }
+        assert addresses["c"] == addresses["d"], path.name
+
+
+def test_more_sections_than_a_header_can_count(build):
+    count = 66_000
+    variables = "".join(f"@v{number} = global i32 {number}\n" for number in range(count))
+    main = f"define i32 @main() {{\n %v = load volatile i32, ptr @v{count - 1}\n %r = sub i32 %v, {count - 1}\n"
+    module = build.module("many.ll", f"{variables}{main} ret i32 %r\n}}\n")
+    result = build.compiler.compile(module, parpm.Options(level="0", shard_size=20, llvm_args=("-data-sections",)))
+    assert result.stats["shards"] > 1
+    for linker in ("-fuse-ld=lld", "-fuse-ld=bfd"):
+        assert build.work.output_of(build.work.write("many.o", result.output), linker) == ""
