@@ -93,7 +93,7 @@ def test_a_mismatch_leaves_a_reproducer_and_no_cached_result(work, monkeypatch, 
     ((_, message),) = compile_damaged(rename_text).diagnostics
     assert "passed its check" in work.parpm("replay", re.search(r"`parpm replay (.*)`", message)[1]).stderr
     sound = compile_damaged(lambda whole: None)
-    assert (sound.diagnostics, sound.stats["shards"], sound.stats["cache"]["result"]) == ([], 3, False)
+    assert (sound.diagnostics, sound.stats["shards"], sound.stats["cache"]["result"]) == ([], 4, False)
 
 
 def test_a_mismatch_fails_these_tests(compile_damaged):
