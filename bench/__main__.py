@@ -10,10 +10,11 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
+from bench.cases import GENERATORS, choose_case
 from bench.commands import llvm_tool, version_of
 from bench.compilers import INDEPENDENT_CLANGS, PEERS, Compiler, parpm_compiler
 from bench.corpus import PROGRAMS, Program
-from bench.differential import GENERATORS, all_agree, check_cases, choose_case, print_verdicts
+from bench.differential import all_agree, check_cases, print_verdicts
 from bench.projection import print_projection
 from bench.quality import measure_quality, print_quality
 from bench.scale import CASES, measure_scale, print_scale, scale_modules

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.commands import llvm_tool, run, system_tool
@@ -10,11 +11,27 @@ from bench.objects import abridged
 from parpm.benchmark.measure import Command, CommandFailed
 
 # llvm-dwarfdump indents an entry by two spaces for each level below its compile unit.
-VARIABLE = re.compile(r"^0x[0-9a-f]+: (?P<indent> +)DW_TAG_variable\n(?P<attributes>(?: +.*\n)+)", re.MULTILINE)
+ENTRY = re.compile(r"^0x[0-9a-f]+: (?P<indent> *)DW_TAG_(?P<tag>\w+).*\n(?P<attributes>(?: +.*\n)*)", re.MULTILINE)
 NAME = re.compile(r'DW_AT_name\s+\("(.*)"\)')
 LINE = re.compile(r"DW_AT_decl_line\s+\((\d+)\)")
 FIXED_ADDRESS = re.compile(r"DW_AT_location\s+\(DW_OP_addrx? \w+\)")
 FRAME = re.compile(r"^#\d+ +(?:0x\w+ in )?(?P<function>\S+) \(.*?\)(?: at (?P<place>\S+:\d+))?$", re.MULTILINE)
+
+
+@dataclass
+class Descriptions:
+    """How often an object describes each static or global variable, by name and line."""
+
+    in_object: Counter[str] = field(default_factory=Counter)  # external variables, and statics in functions
+    in_units: list[Counter[str]] = field(default_factory=list)  # statics outside functions, for each compile unit
+    file_scope: set[str] = field(default_factory=set)
+
+    def counts(self) -> Counter[str]:
+        """A split file repeats its statics in every unit, so that gdb finds them from every function."""
+        most: Counter[str] = Counter()
+        for unit in self.in_units:
+            most |= unit
+        return self.in_object + most
 
 
 def dwarf_errors(object_file: Path) -> list[str]:
@@ -27,11 +44,16 @@ def dwarf_errors(object_file: Path) -> list[str]:
 
 def description_differences(candidate: Path, reference: Path) -> list[str]:
     """Name the globals that the candidate describes more often than the reference, or not at all."""
-    actual, _ = _described_globals(candidate)
-    expected, required = _described_globals(reference)
+    actual, expected = _described_globals(candidate), _described_globals(reference)
+    counts, allowed = actual.counts(), expected.counts()
+    # With several source files in the reference, a static belongs to only some of the units.
+    statics = expected.file_scope & set(expected.in_units[0]) if len(expected.in_units) == 1 else set()
     findings = {
-        "described more than once": [name for name, count in actual.items() if count > max(1, expected[name])],
-        "not described": [name for name in required if name not in actual],
+        "described more than once": [name for name, count in counts.items() if count > max(1, allowed[name])],
+        "not described": [name for name in expected.file_scope if name not in counts],
+        "missing from a compile unit": [
+            name for name in statics if name in counts and not all(name in unit for unit in actual.in_units)
+        ],
     }
     return [f"globals {finding}: {abridged(names)}" for finding, names in findings.items() if names]
 
@@ -52,21 +74,24 @@ def debugger_differences(probe: DebugProbe, candidate: Command, reference: Comma
     return problems
 
 
-def _described_globals(path: Path) -> tuple[Counter[str], set[str]]:
-    """Count the descriptions of each static or global variable, and name those at file scope."""
-    counts: Counter[str] = Counter()
-    file_scope = set()
-    for entry in VARIABLE.finditer(run([llvm_tool("llvm-dwarfdump"), "--debug-info", path])):
-        attributes = entry["attributes"]
+def _described_globals(path: Path) -> Descriptions:
+    found = Descriptions()
+    parents: list[str] = []
+    for entry in ENTRY.finditer(run([llvm_tool("llvm-dwarfdump"), "--debug-info", path])):
+        tag, attributes, depth = entry["tag"], entry["attributes"], len(entry["indent"]) // 2
+        parents[depth:] = [tag]
+        if tag == "compile_unit":
+            found.in_units.append(Counter())
+        if tag != "variable" or "DW_AT_declaration" in attributes:
+            continue
         name, line = NAME.search(attributes), LINE.search(attributes)
-        if name and line and "DW_AT_declaration" not in attributes:
+        if name and line and (depth == 1 or FIXED_ADDRESS.search(attributes)):
             variable = f"{name[1]}:{line[1]}"
-            at_file_scope = len(entry["indent"]) == 2
-            if at_file_scope:
-                file_scope.add(variable)
-            if at_file_scope or FIXED_ADDRESS.search(attributes):
-                counts[variable] += 1
-    return counts, file_scope
+            if depth == 1:
+                found.file_scope.add(variable)
+            once = "DW_AT_external" in attributes or "subprogram" in parents
+            (found.in_object if once else found.in_units[-1])[variable] += 1
+    return found
 
 
 def _debugger_view(probe: DebugProbe, program: Command) -> tuple[dict[str, str | None], dict[int, str]]:

@@ -1,28 +1,37 @@
 """Compare parpm with clang on generated programs, under varied options."""
 
-import json
-import random
+import argparse
+import os
+import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Sequence
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from unittest import mock
 
-from bench.commands import CommandTimedOut, llvm_tool, run, system_tool
-from bench.compilers import clang_command, parpm_command
+import anyio
+
+import parpm
+from bench.cases import GENERATORS, Case
+from bench.commands import BenchError, CommandTimedOut, llvm_tool, run, system_tool
+from bench.compilers import clang_command
 from bench.corpus import EMIT_UNOPTIMISED
 from bench.debug_info import description_differences, dwarf_errors
 from bench.generator.program import Sources, generate
-from bench.linking import LINKERS, link
-from bench.objects import symbol_differences
+from bench.linking import link
+from bench.object_comparison import object_differences
 from bench.quality import output_differences
 from bench.report import print_table, progress
 from bench.store import store_directory
 from parpm.benchmark.measure import CommandFailed
+from parpm.cli.option_flags import add_option_flags, options_from
 
-GENERATORS = ("csmith", "c", "c++")
 CSMITH_OPTIONS = (
     "--max-funcs=8",
     "--max-block-depth=3",
@@ -32,47 +41,11 @@ CSMITH_OPTIONS = (
     "--max-array-len-per-dim=4",
     "--no-packed-struct",  # Csmith points at packed members, which is undefined
 )
-REFERENCE_SECONDS = 1
-CANDIDATE_SECONDS = 20
+CSMITH_SECONDS = 0.5
+RUN_SECONDS = 20
 COMPILE_SECONDS = 120
-
-
-@dataclass(frozen=True)
-class Placement:
-    """How the module is compiled and linked."""
-
-    flags: tuple[str, ...]
-    shared: bool = False
-
-
-PLACEMENTS = {
-    "pic": Placement(("-fPIC",)),
-    "pie": Placement(("-fPIE",)),
-    "no-pic": Placement(("-fno-pic",)),
-    "shared": Placement(("-fPIC",), shared=True),
-    "shared-local": Placement(("-fPIC", "-fno-semantic-interposition"), shared=True),
-    "shared-interposable": Placement(("-fPIC", "-fsemantic-interposition"), shared=True),
-}
-
-
-@dataclass(frozen=True)
-class Case:
-    seed: int
-    generator: str
-    level: str
-    debug: bool
-    placement: str
-    linker: str
-    shard_size: int
-    exact: bool
-
-    @property
-    def cpp(self) -> bool:
-        return self.generator == "c++"
-
-    @property
-    def flags(self) -> list[str]:
-        return [*PLACEMENTS[self.placement].flags, *(["-g"] if self.debug else [])]
+ONE_PIECE_NOTICE = "compiling on one core"
+VERSION_SCRIPT = "versions.map"
 
 
 @dataclass
@@ -80,22 +53,19 @@ class Verdict:
     case: Case
     skipped: bool = False  # clang's program did not finish
     shards: int = 0
+    one_piece: str | None = None  # the reason that parpm gave for not splitting
     problems: list[str] = field(default_factory=list)
 
+    @property
+    def split(self) -> bool:
+        return self.shards > 1 and self.one_piece is None
 
-def choose_case(seed: int, generators: Sequence[str] = GENERATORS) -> Case:
-    # The generator is chosen apart, so that narrowing the list replays a seed with the same options.
-    pick = random.Random(f"options {seed}").choice
-    return Case(
-        seed,
-        generator=generators[seed % len(generators)],
-        level=pick("0122223333sz"),
-        debug=pick((False, False, True)),
-        placement=pick(list(PLACEMENTS)),
-        linker=pick(LINKERS),
-        shard_size=pick((1, 1, 1, 20, 60, 200)),
-        exact=pick(range(10)) == 0,
-    )
+
+@contextmanager
+def strict_compiler(workers: int) -> Iterator[parpm.Compiler]:
+    """A warm pool. An object that fails parpm's own check is an error, as a second compile would hide the fault."""
+    with mock.patch.dict(os.environ, PARPM_STRICT="1"), parpm.Compiler(workers=workers, cache=False) as compiler:
+        yield compiler
 
 
 def check_cases(cases: Sequence[Case], parpm_options: Sequence[str], jobs: int, keep: Path | None) -> list[Verdict]:
@@ -103,30 +73,36 @@ def check_cases(cases: Sequence[Case], parpm_options: Sequence[str], jobs: int, 
 
     def check(case: Case) -> Verdict:
         with tempfile.TemporaryDirectory() as scratch:
-            verdict = check_case(case, parpm_options, Path(scratch))
+            verdict = check_case(case, compiler, parpm_options, Path(scratch))
             if verdict.problems:
                 kept = shutil.copytree(scratch, failures / f"{case.generator}-{case.seed}", dirs_exist_ok=True)
-                report = "\n".join([str(case), *verdict.problems, f"Replay: {_replay(case, parpm_options)}", ""])
+                report = _report(verdict, parpm_options)
                 (kept / "report.txt").write_text(report)
                 progress(f"{report}Files: {kept}")
         return verdict
 
-    verdicts = []
-    with ThreadPoolExecutor(jobs) as pool:
+    verdicts: list[Verdict] = []
+    start = time.monotonic()
+    with strict_compiler(jobs) as compiler, ThreadPoolExecutor(jobs) as pool:
         for verdict in pool.map(check, cases):
             verdicts.append(verdict)
             if len(verdicts) % 50 == 0:
-                progress(f"differential: {len(verdicts)} of {len(cases)}")
+                counts = ", ".join(f"{count} {name}" for name, count in _counts(verdicts).items())
+                elapsed = time.monotonic() - start
+                progress(f"differential: {len(verdicts)} of {len(cases)} in {elapsed:.0f} s: {counts}")
     return verdicts
 
 
-def check_case(case: Case, parpm_options: Sequence[str], directory: Path) -> Verdict:
+def check_case(case: Case, compiler: parpm.Compiler, parpm_options: Sequence[str], directory: Path) -> Verdict:
     verdict = Verdict(case)
-    reference, candidate, statistics = (directory / name for name in ("clang.o", "parpm.o", "stats.json"))
+    options = _options([*case.parpm_flags, *parpm_options])
+    reference, candidate = directory / "clang.o", directory / "split.o"
     try:
-        bitcode, others = run_front_end(case, _sources(case, directory), directory)
+        sources = _sources(case, directory)
+        bitcode, others = run_front_end(case, sources, directory)
         run(clang_command(bitcode, reference, case.level, *case.flags))
-        expected = link_and_run(case, reference, others, REFERENCE_SECONDS if case.generator == "csmith" else 20)
+        seconds = CSMITH_SECONDS if case.generator == "csmith" else RUN_SECONDS
+        expected = link_and_run(case, reference, others, seconds) if case.setting.runs else None
     except CommandFailed as failure:
         # Csmith does not promise that a program ends, and a few crash even when clang alone builds them.
         crashed = failure.command == [reference.with_suffix("")] and (failure.status or 0) < 0
@@ -135,19 +111,18 @@ def check_case(case: Case, parpm_options: Sequence[str], directory: Path) -> Ver
         else:
             verdict.problems.append(f"the generator or clang is at fault, not parpm: {failure}")
         return verdict
-    options = ["-j", "1", "--shard-size", str(case.shard_size), *(["--exact"] if case.exact else []), *parpm_options]
     try:
-        run(
-            parpm_command(bitcode, candidate, case.level, "--stats-json", statistics, *options), timeout=COMPILE_SECONDS
-        )
-        verdict.shards = json.loads(statistics.read_text())["shards"]
-        verdict.problems += symbol_differences(candidate, reference, bitcode)
+        result = anyio.run(_compile, compiler, bitcode, options)
+        candidate.write_bytes(result.output)
+        verdict.shards, verdict.one_piece = result.stats["shards"], _one_piece_reason(result)
+        verdict.problems += object_differences(candidate, reference, bitcode, sources.vanishing)
         if case.debug:
             errors = dwarf_errors(candidate)
             verdict.problems += [] if errors and dwarf_errors(reference) else errors
             verdict.problems += description_differences(candidate, reference)
-        verdict.problems += output_differences(link_and_run(case, candidate, others, CANDIDATE_SECONDS), expected)
-    except CommandFailed as failure:
+        if expected is not None:
+            verdict.problems += output_differences(link_and_run(case, candidate, others, RUN_SECONDS), expected)
+    except parpm.ParpmError as failure:
         verdict.problems.append(str(failure))
     return verdict
 
@@ -163,31 +138,54 @@ def run_front_end(case: Case, sources: Sources, directory: Path) -> tuple[Path, 
     if sources.ir:
         (directory / "extra.ll").write_text(sources.ir)
         run([llvm_tool("llvm-link"), "module.bc", "extra.ll", "-o", "module.bc"], directory=directory)
-    if not sources.other:
+    if sources.versions:
+        (directory / VERSION_SCRIPT).write_text(sources.versions)
+    if not sources.other or not case.setting.runs:
         return directory / "module.bc", []
     (directory / f"other.{suffix}").write_text(sources.other)
     # Always PIC: a copy relocation would separate a library's variable from its aliases.
-    run([*clang, "-fPIC", "-c", f"other.{suffix}"], directory=directory)
+    run([*clang, "-fPIC", *case.code_generation, "-c", f"other.{suffix}"], directory=directory)
     return directory / "module.bc", [directory / "other.o"]
 
 
 def link_and_run(case: Case, module: Path, others: Sequence[Path], timeout: float) -> str:
-    if PLACEMENTS[case.placement].shared:
-        module = link(case.linker, module.with_suffix(".so"), "-shared", module, cpp=case.cpp)
+    # lld refuses an object that asks for an executable stack unless the command does too.
+    flags = [f"-Wl,{flag}" for flag in ("-zexecstack", *case.link_flags)]
+    script = module.with_name(VERSION_SCRIPT)
+    versions = [f"-Wl,--version-script={script}"] if script.exists() else []
+    if case.shared:
+        module = link(case.linker, module.with_suffix(".so"), "-shared", *flags, *versions, module, cpp=case.cpp)
+    else:
+        flags += versions
     kind = "-no-pie" if case.placement == "no-pic" else "-pie"
     # Whichever object comes first supplies the comdat groups that both define.
     objects = [module, *others] if case.seed % 2 else [*others, module]
-    executable = link(case.linker, module.with_suffix(""), kind, "-pthread", *objects, cpp=case.cpp)
+    executable = link(case.linker, module.with_suffix(""), kind, "-pthread", *flags, *objects, cpp=case.cpp)
     return run([executable], timeout=timeout)
+
+
+async def _compile(compiler: parpm.Compiler, bitcode: Path, options: parpm.Options) -> parpm.Result:
+    with anyio.move_on_after(COMPILE_SECONDS):
+        return await compiler.compile_async(bitcode, options)
+    raise BenchError(f"parpm did not finish in {COMPILE_SECONDS} s")
+
+
+def _options(flags: Sequence[str]) -> parpm.Options:
+    parser = argparse.ArgumentParser(prog="--parpm-args", add_help=False)
+    add_option_flags(parser)
+    return options_from(parser.parse_args(flags))
+
+
+def _one_piece_reason(result: parpm.Result) -> str | None:
+    notices = (said.message for said in result.diagnostics if ONE_PIECE_NOTICE in said.message)
+    return next((notice.removeprefix(f"{ONE_PIECE_NOTICE}: ") for notice in notices), None)
 
 
 def _sources(case: Case, directory: Path) -> Sources:
     if case.generator == "csmith":
         options = [word for option in CSMITH_OPTIONS for word in option.split("=")]
         return Sources(run([system_tool("csmith"), "--seed", str(case.seed), *options], directory=directory))
-    placement = PLACEMENTS[case.placement]
-    interposable = "-fsemantic-interposition" in placement.flags
-    return generate(case.seed, cpp=case.cpp, shared=placement.shared, interposable=interposable)
+    return generate(case.seed, case.setting)
 
 
 def _csmith_headers() -> Path:
@@ -196,10 +194,28 @@ def _csmith_headers() -> Path:
     return min(include.glob("csmith*/csmith.h"), default=include / "csmith.h").parent
 
 
-def _replay(case: Case, parpm_options: Sequence[str]) -> str:
+def _report(verdict: Verdict, parpm_options: Sequence[str]) -> str:
+    case = verdict.case
     options = [f"--parpm-args={shlex.join(parpm_options)}"] if parpm_options else []
-    arguments = [f"--generators={case.generator}", f"--seed={case.seed}", "--count=1", *options]
-    return f"python -m bench differential {shlex.join(arguments)}"
+    replay = [f"--generators={case.generator}", f"--seed={case.seed}", "--count=1", *options]
+    alone = ["module.bc", "-o", "split.o", "--no-cache", *case.parpm_flags, *parpm_options]
+    lines = [
+        str(case),
+        *verdict.problems,
+        f"Replay: python -m bench differential {shlex.join(replay)}",
+        f"The compile alone: PARPM_STRICT=1 parpm compile {shlex.join(alone)}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _counts(verdicts: Sequence[Verdict]) -> dict[str, int]:
+    return {
+        "compared": sum(not verdict.skipped for verdict in verdicts),
+        "really split": sum(verdict.split for verdict in verdicts),
+        "on one core": sum(verdict.one_piece is not None for verdict in verdicts),
+        "failed": sum(bool(verdict.problems) for verdict in verdicts),
+        "skipped": sum(verdict.skipped for verdict in verdicts),
+    }
 
 
 def all_agree(verdicts: Sequence[Verdict]) -> bool:
@@ -209,18 +225,12 @@ def all_agree(verdicts: Sequence[Verdict]) -> bool:
 
 def print_verdicts(verdicts: Sequence[Verdict]) -> None:
     groups = {name: [verdict for verdict in verdicts if verdict.case.generator == name] for name in GENERATORS}
-    rows = []
-    for name, group in {**groups, "total": verdicts}.items():
-        counts = (
-            sum(not verdict.skipped for verdict in group),
-            sum(verdict.shards > 1 for verdict in group),
-            sum(bool(verdict.problems) for verdict in group),
-            sum(verdict.skipped for verdict in group),
-        )
-        rows.append([name, *map(str, counts)])
-    columns = ["generator", "compared", "really split", "failed", "skipped"]
-    print_table(
-        "Differential testing", columns, rows, "Skipped: clang's build of the program crashes or does not finish."
-    )
+    rows = [[name, *map(str, _counts(group).values())] for name, group in {**groups, "total": verdicts}.items()]
+    note = "On one core: with a notice. Skipped: clang's build of the program crashes or does not finish."
+    print_table("Differential testing", ["generator", *_counts(verdicts)], rows, note)
+    # Generated names end in a serial number, which would make each reason look new.
+    reasons = Counter(re.sub(r"_\d+", "_N", verdict.one_piece) for verdict in verdicts if verdict.one_piece)
+    for reason, count in reasons.most_common():
+        print(f"{count} on one core: {reason}")
     if failed := [str(verdict.case.seed) for verdict in verdicts if verdict.problems]:
         print("Failing seeds:", *failed)

@@ -27,7 +27,7 @@ def variable(draft: Draft) -> None:
 
 def common_variable(draft: Draft) -> None:
     name = draft.name("common")
-    definition = f"__attribute__(({'weak' if draft.cpp else 'common'})) unsigned {name};"
+    definition = f"__attribute__(({'weak' if draft.setting.cpp else 'common'})) unsigned {name};"
     draft.module.append(definition)
     draft.other.append(definition)
     draft.define_in_other(f"bump_{name}", f"{name} += x")
@@ -94,7 +94,7 @@ static void *resolve_{name}(void) {{ return (void *){target.name}; }}
 
 def overridden(draft: Draft) -> None:
     """The linker or loader picks the other definition, so nothing may be learnt from this one."""
-    specifiers = "" if draft.interposable else "__attribute__((weak))"
+    specifiers = "" if draft.has("-fsemantic-interposition") else "__attribute__((weak))"
     function, value = draft.function("overridden", specifiers=specifiers), draft.name("overridden")
     draft.module.append(f"{specifiers} unsigned {value} = {draft.constant()};")
     draft.other.append(f"unsigned {value} = {draft.constant()};")
@@ -122,32 +122,17 @@ def name_collision(draft: Draft) -> None:
 
 def callback(draft: Draft) -> None:
     """The other object calls back in, which changes statics behind what looks like an opaque call."""
-    target = draft.function("called_back", specifiers="")
-    draft.other.append(f"unsigned {target.name}(unsigned);")
-    draft.define_in_other(f"via_{target.name}", f"{target.name}(x + 1u)", target.steps)
+    draft.call_from_other(draft.function("called_back", specifiers=""))
 
 
 def thread_local(draft: Draft) -> None:
     name = draft.name("per_thread")
-    models = ["global-dynamic", "initial-exec", *([] if draft.shared else ["local-exec"])]
+    models = ["global-dynamic", "initial-exec", *([] if draft.setting.shared else ["local-exec"])]
     model = draft.random.choice(["", *(f'__attribute__((tls_model("{model}")))' for model in models)])
     value = draft.random.choice((0, draft.constant()))
     draft.module.append(f"{draft.data_linkage()} __thread unsigned {name} {model} = {value};")
     draft.variables.append(name)
     draft.offer(draft.function("count", f"x += {name}++;"))
-
-
-def sections(draft: Draft) -> None:
-    section = draft.name("registry")
-    draft.module.append(f'extern unsigned __start_{section}[] __attribute__((visibility("hidden")));')
-    draft.module.append(f'extern unsigned __stop_{section}[] __attribute__((visibility("hidden")));')
-    for index in range(draft.random.randrange(1, 4)):
-        entry = f'static unsigned {section}_{index} __attribute__((used, section("{section}")))'
-        draft.module.append(f"{entry} = {draft.constant()};")
-    # A sum, because the order within a section is not promised.
-    code = f"for (unsigned *entry = __start_{section}; entry != __stop_{section}; entry++) x += *entry;"
-    specifiers = f'{draft.linkage()} __attribute__((section("code_{section}")))'
-    draft.offer(draft.function("walk", code, steps=4, specifiers=specifiers))
 
 
 def constructor(draft: Draft) -> None:
@@ -167,6 +152,8 @@ static __attribute__((constructor(101))) void set_{name}(void) {{ {name} = {draf
 
 
 def block_addresses(draft: Draft) -> None:
+    if draft.has("-mretpoline"):
+        return  # it turns the addresses of blocks into small numbers
     jump = draft.random.choice(
         (
             "static void *const labels[] = {&&one, &&two}; goto *labels[x & 1u];",
@@ -186,8 +173,7 @@ def always_inline(draft: Draft) -> None:
 def library_namesake(draft: Draft) -> None:
     name = draft.random.choice(sorted(LIBRARY_NAMESAKES))
     signature, body, call = LIBRARY_NAMESAKES[name]
-    if name not in draft.used_names:
-        draft.used_names.add(name)
+    if draft.first_use(name):
         draft.module.append(f'static __attribute__((noinline)) {signature} __asm__("{name}");')
         draft.module.append(f"static {signature} {{ {body.format(k=draft.random.randrange(2, 99))} }}")
     for _ in range(2):
@@ -212,7 +198,7 @@ def changing_signature(draft: Draft) -> None:
     """Interprocedural passes drop the unused argument, promote the pointer, and switch the convention."""
     name = draft.name("reshaped")
     body, steps = draft.statements(2)
-    rest = draft.random.choice(("", "", ", ..."))
+    rest = "" if draft.has("-fsplit-stack") else draft.random.choice(("", "", ", ..."))
     draft.module.append(f"""struct {name}_wide {{ unsigned part[6]; }};
 static __attribute__((noinline)) struct {name}_wide {name}(unsigned dead, const unsigned *in, unsigned fixed{rest}) {{
   unsigned x = *in + fixed;
@@ -240,7 +226,6 @@ C_FEATURES = (
     name_collision,
     callback,
     thread_local,
-    sections,
     constructor,
     evaluated_constructor,
     block_addresses,

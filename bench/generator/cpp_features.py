@@ -96,6 +96,20 @@ def dynamic_initialiser(draft: Draft) -> None:
     draft.roots.append(draft.function("read", f"x += {name}++;").name)
 
 
+def instantiated_structors(draft: Draft) -> None:
+    """The variants of an instantiated constructor or destructor share a group whose signature is a local symbol."""
+    name = draft.name("Holder")
+    virtual = draft.random.choice(("", "virtual"))
+    _share(
+        draft,
+        f"""template <class T> struct {name} {{ {name}(T); {virtual} ~{name}(); T held; }};
+template <class T> {name}<T>::{name}(T x) : held(opaque(x)) {{}}
+template <class T> {name}<T>::~{name}() {{ opaque(held); }}
+template struct {name}<unsigned>;""",
+    )
+    draft.offer(draft.function("hold", f"x += {name}<unsigned>(x).held;"))
+
+
 def _add(unit: list[str], code: str) -> None:
     # The units are inside extern "C", which keeps the names of aliases and shared functions plain.
     unit.append(f'extern "C++" {{\n{code}\n}}')
@@ -106,4 +120,12 @@ def _share(draft: Draft, code: str) -> None:
     _add(draft.other, code)
 
 
-CPP_FEATURES = (exceptions, inline_with_state, template, extern_template, virtual_calls, dynamic_initialiser)
+CPP_FEATURES = (
+    exceptions,
+    inline_with_state,
+    template,
+    extern_template,
+    virtual_calls,
+    dynamic_initialiser,
+    instantiated_structors,
+)

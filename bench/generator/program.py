@@ -4,12 +4,28 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from bench.generator.assembly_features import ASSEMBLY_FEATURES
 from bench.generator.c_features import C_FEATURES, plain_function, variable
 from bench.generator.cpp_features import CPP_FEATURES
-from bench.generator.draft import Draft
+from bench.generator.derived_name_features import DERIVED_NAME_FEATURES
+from bench.generator.draft import Draft, Setting
+from bench.generator.import_features import IMPORT_FEATURES
 from bench.generator.ir_features import IR_FEATURES
+from bench.generator.join_features import JOIN_FEATURES
+from bench.generator.order_features import ORDER_FEATURES
+from bench.generator.stand_in_features import STAND_IN_FEATURES
 
 Feature = Callable[[Draft], None]
+
+# Each aims at one way in which a shard can come to differ from the whole module.
+BOUNDARY_FEATURES = (
+    *STAND_IN_FEATURES,
+    *IMPORT_FEATURES,
+    *DERIVED_NAME_FEATURES,
+    *ASSEMBLY_FEATURES,
+    *ORDER_FEATURES,
+    *JOIN_FEATURES,
+)
 
 # No headers: parsing them would cost more than the rest of the compile.
 MODULE_START = """void note(unsigned);
@@ -39,36 +55,55 @@ class Sources:
     module: str  # C or C++ that goes through parpm
     other: str = ""  # the same language, compiled by clang alone
     ir: str = ""  # linked into the module before parpm sees it
+    versions: str = ""  # the linker's version script
+    vanishing: tuple[str, ...] = ()  # symbols whose every use the optimiser can remove
 
 
-def generate(
-    seed: int, *, cpp: bool, shared: bool, interposable: bool, features: Sequence[Feature] | None = None
-) -> Sources:
+def generate(seed: int, setting: Setting, features: Sequence[Feature] | None = None) -> Sources:
     """Return a program that prints numbers and exits with 0. By default the seed also picks the features."""
-    draft = Draft(random.Random(f"program {seed}"), cpp, shared, interposable)
+    draft = Draft(random.Random(f"program {seed}"), setting)
     draft.module.append(MODULE_START)
     draft.other.append(OTHER_START)
+    if draft.has("-fsanitize=memtag-globals"):
+        # The list of tagged variables then exists whichever statics survive.
+        draft.module.append("unsigned always_tagged = 1;")
     for feature in features or _choose_features(draft):
         feature(draft)
-    callees = [*(function.name for function in draft.functions), *draft.roots]
-    draft.random.shuffle(callees)
-    calls = "".join(f"    note(x += {name}(x));\n" for name in callees)
-    dump = "".join(f"  note({name});\n" for name in draft.variables)
-    draft.module.append(
-        f"void entry(unsigned x) {{\n  for (int round = 0; round < 3; round++) {{\n{calls}  }}\n{dump}}}"
+    draft.module.append(_entry(draft))
+    return Sources(
+        _unit(draft.module, setting.cpp),
+        f"{_unit(draft.other, setting.cpp)}{MAIN}\n",
+        "\n".join(draft.ir),
+        "\n".join(draft.versions),
+        tuple(draft.vanishing),
     )
-    return Sources(_unit(draft.module, cpp), f"{_unit(draft.other, cpp)}{MAIN}\n", "\n".join(draft.ir))
 
 
 def _choose_features(draft: Draft) -> list[Feature]:
     choose = draft.random.choices
-    features: list[Feature] = [*choose(C_FEATURES, k=draft.random.randrange(3, 7)), plain_function]
-    if draft.cpp:
-        features += choose(CPP_FEATURES, k=2)
-    if draft.random.random() < 0.25:
+    languages = [*IR_FEATURES, *(CPP_FEATURES * 3 if draft.setting.cpp else ())]
+    if draft.setting.tiny:
+        # Other code would pull the few functions of a construct into shards where its fault cannot show.
+        pool = [*BOUNDARY_FEATURES * 2, *IMPORT_FEATURES * 3, *C_FEATURES, *languages]
+        return [*choose(pool, k=draft.random.choice((1, 1, 2))), plain_function]
+    features: list[Feature] = [*choose(C_FEATURES, k=draft.random.randrange(1, 4))]
+    features += choose(BOUNDARY_FEATURES, k=draft.random.randrange(1, 4))
+    if draft.setting.cpp:
+        features += choose(CPP_FEATURES, k=draft.random.randrange(1, 3))
+    if draft.random.random() < 0.2:
         features += choose(IR_FEATURES, k=2)
     draft.random.shuffle(features)
     return [variable, *features, plain_function]
+
+
+def _entry(draft: Draft) -> str:
+    callees = [*(function.name for function in draft.functions), *draft.roots]
+    draft.random.shuffle(callees)
+    calls = "".join(f"  note(x += {name}(x));\n" for name in callees)
+    if not draft.setting.tiny:
+        calls = f"  for (volatile int round = 0; round < 3; round = round + 1) {{\n{calls}  }}\n"
+    dump = "".join(f"  note({name});\n" for name in draft.variables)
+    return f"void entry(unsigned x) {{\n{calls}{dump}}}"
 
 
 def _unit(parts: list[str], cpp: bool) -> str:

@@ -5,6 +5,7 @@ import pytest
 from bench.commands import llvm_tool, run
 from bench.corpus import DebugProbe
 from bench.debug_info import debugger_differences, description_differences, dwarf_errors
+from bench.object_comparison import object_differences
 from bench.objects import symbol_differences, text_size
 
 pytestmark = pytest.mark.system_tools
@@ -34,18 +35,69 @@ def test_changed_symbols_are_found(clang, old, new, finding):
     assert any(finding in line for line in found) if finding else found == []
 
 
+OBJECT = r"""#pragma comment(lib, "one")
+#pragma comment(lib, "two")
+asm(".section .note.vendor,\"a\",@note; .long 7; .section grouped,\"aG\",@progbits,key,comdat; .byte 1; .text");
+asm(".section apart,\"a\",@progbits,unique,1; a: .byte 1; .section apart,\"a\",@progbits,unique,2; b: .byte 1; .text");
+__attribute__((section("table"))) int first = 1, second = 1;
+__attribute__((common)) int tentative;
+__attribute__((weak)) int outside(void), spare = 1;
+static int helper(void) { return outside(); }
+int api(void) { return helper(); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "finding"),
+    [
+        ("static int", "static __attribute__((always_inline)) int", None),
+        ("helper", "parpm_1", "leaked name: parpm_1"),
+        (", spare = 1", "", "definition lost: spare"),
+        ("int api", "int more; int api", "definition added: more"),
+        ("static int", "int", "symbol changed: helper"),
+        ("int api", '__attribute__((visibility("hidden"))) int api', "symbol changed: api"),
+        ("__attribute__((common))", "", "symbol changed: tentative"),
+        ("__attribute__((weak)) int outside(void),", "int outside(void); int", "symbol changed: outside"),
+        ("outside", "impossible", "reference survives: impossible"),
+        ("key,comdat", "key", "group flags: key"),
+        ("key,comdat", "lock,comdat", "section groups: grouped"),
+        ('vendor,\\"a', 'vendor,\\"aw', "section changed: .note.vendor"),
+        (".long 7", ".long 8", "section contents: .note.vendor"),
+        ('"one"', '"three"', "section contents: .deplibs"),
+        ("first = 1, second = 1", "second = 1, first = 1", "order in section: table"),
+        ('"table"', '"chair"', "symbol moved: first"),
+        ("unique,2", "unique,1", "sections merged: a, b"),
+    ],
+)
+def test_each_sort_of_difference_between_objects_is_found(clang, old, new, finding):
+    bitcode, reference = clang("object.bc", OBJECT, "-c", "-emit-llvm"), clang("reference.o", OBJECT, "-c")
+    found = object_differences(clang("candidate.o", OBJECT.replace(old, new), "-c"), reference, bitcode, ["impossible"])
+    assert any(finding in line for line in found) if finding else found == []
+
+
+def test_a_lost_table_of_significant_addresses_is_found(clang):
+    bitcode, reference = clang("object.bc", OBJECT, "-c", "-emit-llvm"), clang("reference.o", OBJECT, "-c")
+    candidate = clang("candidate.o", OBJECT, "-c", "-fno-addrsig")
+    assert object_differences(candidate, reference, bitcode) == ["section lost: .llvm_addrsig"]
+
+
 def test_text_size_covers_every_text_section(clang):
     assembly = r'asm(".text\n.zero 8\n.section .text.cold,\"ax\"\n.zero 100\n.data\n.zero 1000");'
     assert text_size(clang("sections.o", assembly, "-c")) == 108
 
 
 def test_repeated_and_lost_descriptions_are_found(clang, tmp_path):
-    reference = clang("reference.o", PROGRAM, "-g", "-c")
+    # A static may be described once in each unit, and an external variable only once.
+    program = PROGRAM + "int total;"
+    reference = clang("reference.o", program, "-g", "-c")
     run([llvm_tool("ld.lld"), "-r", "--allow-multiple-definition", reference, reference, "-o", tmp_path / "twice.o"])
     bare = clang("bare.o", PROGRAM, "-gline-tables-only", "-c")
     assert description_differences(reference, reference) == []
-    assert description_differences(tmp_path / "twice.o", reference) == ["globals described more than once: limit:1"]
-    assert description_differences(bare, reference) == ["globals not described: limit:1"]
+    assert description_differences(tmp_path / "twice.o", reference) == ["globals described more than once: total:5"]
+    assert description_differences(bare, reference) == ["globals not described: limit:1, total:5"]
+    second = clang("second.o", "int second(void) { return 1; }", "-g", "-c")
+    run([llvm_tool("ld.lld"), "-r", reference, second, "-o", tmp_path / "units.o"])
+    assert description_differences(tmp_path / "units.o", reference) == ["globals missing from a compile unit: limit:1"]
 
 
 def test_broken_dwarf_is_found(clang, tmp_path):

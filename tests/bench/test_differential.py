@@ -4,42 +4,55 @@ from dataclasses import replace
 
 import pytest
 
-from bench import differential
+import parpm
+from bench.cases import choose_case
 from bench.commands import llvm_tool, run
-from bench.differential import Verdict, all_agree, check_case, check_cases, choose_case
+from bench.differential import Verdict, all_agree, check_case, check_cases, print_verdicts, strict_compiler
 
 pytestmark = pytest.mark.system_tools
 
 
+@pytest.fixture(scope="module")
+def compiler():
+    with strict_compiler(workers=1) as warm:
+        yield warm
+
+
 @pytest.mark.parametrize("seed", range(36))
-def test_parpm_agrees_with_clang(tmp_path, seed):
-    verdict = check_case(choose_case(seed), [], tmp_path)
+def test_parpm_agrees_with_clang(compiler, tmp_path, seed):
+    verdict = check_case(choose_case(seed), compiler, [], tmp_path)
     assert not verdict.problems, "\n".join([str(verdict.case), *verdict.problems])
 
 
 @pytest.mark.parametrize("generator", ["csmith", "c", "c++"])
-def test_generated_programs_really_split(tmp_path, generator):
-    case = replace(choose_case(1, [generator]), level="0", shard_size=1, exact=False)
-    verdict = check_case(case, [], tmp_path)
-    assert verdict.shards > 1
+def test_generated_programs_really_split(compiler, tmp_path, generator):
+    case = replace(choose_case(1, [generator]), level="0", shard_size=1, exact=False, target=())
+    verdict = check_case(case, compiler, [], tmp_path)
+    assert verdict.split
     assert verdict.problems == []
 
 
 def test_a_miscompile_is_reported_and_kept(tmp_path, monkeypatch):
-    parpm_command = differential.parpm_command
+    compile_async = parpm.Compiler.compile_async
 
-    def with_altered_input(bitcode, *arguments):
-        altered = bitcode.with_name("altered.ll")
-        altered.write_text(run([llvm_tool("llvm-dis"), bitcode, "-o", "-"]).replace("= mul i32", "= sub i32"))
-        return parpm_command(altered, *arguments)
+    def with_altered_input(self, bitcode, options):
+        text = run([llvm_tool("llvm-dis"), bitcode, "-o", "-"]).replace("= mul i32", "= sub i32")
+        return compile_async(self, text.encode(), options)
 
-    monkeypatch.setattr(differential, "parpm_command", with_altered_input)
-    verdicts = check_cases([choose_case(1, ["c"])], [], jobs=1, keep=tmp_path)
+    monkeypatch.setattr(parpm.Compiler, "compile_async", with_altered_input)
+    verdicts = check_cases([choose_case(2, ["c"])], [], jobs=1, keep=tmp_path)
     assert not all_agree(verdicts)
-    report = (tmp_path / "c-1/report.txt").read_text()
+    report = (tmp_path / "c-2/report.txt").read_text()
     assert "output differs" in report
-    assert "--generators=c --seed=1 --count=1" in report
-    assert (tmp_path / "c-1/module.bc").exists()
+    assert "--generators=c --seed=2 --count=1" in report
+    assert (tmp_path / "c-2/module.bc").exists()
+
+
+def test_a_compile_on_one_core_is_reported_and_not_counted_as_split(capsys):
+    verdicts = [Verdict(choose_case(seed), shards=2, one_piece=f"it uses name_{seed}") for seed in range(2)]
+    print_verdicts(verdicts)
+    assert not any(verdict.split for verdict in verdicts)
+    assert "2 on one core: it uses name_N" in capsys.readouterr().out
 
 
 def test_a_run_that_compared_nothing_does_not_pass():

@@ -4,27 +4,28 @@ from dataclasses import replace
 
 import pytest
 
+from bench.cases import Case
 from bench.commands import run
 from bench.compilers import clang_command
-from bench.differential import choose_case, link_and_run, run_front_end
+from bench.differential import link_and_run, run_front_end
 from bench.generator.c_features import C_FEATURES
 from bench.generator.cpp_features import CPP_FEATURES
+from bench.generator.draft import Setting
 from bench.generator.ir_features import IR_FEATURES
-from bench.generator.program import generate
+from bench.generator.program import BOUNDARY_FEATURES, generate
 
 
 def test_the_seed_alone_decides_the_program():
-    first, again, other = (generate(seed, cpp=True, shared=False, interposable=False) for seed in (5, 5, 6))
+    first, again, other = (generate(seed, Setting(cpp=True)) for seed in (5, 5, 6))
     assert first == again != other
 
 
 @pytest.mark.parametrize("generator", ["c", "c++"])
 @pytest.mark.parametrize("placement", ["no-pic", "shared-interposable"])
 def test_every_feature_behaves_alike_with_and_without_optimisation(tmp_path, generator, placement):
-    case = replace(choose_case(0, [generator]), placement=placement)
-    features = [*C_FEATURES, *IR_FEATURES, *(CPP_FEATURES if case.cpp else ())]
-    shared = placement != "no-pic"
-    sources = generate(len(placement), cpp=case.cpp, shared=shared, interposable=shared, features=features)
+    case = Case(0, generator, "0", placement, "ld", shard_size=1)
+    features = [*C_FEATURES, *BOUNDARY_FEATURES, *IR_FEATURES, *(CPP_FEATURES if case.cpp else ())]
+    sources = generate(len(placement), case.setting, features)
     outputs = []
     for level in "03":
         bitcode, others = run_front_end(replace(case, level=level), sources, tmp_path)
