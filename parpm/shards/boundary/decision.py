@@ -92,11 +92,12 @@ class Terms:
     def __init__(self, listing: Listing, summary: Summary, brief: Brief) -> None:
         self._listing, self._summary, self._brief = listing, summary, brief
         forced = _forced(summary) if brief["inlines"] else set()
-        folding = folding_functions(listing, summary) if brief["inlines"] else set()
+        addressed = set[bytes]().union(*(definition.addresses for definition in summary.values()))
+        folding = folding_functions(listing, summary, addressed) if brief["inlines"] else set()
         self._ties = ties = Ties(listing, summary, brief["assembly"], forced | folding)
         self._named_by_attributes = sorted(set(map(escape, names_in_attributes(listing))) & listing.symbols.keys())
         self.clusters, self.notices = ties.clusters, ties.notices
-        self.addressed = ties.anchored.union(self._named_by_attributes, *(d.addresses for d in summary.values()))
+        self.addressed = addressed.union(self._named_by_attributes, ties.anchored)
         """What is used other than by calls."""
         self.views = {name: self._view(definition, forced, folding) for name, definition in summary.items()}
         self.descriptions = Descriptions(listing, summary, ties.confined)

@@ -5,7 +5,7 @@ serial inliner prices it by the part that survives, so other shards must get its
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from parpm.llvm.capi import library_function_names
 from parpm.shards.boundary.summary import Definition, Summary
@@ -13,6 +13,8 @@ from parpm.shards.text.grammar import attribute_groups_in
 from parpm.shards.text.instructions import calls_to, inline_assembly, is_integer, parameter_names
 from parpm.shards.text.listing import Listing
 
+# Callers wait for a function this light anyway, and import it.
+_SURELY_OFFERED = 100
 # How many wrappers may hand a constant on.
 _DEEPEST_WRAPPER = 4
 
@@ -20,7 +22,8 @@ Calls = dict[bytes, list[tuple[bytes, list[bytes]]]]
 """For each callee, the caller and the arguments of each call."""
 
 
-def folding_functions(listing: Listing, summary: Summary) -> set[bytes]:
+def folding_functions(listing: Listing, summary: Summary, addressed: Collection[bytes]) -> set[bytes]:
+    """`addressed` is what is used other than by calls."""
     declared = listing.symbols.keys() - summary.keys()
     outside = {name for name in declared if listing.is_function(name) and not name.startswith(b"llvm.")}
     outside -= library_function_names()
@@ -28,13 +31,28 @@ def folding_functions(listing: Listing, summary: Summary) -> set[bytes]:
     if forbidding := listing.groups_with(b"dontcall-error") | listing.groups_with(b"dontcall-warn"):
         demanding.update(name for name in outside if attribute_groups_in(listing.text(name)) & forbidding)
 
-    inlinable = [function for function in summary.values() if function.may_inline]
-    folding = {f.name for f in inlinable if not demanding.isdisjoint(f.addresses) or _needs_immediate(listing, f)}
-    vanishing = {f.name: f for f in inlinable if f.is_discardable}
+    folding, vanishing = set(), {}
+    for name, definition in summary.items():
+        if definition.may_inline and (
+            not demanding.isdisjoint(definition.addresses) or _needs_immediate(listing, definition)
+        ):
+            folding.add(name)
+        if definition.may_inline and definition.is_discardable and name not in addressed:
+            vanishing[name] = definition
+        else:
+            # This use is there to stay, so something defines those.
+            outside.difference_update(definition.addresses)
     # Nothing may define an `available_externally` function either.
-    needy = {n for n, f in vanishing.items() if f.linkage == b"available_externally" or outside & set(f.addresses)}
+    needy = {
+        n for n, f in vanishing.items() if f.linkage == b"available_externally" or not outside.isdisjoint(f.addresses)
+    }
     needy.update([name for name, function in vanishing.items() if not needy.isdisjoint(function.calls)])
-    return folding | _Selectors(listing, summary, vanishing.keys()).always_constant(needy)
+    heavy = {name for name in needy if _rough_weight(summary, summary[name]) > _SURELY_OFFERED}
+    return folding | _Selectors(listing, summary, vanishing.keys()).always_constant(heavy)
+
+
+def _rough_weight(summary: Summary, function: Definition) -> int:
+    return function.weight + sum(count * summary[callee].weight for callee, count in function.calls.items())
 
 
 def _needs_immediate(listing: Listing, function: Definition) -> bool:
