@@ -11,7 +11,10 @@ from bench.objects import abridged
 from parpm.benchmark.measure import Command, CommandFailed
 
 # llvm-dwarfdump indents an entry by two spaces for each level below its compile unit.
-ENTRY = re.compile(r"^0x[0-9a-f]+: (?P<indent> *)DW_TAG_(?P<tag>\w+).*\n(?P<attributes>(?: +.*\n)*)", re.MULTILINE)
+IMPORTED = re.compile(r"DW_AT_import\s+\((0x[0-9a-f]+)")
+ENTRY = re.compile(
+    r"^(?P<at>0x[0-9a-f]+): (?P<indent> *)DW_TAG_(?P<tag>\w+).*\n(?P<attributes>(?: +.*\n)*)", re.MULTILINE
+)
 NAME = re.compile(r'DW_AT_name\s+\("(.*)"\)')
 LINE = re.compile(r"DW_AT_decl_line\s+\((\d+)\)")
 FIXED_ADDRESS = re.compile(r"DW_AT_location\s+\(DW_OP_addrx? \w+\)")
@@ -77,7 +80,10 @@ def debugger_differences(probe: DebugProbe, candidate: Command, reference: Comma
 def _described_globals(path: Path) -> Descriptions:
     found = Descriptions()
     parents: list[str] = []
-    for entry in ENTRY.finditer(run([llvm_tool("llvm-dwarfdump"), "--debug-info", path])):
+    dump = run([llvm_tool("llvm-dwarfdump"), "--debug-info", path])
+    # An alias or a using-declaration has file scope too, and needs its variable in the same unit.
+    imported = set(IMPORTED.findall(dump))
+    for entry in ENTRY.finditer(dump):
         tag, attributes, depth = entry["tag"], entry["attributes"], len(entry["indent"]) // 2
         parents[depth:] = [tag]
         if tag == "compile_unit":
@@ -89,7 +95,7 @@ def _described_globals(path: Path) -> Descriptions:
             variable = f"{name[1]}:{line[1]}"
             if depth == 1:
                 found.file_scope.add(variable)
-            once = "DW_AT_external" in attributes or "subprogram" in parents
+            once = ("DW_AT_external" in attributes and entry["at"] not in imported) or "subprogram" in parents
             (found.in_object if once else found.in_units[-1])[variable] += 1
     return found
 

@@ -82,12 +82,14 @@ def _object(document: dict[str, Any], data: bytes) -> Object:
 
 
 def _section(entry: dict[str, Any], data: bytes, group_of: dict[int, Group]) -> Section:
+    # With tagged globals, clang's own objects retain variables that are not in llvm.used, at random.
+    unreliable = {"GNU_RETAIN"} if b".memtag.globals.static" in data else set()
     kind = entry["Type"]["Name"].removeprefix("SHT_")
     return Section(
         index=entry["Index"],
         name=entry["Name"]["Name"],
         type=kind,
-        flags=frozenset(flag["Name"].removeprefix("SHF_") for flag in entry["Flags"]["Flags"]),
+        flags=frozenset(flag["Name"].removeprefix("SHF_") for flag in entry["Flags"]["Flags"]) - unreliable,
         entry_size=entry["EntrySize"],
         alignment=entry["AddressAlignment"],
         size=entry["Size"],

@@ -76,7 +76,7 @@ def object_differences(candidate: Path, reference: Path, bitcode: Path, vanishin
 
 
 def _leaked_names(pair: Pair) -> Iterator[str]:
-    names = [symbol.name for symbol in pair.actual.symbols if not (symbol.local and symbol.name.startswith(".L"))]
+    names = [symbol.name for symbol in pair.actual.symbols]
     names += [section.name for section in pair.actual.sections]
     return (f"leaked name: {name}" for name in names if "parpm" in name)
 

@@ -11,6 +11,7 @@ _CODE_MODELS = dict(enumerate(("tiny", "small", "kernel", "medium", "large")))
 # Each function names its own CPU, so the machine's only serves those that name none.
 _BASELINE_CPUS = {"x86_64": "x86-64", "aarch64": "generic"}
 _NOT_ELF = ("darwin", "macos", "ios", "tvos", "watchos", "xros", "driverkit", "windows", "uefi", "macho", "coff")
+_WITHOUT_ADDRSIG = ("android", "netbsd", "ps4", "wasm", "aix", "zos", "spirv")
 _NARROW_POINTERS = ("x32", "ilp32")
 
 
@@ -24,8 +25,8 @@ def choose_target(module: Module, options: Options) -> Target:
         flags.append(f"-code-model={code_model}")
     if threshold := module.integer_flag(b"Large Data Threshold"):
         flags.append(f"-large-data-threshold={threshold}")
-    if can_link_shards(triple):
-        # As in clang, so that a linker's --icf=safe knows whose addresses matter.
+    if not any(part.startswith((*_NOT_ELF, *_WITHOUT_ADDRSIG)) for part in triple.split("-")):
+        # Where clang writes it, so that a linker's --icf=safe knows whose addresses matter.
         flags.append("-addrsig")
     if module.has_debug_info and options.level != "0":
         flags.append("-emit-call-site-info")

@@ -146,6 +146,11 @@ def read_object(data: bytes) -> ElfObject:
     return ElfObject(identity, machine, flags, sections, groups, symbols, significant, table)
 
 
+def symbols_in(section: Section, run: Relocations) -> set[int]:
+    """The indices that one run of the section's relocations uses."""
+    return set(run.entries.cast("I")[3 :: 4 if section.type == CALL_GRAPH_PROFILE else 6])
+
+
 def with_group_flags_of(original: bytes, copy: bytes) -> bytes:
     """A tool's copy of an object, with the flags that the original's groups have."""
     mended = bytearray(copy)

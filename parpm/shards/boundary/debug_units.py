@@ -31,7 +31,8 @@ class _Entry(NamedTuple):
 class Descriptions:
     """The entries of a module's compile units."""
 
-    def __init__(self, listing: Listing, summary: Summary, confined: Collection[bytes]) -> None:
+    def __init__(self, listing: Listing, summary: Summary, unreachable: Collection[bytes]) -> None:
+        """`unreachable` are the symbols whose addresses no other shard can give."""
         self._listing, self._summary = listing, summary
         self._holders: dict[bytes, list[bytes]] = defaultdict(list)
         """The symbols that each subprogram or variable describes."""
@@ -39,7 +40,7 @@ class Descriptions:
             if attachment := definition.properties.get(b"!dbg"):
                 for node in [attachment] if definition.is_function else described_variables(listing, name):
                     self._holders[node].append(name)
-        self._entries = list(self._read_entries(confined))
+        self._entries = list(self._read_entries(unreachable))
         self.repeated = sum(entry.has_file_scope for entry in self._entries)
 
     def share_out(
@@ -48,28 +49,32 @@ class Descriptions:
         """For each shard, its lists, and the other shards' statics that those describe."""
         listing = self._listing
         homes = {node: owner[names[0]] for node, names in self._holders.items() if names[0] in owner}
-        shards_of: dict[bytes, set[int]] = defaultdict(set)
         lists: list[UnitLists] = [{} for _ in range(count)]
         statics: list[dict[bytes, None]] = [{} for _ in range(count)]
+        shards_of: dict[bytes, set[int]] = defaultdict(lambda: {home})
         only_unit = units[0] if len(units := compile_units(listing)) == 1 else None
         for node, shard in homes.items():
             if self._summary[self._holders[node][0]].is_function:
-                unit = only_unit or fields(listing, node).get(b"unit", b"")
-                shards_of[unit].add(shard)
-                lists[shard].setdefault(unit, {})
-        for unit, field, node, subject, has_file_scope in self._entries:
-            own = homes.get(subject, homes.get(fields(listing, subject).get(b"scope", b""), home))
-            for shard in {own, *shards_of[unit]} if repeat and has_file_scope else [own]:
-                lists[shard].setdefault(unit, {}).setdefault(field, []).append(node)
+                shards_of[only_unit or fields(listing, node).get(b"unit", b"")].add(shard)
+        owners = []
+        for entry in self._entries:
+            owners.append(homes.get(entry.subject, homes.get(fields(listing, entry.subject).get(b"scope", b""), home)))
+            shards_of[entry.unit].add(owners[-1])
+        for unit, shards in shards_of.items():
+            for shard in shards:
+                lists[shard][unit] = {}
+        for (unit, field, node, subject, has_file_scope), own in zip(self._entries, owners, strict=True):
+            for shard in shards_of[unit] if repeat and has_file_scope else [own]:
+                lists[shard][unit].setdefault(field, []).append(node)
                 if shard != own and field == b"globals":
                     statics[shard].update(dict.fromkeys(self._holders.get(subject, ())))
         return lists, [list(names) for names in statics]
 
-    def _read_entries(self, confined: Collection[bytes]) -> Iterator[_Entry]:
+    def _read_entries(self, unreachable: Collection[bytes]) -> Iterator[_Entry]:
         listing = self._listing
 
         def may_repeat(subject: bytes) -> bool:
-            return not any(name in confined for name in self._holders.get(subject, ()))
+            return not any(name in unreachable for name in self._holders.get(subject, ()))
 
         for unit in compile_units(listing):
             used = set()

@@ -30,6 +30,8 @@ class View(IntEnum):
 
     DECLARATION = auto()
     """Its type and attributes, with those that its owner has inferred if that has finished."""
+    ADDRESS = auto()
+    """A variable that only debug information may name, as its users are all with it."""
     REPLACEABLE = auto()
     """A declaration that may even turn out to have another symbol's address."""
     SIZE = auto()
@@ -100,10 +102,12 @@ class Terms:
         self.addressed = addressed.union(self._named_by_attributes, ties.anchored)
         """What is used other than by calls."""
         self.views = {name: self._view(definition, forced, folding) for name, definition in summary.items()}
-        self.descriptions = Descriptions(listing, summary, ties.confined)
+        self.descriptions = Descriptions(listing, summary, ties.unreachable)
 
     def _view(self, definition: Definition, forced: Collection[bytes], folding: Collection[bytes]) -> View:
         name = definition.name
+        if name in self._ties.confined and definition.kind in ("global", "constant"):
+            return View.ADDRESS
         if definition.interposable:
             return View.REPLACEABLE
         if definition.kind == "global":

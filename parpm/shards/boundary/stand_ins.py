@@ -38,6 +38,10 @@ def sized_variable(name: bytes, header: Header) -> bytes:
     return _variable(name, header, b"available_externally", header("unnamed"), value)
 
 
+def address_only(name: bytes, header: Header) -> bytes:
+    return b"@%s = external %s%s%sglobal i8" % (name, _binding(header), header("thread"), header("space"))
+
+
 def declaration(listing: Listing, name: bytes, header: Header, *, replaceable: bool = False) -> bytes:
     if header.kind in ("alias", "ifunc"):
         return _indirect_declaration(name, header)

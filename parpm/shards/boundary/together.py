@@ -31,6 +31,10 @@ class Ties:
         """Symbols that only their own shard may name."""
         self.anchored = set(listing.all_used)
         """Definitions that something besides IR refers to, so that they exist exactly once."""
+        self.unreachable = self._symbols_named(
+            [*filter(is_temporary, assembly["spelled_out"]), *assembly["unexportable"]]
+        )
+        """Those of the confined that the join could not even find."""
         self.changed_by_assembly: set[bytes] = set()
         self.notices: list[str] = []
 
@@ -84,8 +88,7 @@ class Ties:
         summary, far_reaching = self._summary, set(assembly["far_reaching"])
         self.anchored.update(self._symbols_named(assembly["spelled_out"]))
         self.changed_by_assembly.update(self._symbols_named(assembly["touched"]))
-        unreachable = [*filter(is_temporary, assembly["spelled_out"]), *assembly["unexportable"]]
-        self.confined.update(self._symbols_named(unreachable))
+        self.confined |= self.unreachable
         for name, definition in summary.items():
             for piece in inline_assembly(self._listing.text(name)) if definition.has_assembly else ():
                 partners = self.confined & self._symbols_named(words(piece.template)) if self.confined else set()

@@ -37,8 +37,9 @@ def _original_offer(base: Base, name: bytes) -> Offer:
     def described(variable: bytes) -> bytes:
         return stand_ins.with_description(variable, header) if name in base.boundary.described_elsewhere else variable
 
-    if view is View.SIZE:
-        return Offer(tokenise(described(stand_ins.sized_variable(name, header))))
+    if view in (View.SIZE, View.ADDRESS):
+        form = stand_ins.sized_variable if view is View.SIZE else stand_ins.address_only
+        return Offer(tokenise(described(form(name, header))))
     declaration = tokenise(described(_declaration(base, base.listing, name, header)))
     if view is View.VALUE:
         return _with_definition(name, declaration, described(stand_ins.constant_copy(name, header)), _DEEPEST_CONSTANT)

@@ -155,8 +155,7 @@ class _Join:
         }
         for section in self.layout.sections if unused else ():
             for run in section.relocations:
-                step = 4 if section.type == elf.CALL_GRAPH_PROFILE else 6
-                unused.difference_update(map(run.symbols.targets.__getitem__, set(run.entries.cast("I")[3::step])))
+                unused.difference_update(map(run.symbols.targets.__getitem__, elf.symbols_in(section, run)))
         for symbol in unused:
             del self.globals[symbol.name]
 

@@ -6,7 +6,9 @@ from parpm.errors import readable
 from parpm.shards import elf
 from parpm.shards.boundary.check import Mismatch
 from parpm.shards.elf import ElfObject, Group, Section
+from parpm.shards.join.frames import remove_frames
 
+_FRAMES = b".eh_frame"
 _BREAKPOINT = b"\xcc"
 
 
@@ -59,9 +61,19 @@ class Sections:
                 if group.signature.name in self._signatures:
                     repeated.add(group)
                 self._signatures.add(group.signature.name)
-        if repeated:
-            entered = (symbol.place for symbol in shard.symbols if symbol.kind == elf.SECTION)
-            repeated -= {place.group for place in entered if isinstance(place, Section)}
+        if not repeated:
+            return repeated
+        entries = {
+            index: symbol.place.group
+            for index, symbol in enumerate(shard.symbols)
+            if symbol.kind == elf.SECTION and isinstance(symbol.place, Section) and symbol.place.group in repeated
+        }
+        for section in shard.sections if entries else ():
+            for run in section.relocations if section.name != _FRAMES and section.group not in repeated else ():
+                repeated -= {entries[index] for index in elf.symbols_in(section, run) & entries.keys()}
+        for section in shard.sections if entries else ():
+            if section.name == _FRAMES:
+                remove_frames(section, {index for index, group in entries.items() if group in repeated})
         return repeated
 
     def _key(self, section: Section) -> object:
@@ -70,7 +82,7 @@ class Sections:
             return None
         if _describes_the_file(section):
             return section.name
-        is_collectable = section.flags & (elf.ALLOC | elf.MERGE) == elf.ALLOC and section.name != b".eh_frame"
+        is_collectable = section.flags & (elf.ALLOC | elf.MERGE) == elf.ALLOC and section.name != _FRAMES
         if self._unique and is_collectable and section.size:
             return None
         return section.name, section.type, section.flags, section.entry_size
@@ -83,7 +95,7 @@ def _describes_the_file(section: Section) -> bool:
 
 def _append(first: Section, section: Section, machine: int) -> int:
     # A gap between frames would be read as their end.
-    gap = 0 if first.name == b".eh_frame" else -first.size % (section.alignment or 1)
+    gap = 0 if first.name == _FRAMES else -first.size % (section.alignment or 1)
     if gap and first.type != elf.NOBITS:
         first.pieces.append((_BREAKPOINT if first.flags & elf.EXECUTABLE and machine == elf.X86_64 else b"\0") * gap)
     offset = first.size + gap
