@@ -1,7 +1,6 @@
 """Sets the size above which data is large in the medium and large code models, which no exported function does."""
 
 import ctypes
-import re
 import struct
 from collections.abc import Sequence
 
@@ -10,11 +9,9 @@ from parpm.llvm.capi import Pointer, llvm
 from parpm.llvm.flags import flag_value
 
 _MODELS = {"medium": 3, "large": 4}
-# TargetMachine.h has these members in a row: the relocation model, the code model, the threshold and the level.
-_MEMBERS = struct.Struct("=iiQi")
-_THRESHOLD_OFFSET = 8
-# Every target machine is larger than this.
-_SEARCHED_BYTES = 1200
+# TargetMachine.h has the code model, the threshold and the level in a row. A test checks this against it.
+THRESHOLD_OFFSET = 928
+_MEMBERS = struct.Struct("=iQi")
 
 
 def set_large_data_threshold(machine: Pointer, flags: Sequence[str], level: int) -> None:
@@ -22,8 +19,6 @@ def set_large_data_threshold(machine: Pointer, flags: Sequence[str], level: int)
     threshold, model = llvm.LargeDataThresholdFlag(), _MODELS.get(flag_value(flags, "code-model") or "")
     if not threshold or model is None:
         return
-    members = re.escape(_MEMBERS.pack(0, model, 0, level)[4:])
-    found = [*re.finditer(rb"[\0-\5]\0\0\0" + members, ctypes.string_at(machine, _SEARCHED_BYTES))]
-    if len(found) != 1:
+    if _MEMBERS.unpack(ctypes.string_at(machine + THRESHOLD_OFFSET - 4, _MEMBERS.size)) != (model, 0, level):
         raise ParpmError("cannot set the large data threshold: this LLVM's target machine has an unknown layout")
-    ctypes.c_uint64.from_address(machine + found[0].start() + _THRESHOLD_OFFSET).value = threshold
+    ctypes.c_uint64.from_address(machine + THRESHOLD_OFFSET).value = threshold

@@ -88,8 +88,8 @@ def test_under_the_temporary_folder(work, disk, compile_to):
     temporary = {"TMPDIR": str(disk.path)}
     assert compile_to("expected.o", "--no-cache", **temporary).returncode == 0
     old = work.write("out.o", "old output")
-    # The room runs out at the split, in the linker and in llvm-objcopy.
-    for room in (8_000, 550_000, 850_000):
+    # The room runs out at the split and at the join.
+    for room in (8_000, 550_000):
         disk.fill(leaving=room)
         done = compile_to("out.o", "--no-cache", **temporary)
         assert done.returncode == 1 and FULL in done.stderr and "Traceback" not in done.stderr

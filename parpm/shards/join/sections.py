@@ -6,9 +6,8 @@ from parpm.errors import readable
 from parpm.shards import elf
 from parpm.shards.boundary.check import Mismatch
 from parpm.shards.elf import ElfObject, Group, Section
-from parpm.shards.join.frames import remove_frames
+from parpm.shards.join.frames import UNWIND_FRAMES, holds_frames, remove_frames
 
-_FRAMES = b".eh_frame"
 _BREAKPOINT = b"\xcc"
 
 
@@ -69,10 +68,10 @@ class Sections:
             if symbol.kind == elf.SECTION and isinstance(symbol.place, Section) and symbol.place.group in repeated
         }
         for section in shard.sections if entries else ():
-            for run in section.relocations if section.name != _FRAMES and section.group not in repeated else ():
+            for run in section.relocations if not holds_frames(section) and section.group not in repeated else ():
                 repeated -= {entries[index] for index in elf.symbols_in(section, run) & entries.keys()}
         for section in shard.sections if entries else ():
-            if section.name == _FRAMES:
+            if holds_frames(section):
                 remove_frames(section, {index for index, group in entries.items() if group in repeated})
         return repeated
 
@@ -82,7 +81,7 @@ class Sections:
             return None
         if _describes_the_file(section):
             return section.name
-        is_collectable = section.flags & (elf.ALLOC | elf.MERGE) == elf.ALLOC and section.name != _FRAMES
+        is_collectable = section.flags & (elf.ALLOC | elf.MERGE) == elf.ALLOC and section.name != UNWIND_FRAMES
         if self._unique and is_collectable and section.size:
             return None
         return section.name, section.type, section.flags, section.entry_size
@@ -95,7 +94,7 @@ def _describes_the_file(section: Section) -> bool:
 
 def _append(first: Section, section: Section, machine: int) -> int:
     # A gap between frames would be read as their end.
-    gap = 0 if first.name == _FRAMES else -first.size % (section.alignment or 1)
+    gap = 0 if first.name == UNWIND_FRAMES else -first.size % (section.alignment or 1)
     if gap and first.type != elf.NOBITS:
         first.pieces.append((_BREAKPOINT if first.flags & elf.EXECUTABLE and machine == elf.X86_64 else b"\0") * gap)
     offset = first.size + gap

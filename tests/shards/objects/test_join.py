@@ -146,3 +146,23 @@ def test_more_sections_than_a_header_can_count(build):
     assert result.stats["shards"] > 1
     for linker in ("-fuse-ld=lld", "-fuse-ld=bfd"):
         assert build.work.output_of(build.work.write("many.o", result.output), linker) == ""
+
+
+@pytest.mark.parametrize("frames", ["-fasynchronous-unwind-tables", "-fno-asynchronous-unwind-tables"])
+def test_a_thunk_that_every_shard_generates_is_there_once(build, frames):
+    calls = "".join(f"__attribute__((noinline)) int {name}(void) {{ return target() + 1; }}\n" for name in "abc")
+    source = f"""
+        int printf(const char *, ...);
+        int seven(void) {{ return 7; }}
+        int (*volatile target)(void) = seven;
+        {calls}
+        int main(void) {{ printf("%d", a() + b() + c()); }}
+    """
+    counts = set()
+    for path in build.objects("thunks.c", source, "-g", "-mretpoline", frames):
+        assert build.work.output_of(path) == "24"
+        assert build.readelf(path, "--section-groups").count("[__llvm_retpoline_r11]") == 1
+        listed = build.work.tool("llvm-dwarfdump", "--eh-frame", "program")
+        assert listed.stderr == ""
+        counts.add(listed.stdout.count(" FDE "))
+    assert len(counts) == 1
