@@ -20,6 +20,9 @@ PLACEMENTS = {
 }
 
 X32 = ("--target=x86_64-linux-gnux32",)
+# llvm-dwarfdump cannot read x32's relocations. With split stacks, LLVM may give the first function of any object
+# a line without a file, so clang's own objects fail its check.
+WITHOUT_DEBUG_INFO = (X32, ("-fsplit-stack",))
 # These cannot be linked or run with the usual tools, so only their objects are compared.
 FOREIGN_TARGETS = (
     ("--target=aarch64-linux-gnu", "-mbranch-protection=standard"),
@@ -125,7 +128,7 @@ def choose_case(seed: int, generators: Sequence[str] = tuple(GENERATORS)) -> Cas
         shard_size=shard_size,
         tiny=draw.random() < 0.5 and shard_size <= 30,  # a larger shard would hold the whole program
         exact=draw.random() < 0.06,
-        debug=() if target == X32 else debug,  # llvm-dwarfdump cannot read x32's relocations
+        debug=() if target in WITHOUT_DEBUG_INFO else debug,
         target=target,
         code_generation=tuple(name for name in flags if not target or CODE_GENERATION[name].portable),
         link_flags=tuple(link_flags),

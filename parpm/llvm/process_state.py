@@ -71,12 +71,12 @@ def _set_flags(flags: tuple[str, ...]) -> None:
     _flags = None
     _initialise()
     llvm.ResetFlags()
-    _left_behind.update(lasting(flags))
     for flag in flags:
         # One at a time, so that the error can name the flag.
         arguments = (ctypes.c_char_p * 2)(b"parpm", flag.encode(errors="surrogateescape"))
         if not flag.startswith("-") or not llvm.ParseFlags(2, arguments, b"", 0, llvm.NullStream(), None, None, False):
             raise ParpmError(f"LLVM does not accept the option {flag!r}")
+        _left_behind.update(lasting([flag]))
     _flags = flags
 
 

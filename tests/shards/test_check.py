@@ -105,7 +105,7 @@ def test_assembly_that_only_the_whole_module_accepts_is_compiled_whole(work):
     source = """
         __attribute__((noinline)) int first(void) { return 1; }
         __attribute__((noinline)) int second(void) { return 2; }
-        int main(void) { __asm__ volatile("jmp 1f; .long first - second; 1:"); }
+        int main(void) { __asm__ volatile("jmp 1f; .long first + 0 - (0 + second); 1:"); }
     """
     flags = ("compile", work.bitcode(work.write("m.c", source)), "--shard-size", "1", "-o", "m.o")
     flags += ("--reproducer-dir", work.folder)

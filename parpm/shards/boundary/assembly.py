@@ -21,9 +21,9 @@ _NUMBER_OR_REGISTER = re.compile(rb"[ \t,]*+[-%\d]")
 _NUMBER = re.compile(rb"(?<![\w.$])(\d++)(?=[ \t]*+:|[fb]\b)")
 _VERSIONED = re.compile(rb"(?i:\.symver)[ \t]++(%s)" % _WORD)
 _PRINTED_DIRECTIVE = re.compile(rb"^[ \t]*+(\.\w++)(?![ \t]*+=|[\w.$]*+:)", re.MULTILINE)
-_PRINTED_SECTION = re.compile(rb'^\s*+\.section\s++("[^"\n]*+"|[^,\s]++)', re.MULTILINE)
+_DIFFERENCE = re.compile(rb"[\w.}][ \t]*+-[ \t(]*+(?:[A-Za-z_.]|\$[{\d])")
 # Macros outlast the statement that defines them, and can spell any directive.
-_MAKES_STATEMENTS = re.compile(rb"\.(?:macro|include|irp)", re.IGNORECASE)
+_MAKES_STATEMENTS = re.compile(rb"\.(?:macro|include|irp)|\\\(\)", re.IGNORECASE)
 _DEFINES_MACROS = re.compile(rb"\.(?:macro|include)", re.IGNORECASE)
 _EMBEDS = re.compile(rb"\.incbin\b", re.IGNORECASE)
 
@@ -41,7 +41,6 @@ class Assembly(TypedDict):
     """Names that it makes stand for others, so that they may be missing from the symbol table."""
     unexportable: list[bytes]
     """Names that it gives several values, so that a use means something only in its place."""
-    sections: list[bytes]
     directives: list[bytes]
 
 
@@ -72,7 +71,6 @@ def examine(module_level: bytes, templates: Iterable[bytes], assemble: Callable[
         spelled_out=sorted(touched.union(*map(words, inline.values()))),
         redirected=sorted(name for name in redirected if values[name] <= 1 and not is_temporary(name)),
         unexportable=sorted(name for name, count in values.items() if count > 1),
-        sections=sorted({name.strip(b'"') for name in _PRINTED_SECTION.findall(printed)}),
         directives=sorted(set(_PRINTED_DIRECTIVE.findall(printed))),
     )
 
@@ -104,7 +102,11 @@ def _is_plain(template: bytes, code: bytes) -> bool:
     code = _BREAK.sub(b"\n", code)
     if any(DIRECTIVES.rule(directive.lower()) is not Rule.COPIED for directive in _DIRECTIVE.findall(code)):
         return False
-    numbered = set(re.findall(rb"[\w.$]*1\d{9}[\w.$]*+", code)) if _UNIQUE_NUMBER in template else set()
+    # The assembler can subtract a symbol only where it is defined.
+    if _DIFFERENCE.search(template):
+        return False
+    suspects = re.findall(rb"[\w.$]++", code) if _UNIQUE_NUMBER in template else ()
+    numbered = {word for word in suspects if re.search(rb"1\d{9}", word)}
     labels = set()
     for name, sign, _ in _DEFINITION.findall(code):
         if sign != b":" or not (name.isdigit() or name in numbered):

@@ -106,7 +106,7 @@ def described_variables(listing: Listing, name: bytes) -> list[bytes]:
 
 def trimmed_unit(unit: bytes, share: Mapping[bytes, list[bytes]] | None, *, is_home: bool) -> bytes:
     """A compile unit with only this shard's share of its lists. None if the shard only inlines from that unit."""
-    dropped = [] if is_home else [b"enums", b"retainedTypes", *([b"macros"] if share is None else [])]
+    dropped = [] if is_home else [b"retainedTypes", *([b"enums", b"macros"] if share is None else [])]
     return with_lists(unit, dict.fromkeys(dropped) | {field: (share or {}).get(field, []) for field in _SUBJECTS})
 
 

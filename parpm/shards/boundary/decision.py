@@ -73,7 +73,7 @@ class Decision(TypedDict):
     confined: list[bytes]
     kept: list[list[bytes]]
     """For each shard, what its passes may not delete, rename, fold or give another signature or layout."""
-    named_by_attributes: list[bytes]
+    kept_everywhere: list[bytes]
     declared_everywhere: list[bytes]
     described: list[UnitLists]
     described_elsewhere: list[bytes]
@@ -97,9 +97,9 @@ class Terms:
         addressed = set[bytes]().union(*(definition.addresses for definition in summary.values()))
         folding = folding_functions(listing, summary, addressed) if brief["inlines"] else set()
         self._ties = ties = Ties(listing, summary, brief["assembly"], forced | folding)
-        self._named_by_attributes = sorted(set(map(escape, names_in_attributes(listing))) & listing.symbols.keys())
+        self._kept_everywhere = _always_in_sight(listing)
         self.clusters, self.notices = ties.clusters, ties.notices
-        self.addressed = addressed.union(self._named_by_attributes, ties.anchored)
+        self.addressed = addressed.union(self._kept_everywhere, ties.anchored)
         """What is used other than by calls."""
         self.views = {name: self._view(definition, forced, folding) for name, definition in summary.items()}
         self.descriptions = Descriptions(listing, summary, ties.unreachable)
@@ -131,17 +131,17 @@ class Terms:
         wanted = list(dict.fromkeys(escape(renamed.get(name, name)) for name in brief["everywhere"]))
         described, statics = self.descriptions.share_out(owner, home, len(members), repeat=brief["generates_code"])
         described_elsewhere = {name for names in statics for name in names}
-        shared = self._reachable_from_outside(members, owner, [*wanted, *self._named_by_attributes])
+        shared = self._reachable_from_outside(members, owner, [*wanted, *self._kept_everywhere])
         shared |= described_elsewhere
         shared_library = brief["is_pic"] and not has_flag(listing, b"PIE Level")
         return Decision(
             views=bytes(self.views.get(name, View.DECLARATION) for name in listing.symbols),
             confined=sorted(self._ties.confined),
             kept=[
-                list(dict.fromkeys([*filter(shared.__contains__, own), *self._named_by_attributes, *foreign]))
+                list(dict.fromkeys([*filter(shared.__contains__, own), *self._kept_everywhere, *foreign]))
                 for own, foreign in zip(members, statics, strict=True)
             ],
-            named_by_attributes=self._named_by_attributes,
+            kept_everywhere=self._kept_everywhere,
             declared_everywhere=[*_library_lookalikes(summary), *wanted],
             described=described,
             described_elsewhere=sorted(described_elsewhere),
@@ -225,6 +225,12 @@ def owners(members: Sequence[Sequence[bytes]]) -> dict[bytes, int]:
 def names_in_attributes(listing: Listing) -> set[bytes]:
     attributes = {each for group in listing.attribute_groups.values() for each in parse_attributes(group)}
     return words(b"\n".join(each.value for each in attributes if ATTRIBUTES.rule(each.name) is Rule.SYMBOLS))
+
+
+def _always_in_sight(listing: Listing) -> list[bytes]:
+    """What attributes name as text, and what must stop passes from calling the library function of its name."""
+    taken = (name for name in library_function_names() & listing.symbols.keys() if not listing.is_function(name))
+    return sorted({*taken, *(set(map(escape, names_in_attributes(listing))) & listing.symbols.keys())})
 
 
 def _forced(summary: Summary) -> set[bytes]:

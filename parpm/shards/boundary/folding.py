@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from parpm.llvm.capi import library_function_names
 from parpm.shards.boundary.summary import Definition, Summary
 from parpm.shards.text.grammar import attribute_groups_in
-from parpm.shards.text.instructions import calls_to, inline_assembly, is_integer, parameter_names
+from parpm.shards.text.instructions import calls_to, inline_assembly, is_constant, parameter_names
 from parpm.shards.text.listing import Listing
 
 # Callers wait for a function this light anyway, and import it.
@@ -60,7 +60,7 @@ def _needs_immediate(listing: Listing, function: Definition) -> bool:
 
 
 class _Selectors:
-    """Looks for a parameter that is some integer at every call, and not the same one: `ipsccp` has folded those."""
+    """Looks for a parameter that is some constant at every call, and not the same one: `ipsccp` has folded those."""
 
     def __init__(self, listing: Listing, summary: Summary, vanishing: Iterable[bytes]) -> None:
         self.listing, self.summary = listing, summary
@@ -92,12 +92,12 @@ class _Selectors:
         return found
 
     def _follow(self, parameters: set[tuple[bytes, int]], values: set[bytes]) -> set[tuple[bytes, int]] | None:
-        """The callers' own parameters that these get. None if one gets anything else but an integer."""
+        """The callers' own parameters that these get. None if one gets anything else but a constant."""
         further = set()
         for function, position in parameters:
             for caller, arguments in self.calls[function]:
                 argument = arguments[position] if position < len(arguments) else b""
-                if is_integer(argument):
+                if is_constant(argument):
                     values.add(argument)
                     continue
                 header = self.listing.header(caller) if caller in self.wrappers else None

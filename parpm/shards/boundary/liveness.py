@@ -45,7 +45,7 @@ def find_uses(listing: Listing) -> Uses:
 
 def still_kept(shards: Sequence[Uses], boundary: Boundary) -> list[list[bytes]]:
     """For each shard, its symbols that live code in another names, and what it keeps in sight of others' that live."""
-    owner, always = boundary.owner, set(boundary.decision["named_by_attributes"])
+    owner, always = boundary.owner, set(boundary.decision["kept_everywhere"])
     shared: list[set[bytes]] = [set() for _ in shards]
     seen: list[set[bytes]] = [set() for _ in shards]
     pending = [(index, name) for index, uses in enumerate(shards) for name in uses["roots"]]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from parpm.llvm.capi import library_function_names
 from parpm.shards.boundary.vocabulary import ATTRIBUTES, PROPERTIES, Rule
 from parpm.shards.text.grammar import (
     Header,
@@ -86,6 +87,9 @@ def _attributes(listing: Listing, function: Header) -> bytes:
 
 def _indirect_declaration(name: bytes, header: Header) -> bytes:
     value_type = leading_type(header("value"), up_to_comma=True)
+    # LLVM adds no call to a library function whose name is an alias's, and the alias may be that very caller.
+    if name in library_function_names():
+        value_type = b"i8"
     if function := split_function_type(value_type):
         return b"declare %s%s@%s%s unnamed_addr" % (_binding(header), function[0], name, function[1])
     return b"@%s = external %s%sunnamed_addr global %s" % (name, _binding(header), header("thread"), value_type)

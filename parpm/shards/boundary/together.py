@@ -35,16 +35,17 @@ class Ties:
             [*filter(is_temporary, assembly["spelled_out"]), *assembly["unexportable"]]
         )
         """Those of the confined that the join could not even find."""
+        self.unreachable.update(name for name in listing.symbols if name.startswith((b".L", b'".L', b'"\\01.L')))
         self.changed_by_assembly: set[bytes] = set()
         self.notices: list[str] = []
 
-        self._join_groups(assembly)
+        self._join_groups()
         self._join_neighbours()
         self._join_assembly(assembly)
         self._join_unknown()
         self._bring_users(must_inline)
 
-    def _join_groups(self, assembly: Assembly) -> None:
+    def _join_groups(self) -> None:
         listing, summary = self._listing, self._summary
         groups: dict[tuple[str, bytes], list[bytes]] = defaultdict(list)
         for name, definition in summary.items():
@@ -58,8 +59,9 @@ class Ties:
                     groups["pieces of one variable", variable].append(name)
             if definition.linkage == b"appending" or name.startswith(b"llvm."):
                 self.clusters.join(HOME, name)
-        for (reason, key), members in groups.items():
-            if reason == "section" and (key in assembly["sections"] or SECTIONS.rule(key) is Rule.HOME):
+        for (reason, _), members in groups.items():
+            if reason == "section":
+                # Assembly or code generation may add to one, and a linker script may gather several in their order.
                 self.clusters.join(HOME, *members)
             if len(members) > 1 or reason == "section":
                 self.clusters.join(*members)

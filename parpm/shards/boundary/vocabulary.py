@@ -15,7 +15,7 @@ class Rule(Enum):
     TOGETHER = auto()
     """What has it shares a shard with what it refers to."""
     SECTION = auto()
-    """Its value names a section, whose contents share a shard."""
+    """Its value names a section, whose contents go to the home shard."""
     SYMBOLS = auto()
     """It is copied. Its value names symbols as text, so every shard declares those and their owners keep them."""
     HOME = auto()
@@ -109,6 +109,7 @@ ATTRIBUTES = Table(
         branch-protection-pauth-lr branch-target-enforcement cfi-canonical-jump-table
         correctly-rounded-divide-sqrt-fp-math denormal-fp-math denormal-fp-math-f32 disable-tail-calls fentry-call
         fmv-features frame-pointer function-instrument guard_nocf guarded-control-stack indirect-tls-seg-refs
+        hwasan-abi
         less-precise-fpmad loader-replaceable marked_for_windows_hot_patching memprof min-legal-vector-width
         mnop-mcount mrecord-mcount no-builtin-* no-builtins no-infs-fp-math no-jump-tables no-nans-fp-math
         no-realign-stack no-signed-zeros-fp-math no-stack-arg-probe no-trapping-math nooutline patchable-function
@@ -161,6 +162,7 @@ METADATA = Table(
 
 NAMED_METADATA = Table(
     (Rule.COPIED, "passes and code generation read it", "llvm.module.flags llvm.errno.tbaa llvm.dbg.cu"),
+    (Rule.HOME, "only a module pass reads it", "llvm.gcov llvm.asan.globals llvm.tysan.globals"),
     (Rule.COPIED, "inline assembly reads the register that it names", "llvm.named.register.*"),
     (
         Rule.HOME,
@@ -178,7 +180,7 @@ MODULE_FLAGS = Table(
         MaxTLSAlign, SkipRaxSetup, function_return_thunk_extern, indirect_branch_cs_prefix, stack-protector-guard*,
         probe-stack, stack-probe-size, no-stack-arg-probe, kcfi, kcfi-*, cfi-normalize-integers, target-abi, openmp,
         ProfileSummary, CSProfileSummary, StrictVTablePointers, StrictVTablePointersRequirement, alloc-token-*,
-        nosanitize_*, NumRegisterParameters""",
+        nosanitize_*, NumRegisterParameters, Unique Source File Identifier""",
     ),
     (
         Rule.COPIED,
@@ -240,7 +242,7 @@ SPECIAL_VARIABLES = Table(
     ),
 )
 
-# Any other named section keeps its contents together, in their order.
+# The contents of every other named section go to the home shard, in their order.
 SECTIONS = Table(
     (
         Rule.COPIED,
@@ -248,12 +250,6 @@ SECTIONS = Table(
         ".text.startup .text.exit .text.hot .text.unlikely",
     ),
     (Rule.COPIED, "it is never emitted", "llvm.metadata"),
-    (
-        Rule.HOME,
-        "code generation adds to it as well, in the home shard",
-        """.init_array* .fini_array* .preinit_array* .ctors* .dtors* .note* .comment .deplibs .linker-options
-        .GCC.command.line""",
-    ),
 )
 
 # As LLVM's assembler prints them, after macros, conditions and included files.

@@ -175,13 +175,16 @@ def in_parsing_order(symbols: Iterable[bytes]) -> list[bytes]:
     def is_large(text: bytes) -> bool:
         return len(text) > _LARGE_TABLE and text.startswith(b"@") and text.count(b"@") > _LARGE_TABLE
 
-    def goes_last(text: bytes) -> bool:
-        # The variables of a named section keep their order, so they move with any table among them.
+    def is_placed(text: bytes) -> bool:
         header = parse_header(text) if text.startswith(b"@") else None
-        return is_large(text) or bool(header and (header.attributes or b"section" in header.properties()))
+        return bool(header and (header.attributes or b"section" in header.properties()))
 
     texts = list(symbols)
-    return sorted(texts, key=goes_last) if any(map(is_large, texts)) else texts
+    if not (large := list(filter(is_large, texts))):
+        return texts
+    # The variables of named sections keep their order, so they move with any table among them.
+    moves_sections = any(is_placed(table) for table in large if not table.startswith(b"@llvm."))
+    return sorted(texts, key=lambda text: is_large(text) or (moves_sections and is_placed(text)))
 
 
 def mentions(header: Header, text: bytes) -> Counter[bytes]:

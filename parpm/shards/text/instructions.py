@@ -18,7 +18,6 @@ _MODULE_ASSEMBLY = re.compile(rb'^module asm ("[^"]*+")', re.MULTILINE)
 _CALL = re.compile(rb"@(%s)(\(.*)" % NAME)
 _CALL_WITH_ATTRIBUTES = re.compile(rb"@(%s)\(.*\) (#\d+)" % NAME)
 _LIST_PIECE = re.compile(rb'"[^"]*+"|[\[{<(]|[\]}>)]|,')
-_INTEGER = re.compile(rb"-?\d+|true|false")
 _FREE = (b"= getelementptr ", b"  br label", b"= phi ")
 _FREE_INTRINSICS = (b"llvm.lifetime.", b"llvm.assume", b"llvm.experimental.noalias")
 
@@ -89,8 +88,8 @@ def parameter_names(function: Header) -> list[bytes]:
     return _last_words(function("parameters"))
 
 
-def is_integer(argument: bytes) -> bool:
-    return bool(_INTEGER.fullmatch(argument))
+def is_constant(argument: bytes) -> bool:
+    return bool(argument) and not argument.startswith(b"%")
 
 
 def other_attachments(known: Iterable[bytes]) -> re.Pattern[bytes]:

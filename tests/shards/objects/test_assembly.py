@@ -151,3 +151,19 @@ def test_a_numbered_label_in_another_function_is_the_one_that_is_found(build):
         int main(void) { printf("%d", read()); }
     """
     build.assert_prints("22", build.objects("labels.c", source))
+
+
+def test_assembly_can_subtract_symbols_of_any_shard(build):
+    source = """
+        int printf(const char *, ...);
+        int low = 1, high = 2;
+        __attribute__((noinline)) long expected(void) { return (char *)&high - (char *)&low; }
+        __attribute__((noinline)) int odd(void) __asm__(".Lodd");
+        int odd(void) { return low; }
+        int main(void) {
+          long distance;
+          __asm__("movq $(high - low), %0" : "=r"(distance));
+          printf("%d", (distance == expected()) + odd());
+        }
+    """
+    build.assert_prints("2", build.objects("distance.c", source))

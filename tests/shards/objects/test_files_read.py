@@ -7,6 +7,7 @@ DIRECTIVES = {
     "upper-case": r".INCBIN \"motto.txt\"",
     "mixed-case-include": r".inClude \"motto.s\"",
     "built-by-a-macro": r".macro embed kind\n .inc\\kind \"motto.txt\"\n .endm\n embed bin",
+    "built-by-a-repeat": r".rept 1\n .inc\\()bin \"motto.txt\"\n .endr",
     "built-by-a-loop": r".irp verb, include\n .\\verb \"motto.s\"\n .endr",
 }
 

@@ -115,3 +115,19 @@ def test_a_large_function_that_folds_for_constant_arguments_is_inlined(build, ch
     int main(void) {{ printf("%d %d %d\\n", lamp(2), motor(4), horn(8)); }}
     """
     build.assert_prints("4 12 9\n", build.objects("pins.c", program, sizes=(1, 8, 24, 50)))
+
+
+def test_an_assertion_about_a_pointer_argument_folds_away(build):
+    stores = " ".join(f"port[{number}] = x;" for number in range(300))
+    source = f"""
+        void name_is_missing(void);
+        volatile int port[300];
+        static inline int announce(int x, const char *name) {{
+          if (!name) {{ {stores} name_is_missing(); }}
+          return x + name[0];
+        }}
+        int left(int x) {{ return announce(x, "left"); }}
+        int right(int x) {{ return announce(x, "right"); }}
+    """
+    for path in build.objects("names.c", source):
+        assert "name_is_missing" not in build.undefined(path), path.name

@@ -79,3 +79,17 @@ def test_symbols_under_a_section_pragma_stay_in_source_order(build, kind):
     lines.append(f"void *volatile places[] = {{{', '.join(f'(void *)&{name}' for name in names)}}};")
     lines.append('int main(void) { for (int i = 0; i < 3; i++) printf("%d", places[i] < places[i + 1]); }')
     build.assert_prints("111", build.objects("seasons.c", "\n".join(lines)))
+
+
+def test_sections_that_a_linker_script_gathers_keep_their_order(build):
+    entries = "".join(f'__attribute__((section(".steps.{name}"))) int {name} = {n};\n' for n, name in enumerate("xyz"))
+    source = f"""
+        int printf(const char *, ...);
+        {entries}
+        __attribute__((noinline)) int last(void) {{ return z; }}
+        __attribute__((noinline)) int first(void) {{ return x; }}
+        extern int steps[];
+        int main(void) {{ printf("%d%d%d", steps[0], steps[1], steps[2]); return last() - first() - 2; }}
+    """
+    build.work.write("steps.ld", "SECTIONS { .steps : { steps = .; KEEP(*(.steps.*)) } } INSERT AFTER .data;")
+    build.assert_prints("012", build.objects("steps.c", source, sizes=(1, 5, 8)), "-Wl,-T,steps.ld")

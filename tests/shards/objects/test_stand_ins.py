@@ -160,3 +160,16 @@ def test_a_weak_symbol_may_turn_out_to_be_another_symbol(build, kind):
     int main(void) {{ printf("%d %d %d\\n", setting(), overridden(), untouched()); }}
     """
     build.assert_prints("8 1 0\n", build.objects("main.c", program), build.plain("other.c", replacement))
+
+
+@pytest.mark.parametrize("kind", ['alias("count_bytes")', 'ifunc("choose")'])
+def test_no_call_is_added_to_a_library_function_that_is_an_alias_of_the_caller(build, kind):
+    source = f"""
+        int printf(const char *, ...);
+        unsigned long count_bytes(const char *text) {{ const char *end = text; while (*end) end++; return end - text; }}
+        void *choose(void) {{ return count_bytes; }}
+        unsigned long strlen(const char *) __attribute__(({kind}));
+        const char *volatile word = "shard";
+        int main(void) {{ printf("%lu", count_bytes(word)); }}
+    """
+    build.assert_prints("5", build.objects("own_libc.c", source, "-fvisibility=hidden"))

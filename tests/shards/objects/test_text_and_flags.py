@@ -13,6 +13,8 @@ namespace tide { int height = 5; }
 using namespace harbour;
 using tide::height;
 static volatile int ships = 3;
+enum Flag { PENNANT = 8 };
+Flag hoisted = PENNANT;
 int elsewhere();
 __attribute__((noinline)) int arrive(int n) { return ships + n; }
 __attribute__((noinline)) int moor(int n) { return berths - ships * n; }
@@ -24,11 +26,12 @@ int main(int argc, char **) { return arrive(argc) + moor(argc) + depart(argc) + 
 @pytest.mark.system_tools
 @pytest.mark.parametrize(
     ("expression", "value"),
-    [("ships", 3), ("CAPACITY", 64), ("berths", 12), ("height", 5)],
-    ids=["static", "macro", "using-directive", "using-declaration"],
+    [("ships", 3), ("CAPACITY", 64), ("berths", 12), ("height", 5), ("(int)PENNANT", 8)],
+    ids=["static", "macro", "using-directive", "using-declaration", "enumerator"],
 )
 def test_gdb_sees_the_files_scope_in_every_function(build, work, expression, value):
-    other = build.plain("other.cpp", "static volatile int ships = 900; int elsewhere() { return ships; }", "-g")
+    namesakes = "static volatile int ships = 900; enum { PENNANT = 900 } mast; int elsewhere() { return ships + mast; }"
+    other = build.plain("other.cpp", namesakes, "-g")
     # The first breakpoint makes gdb read the other file, whose static it then finds if it has no better one.
     commands = ["break elsewhere", "break arrive", "break moor", "break depart", "run"]
     commands += [f"print {expression}", "continue"] * 3
