@@ -114,8 +114,8 @@ class _Join:
     def _define_global(self, symbol: Symbol) -> Symbol:
         """A pass may add the same weak or common symbol to every shard."""
         first = self.globals.setdefault(symbol.name, symbol)
-        is_shared = symbol.binding == elf.WEAK or symbol.place == elf.COMMON
-        if first is not symbol and not (is_shared and first.binding == symbol.binding and first.size == symbol.size):
+        is_same_common = first.place == symbol.place == elf.COMMON and first.size == symbol.size
+        if first is not symbol and not is_same_common and not first.binding == symbol.binding == elf.WEAK:
             raise Mismatch(f"two shards define {readable(symbol.name)}")
         return first
 
