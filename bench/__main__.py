@@ -19,7 +19,7 @@ from bench.projection import print_projection
 from bench.quality import measure_quality, print_quality
 from bench.scale import CASES, measure_scale, print_scale, scale_modules
 from bench.speed import measure_speed, print_speed
-from parpm.errors import ParpmError
+from parpm.support.errors import ParpmError
 from parpm_workers.pools.cores import usable_cores
 
 LEVELS = ("0", "1", "2", "3", "s", "z")

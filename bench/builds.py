@@ -18,7 +18,7 @@ from bench.corpus import HARFBUZZ, LUA, SQLITE, WORKLOADS, ZSTD, Program
 from bench.report import paired_ratio, print_table, progress
 from bench.workload import link_workload, run_workload
 from parpm.benchmark.measure import Command, spread, time_steps
-from parpm.errors import ParpmError
+from parpm.support.errors import ParpmError
 
 LAUNCHER = (str(Path(sys.executable).with_name("parpm")), "cc")
 ZSTD_MAKEFILE = """CFLAGS = -O2 -MMD -DZSTD_DISABLE_ASM

@@ -21,9 +21,9 @@ from bench.commands import BenchError, run, system_tool
 from bench.corpus import PROGRAMS
 from bench.report import print_table, progress
 from parpm.benchmark.measure import CommandFailed, kill_if_running
-from parpm.errors import ParpmError
-from parpm.stats import StageRecord
-from parpm.trace import stages_of
+from parpm.driver.stats import StageRecord
+from parpm.driver.trace import stages_of
+from parpm.support.errors import ParpmError
 
 PARPM = (sys.executable, "-m", "parpm")
 HUB = "10.77.0.1"

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from parpm.benchmark.measure import Command, CommandFailed, kill_if_running
-from parpm.errors import ParpmError
 from parpm.llvm.toolchain import find_toolchain
+from parpm.support.errors import ParpmError
 
 
 class BenchError(ParpmError):

@@ -20,7 +20,7 @@ from bench.commands import CommandTimedOut, llvm_tool, run
 from bench.corpus import EMIT_UNOPTIMISED
 from bench.own_daemon import own_daemon
 from parpm.benchmark.measure import CommandFailed
-from parpm.errors import ParpmError
+from parpm.support.errors import ParpmError
 
 HANG_SECONDS = 120
 # Protects the machine from a run that goes wrong. It is well above what parpm lets such small inputs take.

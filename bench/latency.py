@@ -18,7 +18,7 @@ from bench.edits import EDITS, edited_modules
 from bench.own_daemon import own_daemon
 from bench.report import paired_ratio, print_table, progress
 from parpm.benchmark.measure import Command
-from parpm.errors import ParpmError
+from parpm.support.errors import ParpmError
 from parpm_workers.pools.cores import usable_cores
 
 Row = list[str]

@@ -13,7 +13,7 @@ from bench.commands import BenchError, llvm_tool, run
 from bench.corpus import HEADLINE, LUA, PROGRAMS, SQLITE
 from bench.workload import link_workload, run_workload, workload_command
 from parpm.benchmark.measure import Command, time_steps
-from parpm.errors import ParpmError
+from parpm.support.errors import ParpmError
 from parpm_workers.pools.cores import usable_cores
 
 COMPILE = (sys.executable, "-m", "parpm", "compile", "--no-cache")

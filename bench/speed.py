@@ -12,7 +12,7 @@ from bench.corpus import Program
 from bench.report import headline_mean, paired_ratio, print_table, progress
 from parpm.benchmark.measure import SAMPLE_SECONDS, CommandFailed, Memory, peak_memory, spread, time_steps
 from parpm.benchmark.projection import project
-from parpm.trace import stages_of
+from parpm.driver.trace import stages_of
 
 PROJECTED_CORES = (1, 2, 4, 8, 16, 64)
 

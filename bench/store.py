@@ -6,14 +6,15 @@ import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock
+
+from parpm.support.folders import user_cache
 
 
 def store_directory() -> Path:
     # Apart from parpm's own cache, so that clearing that for a cold run does not fetch the corpus again.
     override = os.environ.get("PARPM_CORPUS_DIR")
-    return Path(override).absolute() if override else platformdirs.user_cache_path("parpm") / "corpus"
+    return Path(override or user_cache("corpus")).absolute()
 
 
 def file_digest(path: Path) -> str:

@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 
 from bench.corpus import LUA
-from parpm.errors import ParpmError
 from parpm.llvm.toolchain import find_toolchain
+from parpm.support.errors import ParpmError
 
 
 def main() -> None:

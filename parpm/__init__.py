@@ -7,40 +7,22 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from parpm.api import Compiler, DaemonClient, compile, compile_async
     from parpm.daemon.protocol import DaemonBusy, DaemonUnavailable
-    from parpm.errors import Diagnostic, ParpmError
     from parpm.options import Options
     from parpm.results import Result
+    from parpm.support.diagnostics import Diagnostic
+    from parpm.support.errors import ParpmError
 
 __all__ = [
-    "Compiler",
-    "DaemonBusy",
-    "DaemonClient",
-    "DaemonUnavailable",
-    "Diagnostic",
-    "Options",
-    "ParpmError",
-    "Result",
-    "__version__",
-    "compile",
-    "compile_async",
-]
-_HOMES = {
-    "parpm.api": ("Compiler", "DaemonClient", "compile", "compile_async"),
-    "parpm.daemon.protocol": ("DaemonBusy", "DaemonUnavailable"),
-    "parpm.errors": ("Diagnostic", "ParpmError"),
-    "parpm.options": ("Options",),
-    "parpm.results": ("Result",),
-}
+    "Compiler", "DaemonBusy", "DaemonClient", "DaemonUnavailable", "Diagnostic", "Options", "ParpmError", "Result",
+    "__version__", "compile", "compile_async",
+]  # fmt: skip
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        import importlib
-
-        for home, names in _HOMES.items():
-            if name in names:
-                return getattr(importlib.import_module(home), name)
+        if name in __all__:
+            return getattr(__import__("parpm.api").api, name)
         raise AttributeError(f"module 'parpm' has no attribute {name!r}")
 
 

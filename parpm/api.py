@@ -14,12 +14,13 @@ import anyio
 
 from parpm.daemon import async_client, client
 from parpm.daemon.address import socket_path
-from parpm.daemon.protocol import DaemonGone, Replies, compile_request
-from parpm.daemon.starting import ensure_running
-from parpm.errors import Diagnostic, ParpmError
-from parpm.files import read_input_file
+from parpm.daemon.protocol import DaemonBusy, DaemonUnavailable, Replies, compile_request  # noqa: F401 (public)
+from parpm.driver.pools import open_pool
 from parpm.options import Options
 from parpm.results import Input, Progress, Result
+from parpm.support.diagnostics import Diagnostic
+from parpm.support.errors import ParpmError
+from parpm.support.files import read_input_file
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview
 """A file's path, or bitcode or textual IR itself as bytes."""
@@ -62,21 +63,12 @@ class Compiler:
     """A pool of workers that stays warm until `close`. Any number of threads and tasks may share it."""
 
     def __init__(self, *, workers: int | None = None, cache: bool = True) -> None:
-        from parpm_workers.pools.backends import make_pool
-
         self._closing = threading.Lock()
         with ExitStack() as resources:
-            pool = resources.enter_context(closing(make_pool("process", workers)))
-            # The worker loads LLVM while this process imports trio and the cache.
-            pool.start_first_worker()
-            from parpm.background_loop import BackgroundLoop
-            from parpm.cache.store import Store
-            from parpm.compilation import compile_inputs
+            pool = resources.enter_context(closing(open_pool("process", workers)))
+            from parpm.driver.background import BackgroundCompiles  # Deferred: the daemon's client needs no trio.
 
-            store = resources.enter_context(closing(Store())) if cache else None
-            self._compile = partial(compile_inputs, pool=pool, store=store)
-            # A pool belongs to one event loop, so it gets its own, whatever its callers run on.
-            self._loop = resources.enter_context(closing(BackgroundLoop()))
+            self._compiles = resources.enter_context(closing(BackgroundCompiles(pool, cache=cache)))
             self._resources = resources.pop_all()
         self._closed = False
         self._process = os.getpid()
@@ -123,7 +115,7 @@ class Compiler:
         with self._closing:
             if self._closed:
                 raise ParpmError("this Compiler is closed")
-            return self._loop.submit(partial(self._compile, inputs, options or Options(), progress=progress))
+            return self._compiles.submit(inputs, options or Options(), progress)
 
 
 class DaemonClient:
@@ -142,14 +134,8 @@ class DaemonClient:
         on_diagnostic: Callable[[Diagnostic], None] | None = None,
     ) -> Result:
         """Raises `DaemonUnavailable` if the daemon does not take the compile."""
-        pieces = self._request(source, options)
-        try:
-            return client.send_compile(self._path, pieces, Replies(progress, on_diagnostic))
-        except DaemonGone:
-            if not self._start:
-                raise
-        ensure_running(self._path)
-        return client.send_compile(self._path, pieces, Replies(progress, on_diagnostic))
+        replies = partial(Replies, progress, on_diagnostic)
+        return client.compile_there(self._path, self._request(source, options), replies, start=self._start)
 
     async def compile_async(
         self,
@@ -161,13 +147,8 @@ class DaemonClient:
     ) -> Result:
         """Cancelling it cancels the compile in the daemon."""
         pieces = await anyio.to_thread.run_sync(self._request, source, options)
-        try:
-            return await async_client.send_compile(self._path, pieces, Replies(progress, on_diagnostic))
-        except DaemonGone:
-            if not self._start:
-                raise
-        await anyio.to_thread.run_sync(ensure_running, self._path, abandon_on_cancel=True)
-        return await async_client.send_compile(self._path, pieces, Replies(progress, on_diagnostic))
+        replies = partial(Replies, progress, on_diagnostic)
+        return await async_client.compile_there(self._path, pieces, replies, start=self._start)
 
     def status(self) -> dict[str, Any]:
         """As `parpm daemon status --json` prints it."""

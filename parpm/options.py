@@ -1,10 +1,12 @@
 """The options that decide what a compile produces."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
-from parpm.errors import ParpmError
+from parpm.support.errors import ParpmError
+from parpm.support.plugin_paths import locate_plugin
 
 Level = Literal["0", "1", "2", "3", "s", "z"]
 Emit = Literal["obj", "bc", "ll"]
@@ -12,10 +14,24 @@ RelocationModel = Literal["pic", "static"]
 CodeModel = Literal["tiny", "small", "kernel", "medium", "large"]
 DebugLevel = Literal["arguments", "structure", "executions", "details"]
 
-_DEBUGGING_AIDS = (
-    *("debug_pass", "print_before", "print_after", "print_functions"),
-    *("verify_each", "time_passes", "size_remarks"),
-)
+
+class Aids(NamedTuple):
+    """The options that show what happens, and leave the output as it is."""
+
+    debug_pass: str | None = None
+    print_before: Sequence[str] = ()
+    print_after: Sequence[str] = ()
+    print_functions: Sequence[str] = ()
+    verify_each: bool = False
+    time_passes: bool = False
+    size_remarks: bool = False
+
+    @property
+    def traces(self) -> bool:
+        return self.debug_pass in ("executions", "details")
+
+    def printed(self, side: str) -> Sequence[str]:
+        return self.print_before if side == "before" else self.print_after
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +53,6 @@ class Options:
     plugins: tuple[str, ...] = ()
     """Python files, module names or native plugins. Each becomes an absolute path."""
 
-    # These show what happens, and leave the output as it is.
     debug_pass: DebugLevel | None = None
     print_before: tuple[str, ...] = ()
     print_after: tuple[str, ...] = ()
@@ -62,10 +77,10 @@ class Options:
             raise ParpmError(f"the shard size must be at least 1, not {self.shard_size}")
         if isinstance(self.plugins, str):
             raise ParpmError(f"plugins must be a sequence of plugins, not the string {self.plugins!r}")
+        for switch in ("exact", "verify_each", "time_passes", "size_remarks"):
+            object.__setattr__(self, switch, bool(getattr(self, switch)))
         # Options travel to a daemon, which has another working directory and another import path.
         if self.plugins:
-            from parpm.plugin_files.locating import locate_plugin
-
             object.__setattr__(self, "plugins", tuple(dict.fromkeys(map(locate_plugin, self.plugins))))
         if self.reproducer_dir is not None:
             object.__setattr__(self, "reproducer_dir", os.path.abspath(self.reproducer_dir))
@@ -78,7 +93,7 @@ class Options:
     @property
     def debugging(self) -> dict[str, Any]:
         """The debugging aids that are switched on."""
-        return {name: value for name in _DEBUGGING_AIDS if (value := getattr(self, name))}
+        return {name: value for name in Aids._fields if (value := getattr(self, name))}
 
     def to_data(self) -> dict[str, Any]:
         return dict(vars(self))

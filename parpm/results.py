@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from parpm.errors import Diagnostic
+from parpm.support.diagnostics import Diagnostic
 
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, how many of its shards are done, and how many it has."""

@@ -10,7 +10,7 @@ from bench.generated.project import compare
 from bench.generated.protobuf_messages import protobuf_messages
 from bench.generated.verilator_model import verilator_model
 from bench.report import print_table
-from parpm.errors import ParpmError
+from parpm.support.errors import ParpmError
 
 PROJECTS = {"verilator": verilator_model(), "cython": cython_module(), "protobuf": protobuf_messages()}
 

@@ -12,7 +12,7 @@ from bench.store import stored
 from bench.suites.crate import ENCODING_RS, Crate
 from bench.suites.extensions import LUPA, ZSTANDARD, Extension
 from bench.suites.outcomes import Outcomes, differences, usable_reference
-from parpm.errors import ParpmError
+from parpm.support.errors import ParpmError
 
 SUITES: dict[str, Extension | Crate] = {"zstandard": ZSTANDARD, "lupa": LUPA, "encoding_rs": ENCODING_RS}
 

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import psutil
 
-from parpm.errors import ParpmError
+from parpm.support.errors import ParpmError
 
 Command = Sequence[str | Path]
 Steps = Sequence[Sequence[Command]]  # steps run in order; the commands of one step run together

@@ -10,7 +10,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 
-from parpm.stats import JobRecord, StageRecord
+from parpm.driver.stats import JobRecord, StageRecord
 
 
 def project(stages: Sequence[StageRecord], recorded_seconds: float, cores: int) -> float:

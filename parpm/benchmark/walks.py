@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypedDict
 
 from parpm.benchmark.measure import CommandFailed, Steps, Timing, peak_memory, spread, time_steps
-from parpm.errors import ParpmError
+from parpm.support.errors import ParpmError
 
 BASELINE = "plain LLVM"
 # No module is this large, so it stays whole: one pipeline and one code generator in one process.

@@ -2,31 +2,30 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import trio
 
 from parpm.cache.keys import host_processor, key_for
 from parpm.cache.named_files import NamedFiles
-from parpm.errors import Diagnostic, ParpmError
+from parpm.cache.store import Store
 from parpm.llvm.lasting_flags import depend_on_earlier_jobs
 from parpm.options import Options
+from parpm.support.diagnostics import Diagnostic
+from parpm.support.errors import ParpmError
 from parpm_workers.job import Job, Outcome
 from parpm_workers.pools.pool import Pool
-
-if TYPE_CHECKING:
-    from parpm.cache.store import Store
 
 
 class JobCache:
     """A store that fails is left alone for the rest of the compile, with one warning."""
 
-    def __init__(self, store: "Store", named: NamedFiles, digests: dict[str, bytes], verify: bool) -> None:
+    def __init__(self, store: Store, named: NamedFiles, digests: dict[str, str], verify: bool) -> None:
         self._store, self._named, self._digests, self._verify = store, named, digests, verify
         self.warnings: list[Diagnostic] = []
 
     @classmethod
-    async def open(cls, store: "Store", options: Options, named: NamedFiles, *, verify: bool) -> "JobCache | None":
+    async def open(cls, store: Store, options: Options, named: NamedFiles, *, verify: bool) -> "JobCache | None":
         """None if no key can cover what the compile depends on."""
         if depend_on_earlier_jobs(options.llvm_args):
             return None
@@ -35,15 +34,15 @@ class JobCache:
 
     async def run(self, job: Job, pool: Pool) -> tuple[Outcome, bool]:
         """The job's outcome, and whether it came from the cache."""
-        description = [job.kind, job.arguments, list(job.writes), self._digests]
+        description = [job.request, list(job.writes), self._digests]
         key = key_for(description, (Path(path).read_bytes() for path in job.reads.values()))
         stored = await self._use(self._store.get, key)
         if stored and not self._verify:
             for role, path in job.writes.items():
                 Path(path).write_bytes(stored["files"][role])
-            return Outcome.from_data(stored["outcome"]), True
+            return Outcome(*stored["outcome"]), True
         outcome = await pool.run(job)
-        if outcome.error is None and not outcome.result.get("uncacheable") and self._named.unchanged():
+        if outcome.repeatable and self._named.unchanged():
             files = {role: Path(path).read_bytes() for role, path in job.writes.items()}
             await self._use(self._store.put, key, {"outcome": outcome, "files": files})
             if stored and stored["files"] != files:

@@ -4,15 +4,16 @@ LLVM does not say which of its options are paths, so every value is taken for on
 """
 
 import errno
-import hashlib
 import os
 import re
 import stat
 from collections.abc import Iterator
+from pathlib import Path
 
 from parpm.llvm.flags import name_of
 from parpm.llvm.lasting_flags import lasting
 from parpm.options import Options
+from parpm.support.fingerprints import digest
 
 # These read files whose names they work out themselves.
 _INDIRECT = re.compile(r"load|polly-import.*|.*-channel-base")
@@ -34,18 +35,14 @@ class NamedFiles:
         """A path that leads nowhere here may lead somewhere on another machine."""
         return self._stamps != {} or any("/" in name for name in self._paths)
 
-    def digests(self) -> dict[str, bytes] | None:
+    def digests(self) -> dict[str, str] | None:
         """Of those that exist, or None if contents cannot stand for what LLVM will read."""
         if self._stamps is None:
             return None
-        digests = {}
         try:
-            for name in self._stamps:
-                with open(self._paths[name], "rb") as file:
-                    digests[name] = hashlib.file_digest(file, "sha256").digest()
+            return {name: digest([Path(self._paths[name]).read_bytes()]) for name in self._stamps}
         except OSError:
             return None
-        return digests
 
     def unchanged(self) -> bool:
         """False after an edit during the compile, and for a file that the compile itself writes."""

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import sqlite3
 import threading
 import weakref
@@ -11,16 +10,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from parpm import packing
 from parpm.cache.entries import Entries
 from parpm.cache.keeper import Keeper, Locked
-from parpm.errors import ParpmError
-from parpm.folders import compile_cache
+from parpm.support.errors import ParpmError
+from parpm.support.folders import compile_cache
+from parpm.support.sizes import parse_size
+from parpm_workers import packing
 
 FORMAT_VERSION = 1
 DEFAULT_SIZE_LIMIT = "5G"
 _DIGEST_SIZE = 32
-_UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 
 
 class CacheUnusable(ParpmError):
@@ -31,7 +30,7 @@ class Store:
     """Safe to share between threads and between processes. Opened on first use, and closed at exit at the latest."""
 
     def __init__(self, folder: Path | None = None, size_limit: str | None = None) -> None:
-        self.folder = folder or compile_cache()
+        self.folder = folder or Path(compile_cache())
         self.size_limit = parse_size(size_limit or os.environ.get("PARPM_CACHE_SIZE") or DEFAULT_SIZE_LIMIT)
         self._entries_folder = self.folder / f"v{FORMAT_VERSION}"
         # Threads lose little by sharing one: even a read locks the index, to note the entry's use.
@@ -96,13 +95,6 @@ class Store:
         except (OSError, sqlite3.Error, Locked) as error:
             reason = getattr(error, "strerror", error)
             raise CacheUnusable(f"cannot use the cache in {self.folder}: {reason}") from error
-
-
-def parse_size(text: str) -> int:
-    size = re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT]?)(?:I?B)?", text.strip().upper())
-    if not size:
-        raise ParpmError(f"{text!r} is not a size; write it like 500M or 5G")
-    return int(float(size[1]) * _UNITS[size[2]])
 
 
 def _checksum(key: str, payload: bytes) -> bytes:

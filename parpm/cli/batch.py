@@ -1,15 +1,17 @@
 """The units of one `parpm compile`, and what becomes of each: its files and its messages."""
 
 import argparse
+import json
 import sys
 import threading
 
+from parpm.cli.stats_table import format_stats
 from parpm.cli.units import Unit
-from parpm.errors import Diagnostic, ParpmError
-from parpm.files import write_output_file
-from parpm.messages import show_diagnostics, show_failure
 from parpm.options import Options
 from parpm.results import Progress, Result
+from parpm.support.diagnostics import Diagnostic, show_diagnostics, show_failure
+from parpm.support.errors import ParpmError
+from parpm.support.files import write_output_file
 
 
 class Batch:
@@ -76,8 +78,6 @@ class Batch:
             (self._arguments.trace, result.trace, None),
         ):
             if path:
-                import json  # Deferred, like all that a plain compile through the daemon can do without.
-
                 write_output_file(path, json.dumps(report, indent=indent).encode() + b"\n")
 
     def _report(self, unit: Unit) -> None:
@@ -90,6 +90,4 @@ class Batch:
             if (error := Diagnostic("error", str(outcome))) not in diagnostics:
                 show_diagnostics([error], "" if name in error.message else prefix)
         elif self._arguments.stats:
-            from parpm.cli.stats_table import format_stats
-
             print(("" if self.is_single else f"{name}:\n") + format_stats(outcome.stats), file=sys.stderr)

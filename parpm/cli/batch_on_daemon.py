@@ -5,7 +5,7 @@ import threading
 from parpm.cli.batch import Batch
 from parpm.cli.units import Unit
 from parpm.daemon.client import try_compile
-from parpm.errors import ParpmError
+from parpm.support.errors import ParpmError
 
 # Enough to keep a large pool busy with small modules, and well within the daemon's queue.
 _AT_ONCE = 32

@@ -1,31 +1,23 @@
 """Compiles a batch on one pool, so that one module's barriers overlap another's shards."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import trio
 
+from parpm.cache.store import Store
 from parpm.cli.batch import Batch
 from parpm.cli.units import Unit
-from parpm.compilation import compile_inputs
-from parpm.errors import ParpmError
+from parpm.driver.compilation import compile_inputs
 from parpm.results import Result
+from parpm.support.errors import ParpmError
 from parpm_workers.pools.pool import Pool
-
-if TYPE_CHECKING:
-    from parpm.cache.store import Store
 
 
 def compile_on_pool(batch: Batch, pool: Pool) -> None:
-    store = None
-    if batch.use_cache:
-        from parpm.cache.store import Store  # Deferred: --no-cache need not wait for SQLite.
-
-        store = Store()
-    trio.run(_compile_all, batch, iter(batch.unfinished()), pool, store)
+    trio.run(_compile_all, batch, iter(batch.unfinished()), pool, Store() if batch.use_cache else None)
 
 
-async def _compile_all(batch: Batch, waiting: Iterator[Unit], pool: Pool, store: "Store | None") -> None:
+async def _compile_all(batch: Batch, waiting: Iterator[Unit], pool: Pool, store: Store | None) -> None:
     async def work() -> None:
         for unit in waiting:
             outcome: Result | ParpmError

@@ -3,7 +3,7 @@
 import argparse
 from typing import get_args
 
-from parpm import logs
+from parpm.support import logs
 
 
 def add_log_flags(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,7 @@
 """Picks the subcommand, and turns whatever stops it into one message and an exit status."""
 # PYTHON_ARGCOMPLETE_OK
 
+import argparse
 import gc
 import importlib
 import os
@@ -9,16 +10,14 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
-from parpm.cli.shortcut import take_shortcut
 from parpm.cli.streams import prepare_streams
-from parpm.errors import ParpmError, first_cause
-from parpm.messages import show_failure
+from parpm.support.diagnostics import show_failure
+from parpm.support.errors import ParpmError
 from parpm.version import __version__
-
-if TYPE_CHECKING:
-    import argparse
+from parpm_workers.failures import first_cause
+from parpm_workers.job import PoolError
 
 # Only the chosen command's module is imported, which keeps small compiles quick.
 COMMANDS = {
@@ -66,10 +65,8 @@ def main() -> NoReturn:
     os._exit(status)
 
 
-def build_parser(loaded: Sequence[str]) -> "argparse.ArgumentParser":
+def build_parser(loaded: Sequence[str]) -> argparse.ArgumentParser:
     """A parser that knows the arguments of the `loaded` commands."""
-    import argparse  # Deferred, for the shortcut.
-
     style = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(
         prog="parpm",
@@ -87,29 +84,25 @@ def build_parser(loaded: Sequence[str]) -> "argparse.ArgumentParser":
             name, help=summary, description=summary, formatter_class=style, allow_abbrev=False
         )
         if name in loaded:
-            module = importlib.import_module(f"parpm.cli.{name}")
+            module = importlib.import_module(f"parpm.cli.{name}_command")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     return parser
 
 
 def _run(words: list[str]) -> int:
-    if "_ARGCOMPLETE" in os.environ:
-        import argcomplete
+    wants_shell_code = len(words) == 2 and words[0] == "--completion" and words[1] in _SHELLS
+    if "_ARGCOMPLETE" in os.environ or wants_shell_code:
+        import argcomplete.shell_integration
 
-        # Only the command being typed is loaded, as when it runs.
+        # Only the command being typed is loaded, as when it runs. If a shell is asking, this does not return.
         argcomplete.autocomplete(build_parser(os.environ.get("COMP_LINE", "").split()[1:]))
-    if len(words) == 2 and words[0] == "--completion" and words[1] in _SHELLS:
-        from argcomplete.shell_integration import shellcode
-
-        print(shellcode(["parpm"], shell=words[1]))
+        print(argcomplete.shell_integration.shellcode(["parpm"], shell=words[1]))
         return 0
     if words[:1] == ["cc"] and words[1:2] and not words[1].startswith("-"):
         # The rest belongs to the compiler, and argparse would drop a `--` from it.
-        return int(importlib.import_module("parpm.cli.cc").run(SimpleNamespace(command=words[1:])))
-    if (remaining := take_shortcut(words)) is None:
-        return 0
-    arguments = build_parser(words[:1]).parse_args(remaining)
+        return int(importlib.import_module("parpm.cli.cc_command").run(SimpleNamespace(command=words[1:])))
+    arguments = build_parser(words[:1]).parse_args(words)
     return int(arguments.run(arguments))
 
 
@@ -136,8 +129,8 @@ def _report(error: BaseException) -> int:
     if isinstance(error, OSError) and error.strerror:
         # Such as a full disk under standard output.
         error = ParpmError(f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
-    if not isinstance(error, ParpmError):
+    if not isinstance(error, ParpmError | PoolError):
         raise error
     with suppress(OSError):
-        show_failure(error)
+        show_failure(error, error.diagnostics if isinstance(error, ParpmError) else ())
     return 1

@@ -3,7 +3,9 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from parpm.errors import ParpmError
+from parpm.driver.pools import open_pool
+from parpm.support.errors import ParpmError
+from parpm_workers.pools.cluster import Cluster
 
 if TYPE_CHECKING:
     from parpm_workers.pools.pool import Pool
@@ -20,10 +22,8 @@ def add_pool_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def pool_from(arguments: argparse.Namespace) -> "Pool":
-    from parpm_workers.pools.backends import Cluster, make_pool  # Deferred: it imports trio.
-
     tls_files = (arguments.tls_ca_file, arguments.tls_cert, arguments.tls_key)
     if any(tls_files) and not arguments.scheduler:
         raise ParpmError("the TLS flags are for --backend dask --scheduler ADDRESS")
     cluster = Cluster(arguments.scheduler, *tls_files) if arguments.scheduler else None
-    return make_pool(arguments.backend, arguments.jobs, cluster=cluster)
+    return open_pool(arguments.backend, arguments.jobs, cluster)

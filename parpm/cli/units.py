@@ -1,15 +1,12 @@
 """Works out which inputs of a `parpm compile` go to which output."""
 
+import argparse
 import os
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from parpm.errors import ParpmError
-from parpm.files import STANDARD_STREAM, check_writable, read_input_file
 from parpm.results import Input
-
-if TYPE_CHECKING:
-    import argparse
+from parpm.support.errors import ParpmError
+from parpm.support.files import STANDARD_STREAM, check_writable, read_input_file
 
 _SUFFIXES = {"obj": ".o", "bc": ".opt.bc", "ll": ".opt.ll"}
 
@@ -37,7 +34,7 @@ class Unit:
         return 0
 
 
-def units_from(arguments: "argparse.Namespace", emit: str) -> list[Unit]:
+def units_from(arguments: argparse.Namespace, emit: str) -> list[Unit]:
     paths = arguments.inputs
     if arguments.out_dir is not None:
         if arguments.output or arguments.link:

@@ -4,7 +4,7 @@ import os
 import socket
 import sys
 
-from parpm.errors import ParpmError
+from parpm.support.errors import ParpmError
 
 _MAX_PATH_SIZE = 107
 

@@ -1,18 +1,27 @@
 """The client for asyncio and trio."""
 
 import socket
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 import anyio
 
 from parpm.daemon import protocol
-from parpm.daemon.client import connect, transport_errors
+from parpm.daemon.connecting import connect, transport_errors
+from parpm.daemon.protocol import DaemonGone, Replies
+from parpm.daemon.starting import ensure_running
 from parpm.results import Result
 from parpm_workers.wire import receive_message
 
 
-async def send_compile(path: str, pieces: Iterable[bytes], replies: protocol.Replies) -> Result:
+async def compile_there(path: str, pieces: Sequence[bytes], replies: Callable[[], Replies], *, start: bool) -> Result:
+    with suppress(*[DaemonGone] * start):
+        return await _compile(path, pieces, replies())
+    await anyio.to_thread.run_sync(ensure_running, path, abandon_on_cancel=True)
+    return await _compile(path, pieces, replies())
+
+
+async def _compile(path: str, pieces: Iterable[bytes], replies: Replies) -> Result:
     # Connecting to a Unix socket never waits.
     with connect(path) as connection:
         connection.setblocking(False)

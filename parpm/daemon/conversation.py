@@ -7,13 +7,13 @@ from typing import Any
 
 import trio
 
-from parpm import logs
 from parpm.daemon.protocol import HEARTBEAT_SECONDS, MAX_REQUEST_SIZE, PROTOCOL_VERSION
 from parpm.daemon.requests import CompileRequest, Refusal, parse_request
 from parpm.daemon.service import Service, identity_of
 from parpm.daemon.shared_compile import SharedCompile
-from parpm.errors import ParpmError
 from parpm.results import Input
+from parpm.support import logs
+from parpm_workers.job import PoolError
 from parpm_workers.wire import MessageTooLarge, frame, receive_message
 
 # Each piece has the whole stall timeout, so a large input may take long but a trickle may not.
@@ -89,7 +89,7 @@ class Conversation:
         try:
             with trio.fail_after(self._patience):
                 return await receive_message(self._stream.receive_some, MAX_REQUEST_SIZE)
-        except ParpmError as error:
+        except PoolError as error:
             raise Refusal("too-large" if isinstance(error, MessageTooLarge) else "malformed", str(error)) from error
 
     async def _receive_input(self, size: int) -> bytes:

@@ -6,7 +6,7 @@ import stat
 from contextlib import suppress
 
 from parpm.daemon.private_files import open_beside, try_lock
-from parpm.errors import ParpmError
+from parpm.support.errors import ParpmError
 
 # Linux's own limit. Python's SOMAXCONN is 128 where it was built against old headers, as conda's is.
 _BACKLOG = 4096

@@ -6,7 +6,7 @@ import stat
 from typing import BinaryIO
 
 from parpm.daemon.address import check_length
-from parpm.errors import ParpmError
+from parpm.support.errors import ParpmError
 
 
 def open_beside(socket_path: str, suffix: str) -> BinaryIO:

@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from parpm.daemon.installation import installation
-from parpm.errors import Diagnostic, ParpmError
+from parpm.cache.installation import with_python
 from parpm.results import Input, Progress, Result
+from parpm.support.diagnostics import Diagnostic
+from parpm.support.errors import ParpmError
 from parpm_workers.wire import current_directory, frame
 
 PROTOCOL_VERSION = 1
@@ -44,7 +45,7 @@ def compile_request(
     cache_folder = os.environ.get("PARPM_CACHE_DIR")
     message = request(
         "compile",
-        installation=installation(),
+        installation=with_python(),
         inputs=[[source.name, len(source.data)] for source in inputs],
         options=options,
         directory=current_directory(),

@@ -2,14 +2,14 @@
 
 import os
 import reprlib
-from dataclasses import dataclass, fields
-from functools import cache
-from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from dataclasses import dataclass
+from typing import Any, Literal, get_type_hints
+
+import msgspec
 
 from parpm.daemon.protocol import MAX_INPUTS_SIZE, PROTOCOL_VERSION
-from parpm.errors import ParpmError
 from parpm.options import Options
+from parpm.support.errors import ParpmError
 
 Reason = Literal["malformed", "too-large", "stalled", "version", "forbidden", "busy", "stopping"]
 _DIFFERENCES = {"code": "other parpm code", "LLVM": "another LLVM", "Python": "in another environment or PYTHONPATH"}
@@ -89,31 +89,17 @@ def _compile_request(given: dict[str, Any]) -> CompileRequest:
 def _check_fields(record: type, given: object, noun: str) -> None:
     if not isinstance(given, dict):
         raise Refusal("malformed", f"the {noun}s must be a map")
-    types = _field_types(record)
+    types = get_type_hints(record)
     for name, value in given.items():
         if name not in types:
             raise Refusal("malformed", f"unknown {noun} {reprlib.repr(name)}")
-        if not _conforms(value, types[name]):
-            raise Refusal("malformed", f"the {noun} {name} cannot be {reprlib.repr(value)}")
+        try:
+            # No path, flag or name can hold a NUL, and C would cut the string short at one.
+            if _holds_nul(msgspec.convert(value, types[name])):
+                raise ValueError
+        except ValueError:
+            raise Refusal("malformed", f"the {noun} {name} cannot be {reprlib.repr(value)}") from None
 
 
-@cache
-def _field_types(record: type) -> dict[str, Any]:
-    hints = get_type_hints(record)
-    return {field.name: hints[field.name] for field in fields(record)}
-
-
-def _conforms(value: object, hint: Any) -> bool:
-    """Whether unpacked data has the annotated type. Tuples travel as lists."""
-    origin, parts = get_origin(hint), get_args(hint)
-    if origin is Literal:
-        return value in parts
-    if origin in (Union, UnionType):
-        return any(_conforms(value, part) for part in parts)
-    if origin is tuple:
-        if not isinstance(value, list):
-            return False
-        parts = parts[:1] * len(value) if parts[-1] is ... else parts
-        return len(value) == len(parts) and all(map(_conforms, value, parts))
-    # No path, flag or name can hold a NUL, and C would cut the string short at one.
-    return type(value) is (origin or hint) and not (isinstance(value, str) and "\0" in value)
+def _holds_nul(value: object) -> bool:
+    return any(map(_holds_nul, value)) if isinstance(value, tuple) else isinstance(value, str) and "\0" in value

@@ -9,7 +9,6 @@ from contextlib import closing
 
 import trio
 
-from parpm import logs
 from parpm.cache.keys import key_for
 from parpm.daemon.address import peer_user
 from parpm.daemon.conversation import Conversation
@@ -17,7 +16,10 @@ from parpm.daemon.listener import Listener
 from parpm.daemon.requests import Refusal
 from parpm.daemon.service import Service
 from parpm.daemon.settings import Settings
+from parpm.driver.pools import COMPILING
+from parpm.support import logs
 from parpm_workers.pools.processes import ProcessPool
+from parpm_workers.pools.worker_process import make_scratch
 
 # Connections beyond the queue's, for status requests and for clients that have yet to say what they want.
 SPARE_CONNECTIONS = 256
@@ -32,7 +34,8 @@ def run_daemon(path: str, settings: Settings, owner: int) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_descriptors, 1 << 16), most_descriptors))
     # Keys cover the code as it is at their first use, which must be the code that this process has loaded.
     key_for(None, [])
-    pool = ProcessPool(settings.jobs, memory_limit=settings.worker_memory, recycle_above=settings.recycle_memory)
+    limits = {"memory_limit": settings.worker_memory, "recycle_above": settings.recycle_memory}
+    pool = ProcessPool(COMPILING, settings.jobs, make_scratch(), (), **limits)
     with closing(pool):
         trio.run(_serve, path, settings, owner, pool)
     logs.info("daemon_stopped")

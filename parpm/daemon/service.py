@@ -11,23 +11,25 @@ from typing import Any
 
 import trio
 
-from parpm import logs
+from parpm.cache.installation import with_python
 from parpm.cache.named_files import NamedFiles
 from parpm.cache.store import Store
-from parpm.compilation import compile_inputs
-from parpm.daemon.installation import installation
 from parpm.daemon.protocol import MAX_INPUTS_SIZE
 from parpm.daemon.requests import CompileRequest, Refusal
 from parpm.daemon.settings import Settings
 from parpm.daemon.shared_compile import SharedCompile
-from parpm.errors import ParpmError, first_cause
-from parpm.folders import compile_cache
-from parpm.plugin_files.locating import packed_plugins
-from parpm.process_memory import resident_memory
+from parpm.driver.compilation import compile_inputs
+from parpm.passes.bundle import packed_plugins
 from parpm.results import Input, Result
+from parpm.support import logs
+from parpm.support.errors import ParpmError
+from parpm.support.folders import compile_cache
 from parpm.version import __version__
+from parpm_workers.failures import first_cause
+from parpm_workers.job import PoolError
 from parpm_workers.pools.pool import job_directory
 from parpm_workers.pools.processes import ProcessPool
+from parpm_workers.process_memory import resident_memory
 
 MAX_QUEUED_BYTES = 2 * MAX_INPUTS_SIZE
 
@@ -35,7 +37,7 @@ MAX_QUEUED_BYTES = 2 * MAX_INPUTS_SIZE
 class Service:
     def __init__(self, settings: Settings, pool: ProcessPool, tasks: trio.Nursery) -> None:
         self.settings = settings
-        self.installation = installation()
+        self.installation = with_python()
         self._pool, self._tasks = pool, tasks
         self._compiles: list[SharedCompile] = []
         self._admitted = self._admitted_bytes = 0
@@ -49,13 +51,13 @@ class Service:
     def keep_warm(self) -> None:
         """Replace the workers that have died or been recycled."""
         # If the machine has no room for one now, the next compile that needs it says so.
-        with suppress(ParpmError):
+        with suppress(PoolError):
             self._pool.warm_up()
 
     def is_outdated(self) -> bool:
         """After an upgrade, new workers would run code that this process and its cache keys know nothing of."""
         try:
-            return installation() != self.installation
+            return with_python() != self.installation
         except ParpmError:
             return True
 
@@ -183,7 +185,7 @@ async def identity_of(request: CompileRequest, inputs: Sequence[Input]) -> objec
 
 
 def _store(request: CompileRequest) -> Store:
-    folder = Path(request.cache_folder) if request.cache_folder else compile_cache()
+    folder = Path(request.cache_folder or compile_cache())
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         found = folder.stat()

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from parpm.errors import ParpmError
+from parpm.support.errors import ParpmError
+from parpm.support.sizes import parse_size
 from parpm_workers.pools.cores import usable_cores
 
 
@@ -23,8 +24,6 @@ def _seconds(text: str) -> float:
 
 
 def _size(text: str) -> float:
-    from parpm.cache.store import parse_size  # Deferred: `parpm daemon status` needs no cache.
-
     return parse_size(text) or math.inf
 
 

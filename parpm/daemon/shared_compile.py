@@ -5,8 +5,9 @@ from typing import Any
 
 import trio
 
-from parpm.errors import Diagnostic, ParpmError
 from parpm.results import Result
+from parpm.support.diagnostics import Diagnostic
+from parpm.support.errors import ParpmError
 
 
 class SharedCompile:

@@ -10,11 +10,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from parpm.daemon import protocol
-from parpm.daemon.client import connect, transport_errors
+from parpm.daemon.connecting import connect, transport_errors
 from parpm.daemon.private_files import open_beside, try_lock
 from parpm.daemon.protocol import DaemonGone, DaemonUnavailable
-from parpm.errors import ParpmError, readable
 from parpm.llvm.toolchain import find_toolchain
+from parpm.support.errors import ParpmError, readable
 
 _BACKGROUND_IDLE_EXIT = "900"
 _START_SECONDS = 60

@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from parpm.process_memory import resident_memory
+from parpm.llvm.process_state import is_own_process
+from parpm_workers.process_memory import resident_memory
 
 # What reading may take: a base, and more for each MiB of input. Sound modules need a small fraction of either.
 _MEMORY_MIB, _MEMORY_MIB_PER_MIB = 512, 256
@@ -17,8 +18,7 @@ _CHECK_SECONDS = 0.02
 @contextmanager
 def within_allowance(input_mib: float) -> Iterator[None]:
     """One wrong bit can make LLVM loop or take all memory. Nothing interrupts it, so the worker has to go."""
-    if threading.current_thread() is not threading.main_thread():
-        # Not a worker process: this one is the user's, and other jobs share its memory.
+    if not is_own_process():
         yield
         return
     mib, seconds = _MEMORY_MIB + _MEMORY_MIB_PER_MIB * input_mib, _CPU_SECONDS + _CPU_SECONDS_PER_MIB * input_mib

@@ -1,12 +1,13 @@
-"""Loads libLLVM and declares the functions that parpm calls. A call releases the GIL."""
+"""Loads libLLVM and binds the functions that parpm calls. A call releases the GIL."""
 
 import ctypes
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from parpm.errors import ParpmError
+from parpm.llvm.signatures import C_FUNCTIONS, CXX_FUNCTIONS
 from parpm.llvm.toolchain import find_toolchain
+from parpm.support.errors import ParpmError
 
 Pointer = int
 
@@ -17,7 +18,11 @@ class Expected(ctypes.Structure):
     _fields_ = (("value", ctypes.c_void_p), ("failed", ctypes.c_uint8), ("padding", ctypes.c_uint8 * 32))
 
 
-# A signature is "arguments:result", one letter a type.
+class StringRef(ctypes.Structure):
+    _fields_ = (("data", ctypes.c_void_p), ("size", ctypes.c_size_t))
+
+
+# The letters of a signature.
 _TYPES: dict[str, Any] = {
     "p": ctypes.c_void_p,
     "s": ctypes.c_char_p,
@@ -29,20 +34,10 @@ _TYPES: dict[str, Any] = {
     "d": ctypes.c_double,
     "b": ctypes.c_bool,
     "E": Expected,
+    "R": StringRef,
     "": None,
 }
 
-# What the C API lacks. The names hold no standard-library types, so every build of one LLVM exports them.
-_CXX_SYMBOLS = {
-    "RegisterCodeGenFlags": "_ZN4llvm7codegen20RegisterCodeGenFlagsC1Ev",
-    "CreateTargetMachineFromFlags": "_ZN4llvm7codegen28createTargetMachineForTripleENS_9StringRefENS_15CodeGenOptLevelE",  # noqa: E501
-    "ResetFlags": "_ZN4llvm2cl25ResetAllOptionOccurrencesEv",
-    "ParseFlags": "_ZN4llvm2cl23ParseCommandLineOptionsEiPKPKcNS_9StringRefEPNS_11raw_ostreamEPNS_3vfs10FileSystemES2_b",  # noqa: E501
-    "NullStream": "_ZN4llvm5nullsEv",
-    "LargeDataThresholdFlag": "_ZN4llvm7codegen21getLargeDataThresholdEv",
-    "DeleteBody": "_ZN4llvm8Function14deleteBodyImplEb",
-    "CountInstructions": "_ZNK4llvm6Module19getInstructionCountEv",
-}
 _LIBRARY_FUNCTION_NAMES = "_ZN4llvm21TargetLibraryInfoImpl21StandardNamesStrTableE"
 
 
@@ -55,120 +50,20 @@ def library() -> ctypes.CDLL:
         raise ParpmError(f"cannot load {path}: {error}") from error
 
 
-class Functions:
+class _Functions:
     """LLVM functions by their names less the `LLVM` prefix, each bound on first use."""
 
-    def __init__(self, signatures: Mapping[str, str]) -> None:
-        self._signatures = signatures
-
     def __getattr__(self, name: str) -> Callable[..., Any]:
-        arguments, result = self._signatures[name].split(":")
-        function = library()[_CXX_SYMBOLS.get(name, f"LLVM{name}")]
+        signature, symbol = CXX_FUNCTIONS.get(name) or (C_FUNCTIONS[name], f"LLVM{name}")
+        arguments, result = signature.split(":")
+        function = library()[symbol]
         function.argtypes = [_TYPES[letter] for letter in arguments]
         function.restype = _TYPES[result]
         setattr(self, name, function)
         return function
 
 
-llvm = Functions(
-    {
-        "AddAttributeAtIndex": "pup:",
-        "AddTargetDependentFunctionAttr": "pss:",
-        "AppendBasicBlockInContext": "pps:p",
-        "AppendModuleInlineAsm": "psz:",
-        "BuildAlloca": "pps:p",
-        "BuildUnreachable": "p:p",
-        "ConstIntGetZExtValue": "p:q",
-        "ConsumeError": "p:",
-        "ContextCreate": ":p",
-        "ContextDispose": "p:",
-        "ContextSetDiagnosticHandler": "ppp:",
-        "ContextSetDiscardValueNames": "pi:",
-        "CountInstructions": "p:u",
-        "CreateBuilderInContext": "p:p",
-        "CreateEnumAttribute": "puq:p",
-        "CreateMemoryBufferWithMemoryRange": "szsi:p",
-        "CreatePassBuilderOptions": ":p",
-        "CreateTargetDataLayout": "p:p",
-        "CreateTargetMachineFromFlags": "szi:E",
-        "DebugMetadataVersion": ":u",
-        "DeleteBody": "pb:",
-        "DisposeBuilder": "p:",
-        "DisposeErrorMessage": "p:",
-        "DisposeMemoryBuffer": "p:",
-        "DisposeMessage": "p:",
-        "DisposePassBuilderOptions": "p:",
-        "DisposeTargetData": "p:",
-        "DisposeTargetMachine": "p:",
-        "GetBufferSize": "p:z",
-        "GetBufferStart": "p:p",
-        "GetDefaultTargetTriple": ":p",
-        "GetDiagInfoDescription": "p:p",
-        "GetDiagInfoSeverity": "p:i",
-        "GetEntryBasicBlock": "p:p",
-        "GetEnumAttributeAtIndex": "puu:p",
-        "GetEnumAttributeKindForName": "sz:u",
-        "GetErrorMessage": "p:p",
-        "GetFirstFunction": "p:p",
-        "GetFirstGlobal": "p:p",
-        "GetFirstGlobalAlias": "p:p",
-        "GetFirstGlobalIFunc": "p:p",
-        "GetFirstInstruction": "p:p",
-        "GetHostCPUName": ":p",
-        "GetInitializer": "p:p",
-        "GetLinkage": "p:i",
-        "GetModuleDebugMetadataVersion": "p:u",
-        "GetModuleFlag": "psz:p",
-        "GetNamedFunctionWithLength": "psz:p",
-        "GetNamedGlobalAlias": "psz:p",
-        "GetNamedGlobalIFunc": "psz:p",
-        "GetNamedGlobalWithLength": "psz:p",
-        "GetNamedMetadata": "psz:p",
-        "GetNextFunction": "p:p",
-        "GetNextGlobal": "p:p",
-        "GetNextGlobalAlias": "p:p",
-        "GetNextGlobalIFunc": "p:p",
-        "GetOperand": "pu:p",
-        "GetStringAttributeAtIndex": "pusu:p",
-        "GetStringAttributeValue": "pp:p",
-        "GetSubprogram": "p:p",
-        "GetTarget": "p:s",
-        "GetTargetFromTriple": "spp:i",
-        "GetValueName2": "pp:p",
-        "GetVersion": "ppp:",
-        "InstallFatalErrorHandler": "p:",
-        "Int8TypeInContext": "p:p",
-        "IsAFunction": "p:p",
-        "IsAGlobalValue": "p:p",
-        "IsAGlobalVariable": "p:p",
-        "IsDeclaration": "p:i",
-        "LargeDataThresholdFlag": ":q",
-        "LinkModules2": "pp:i",
-        "MetadataAsValue": "pp:p",
-        "NormalizeTargetTriple": "s:p",
-        "NullStream": ":p",
-        "ParseFlags": "ipszpppb:b",
-        "ParseIRInContext2": "pppp:i",
-        "PositionBuilderAtEnd": "pp:",
-        "PositionBuilderBefore": "pp:",
-        "PrintModuleToFile": "psp:i",
-        "PrintValueToString": "p:p",
-        "RegisterCodeGenFlags": "p:",
-        "RemoveEnumAttributeAtIndex": "puu:",
-        "RemoveStringAttributeAtIndex": "pusu:",
-        "ResetFlags": ":",
-        "RunPasses": "pspp:p",
-        "SetLinkage": "pi:",
-        "SetModuleDataLayout": "pp:",
-        "SetSubprogram": "pp:",
-        "SetTarget": "ps:",
-        "SetValueName2": "psz:",
-        "StripModuleDebugInfo": "p:i",
-        "TargetMachineEmitToMemoryBuffer": "ppipp:i",
-        "VerifyModule": "pip:i",
-        "WriteBitcodeToMemoryBuffer": "p:p",
-    }
-)
+llvm = _Functions()
 
 FUNCTION_INDEX = 0xFFFFFFFF
 

@@ -1,6 +1,15 @@
-"""Reads a list of LLVM's command-line flags."""
+"""A target, and how to read the LLVM flags that make it up."""
 
 from collections.abc import Sequence
+from typing import TypedDict
+
+
+class Target(TypedDict):
+    """All that LLVM needs to know, besides the IR, to optimise and generate code."""
+
+    triple: str
+    codegen_level: int
+    flags: list[str]
 
 
 def name_of(flag: str) -> str:

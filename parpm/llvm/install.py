@@ -1,22 +1,21 @@
 """Installs LLVM from conda-forge into a folder of the user's, once."""
 
+import asyncio
 import os
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from parpm.errors import ParpmError
+import rattler
+from filelock import FileLock
+
+from parpm.support.errors import ParpmError
 
 
-def ensure_installed(prefix: Path, major: int, development: bool) -> None:
+def install(prefix: Path, complete: Path, major: int, development: bool) -> None:
+    """Afterwards the file `complete` exists."""
     # The packages embed their prefix, so they cannot be unpacked aside and renamed into place.
-    complete = prefix / ".complete"
-    if complete.exists():
-        return
-
-    from filelock import FileLock
-
     versioned = ["llvm-tools", "lld", *(["clangxx", "llvmdev"] if development else [])]
     packages = [f"libllvm{major}", "mimalloc", *(f"{name} {major}.*" for name in versioned)]
     try:
@@ -40,10 +39,6 @@ def ensure_installed(prefix: Path, major: int, development: bool) -> None:
 
 
 def _download(packages: list[str], prefix: Path) -> None:
-    import asyncio
-
-    import rattler
-
     downloads = Path(f"{prefix}.downloads")
 
     async def solve_and_install() -> None:

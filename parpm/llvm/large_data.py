@@ -4,9 +4,9 @@ import ctypes
 import struct
 from collections.abc import Sequence
 
-from parpm.errors import ParpmError
 from parpm.llvm.capi import Pointer, llvm
 from parpm.llvm.flags import flag_value
+from parpm.support.errors import ParpmError
 
 _MODELS = {"medium": 3, "large": 4}
 # TargetMachine.h has the code model, the threshold and the level in a row. A test checks this against it.

@@ -16,16 +16,17 @@ _LAUNCHER = """
     function-sections data-sections unique-section-names nozero-initialized-in-bss use-ctors emulated-tls
     enable-tlsdesc x86-relax-relocations mc-relax-all enable-no-infs-fp-math enable-no-nans-fp-math fp-contract
     debugger-tune strict-dwarf force-dwarf-frame-section target-abi align-loops vectorize-loops vectorize-slp
-    interleave-loops unroll-threshold-default unroll-threshold-aggressive unroll-allow-partial unroll-runtime
-    unroll-peel-max-count
+    interleave-loops unroll-threshold-default unroll-threshold-aggressive unroll-allow-partial unroll-peel-max-count
 """
-_AFTER_MLLVM = """
+# The launcher honours these after -mllvm. Others add passes, count across the module or print at exit.
+_TUNING = """
     inline-threshold inlinehint-threshold inlinecold-threshold force-vector-width force-vector-interleave
-    slp-threshold unroll-threshold unroll-count unroll-max-count align-all-functions align-all-nofallthru-blocks
-    x86-branches-within-32B-boundaries x86-align-branch x86-align-branch-boundary x86-pad-max-prefix-size
-    x86-asm-syntax x86-cmov-converter generate-arange-section
+    slp-threshold unroll-threshold unroll-count unroll-max-count unroll-runtime align-all-functions
+    align-all-nofallthru-blocks x86-branches-within-32B-boundaries x86-align-branch x86-align-branch-boundary
+    x86-pad-max-prefix-size x86-asm-syntax x86-cmov-converter generate-arange-section
 """
-RESETTABLE = frozenset((_PARPM + _LAUNCHER + _AFTER_MLLVM).split())
+TUNING = frozenset(_TUNING.split())
+RESETTABLE = TUNING.union(_PARPM.split(), _LAUNCHER.split())
 """None of them names a file, either."""
 
 # These count through all of a worker's jobs, even if they are set again.

@@ -5,13 +5,15 @@ import os
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal, TypedDict
+from typing import Literal
 
-from parpm.errors import Diagnostic, ParpmError, readable
 from parpm.llvm.capi import Pointer, llvm, take_buffer, take_error, take_message
+from parpm.llvm.flags import Target
 from parpm.llvm.large_data import set_large_data_threshold
-from parpm.llvm.process_state import llvm_flags
-from parpm.memory_file import memory_file
+from parpm.llvm.process_state import is_own_process, llvm_flags
+from parpm.support.diagnostics import Diagnostic
+from parpm.support.errors import ParpmError, readable
+from parpm_workers.memory_file import memory_file
 
 _DiagnosticHandler = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
 # Remarks (2) are left out: a handler gets them although nobody asked.
@@ -22,14 +24,6 @@ _ASSEMBLY_FILE, _OBJECT_FILE = 0, 1
 BUFFER_NAME = "module"
 
 _postponed: list[Pointer] | None = None
-
-
-class Target(TypedDict):
-    """All that LLVM needs to know, besides the IR, to optimise and generate code."""
-
-    triple: str
-    codegen_level: int
-    flags: list[str]
 
 
 class InvalidModule(ParpmError):
@@ -183,11 +177,12 @@ def open_module(data: bytes, target: Target, diagnostics: list[Diagnostic], *, k
 def disposal_postponed() -> Iterator[None]:
     """Free modules only on leaving. A large one takes long enough to free that a reply should not wait for it."""
     global _postponed
-    _postponed = []
+    # Not where other jobs share the process.
+    _postponed = [] if is_own_process() else None
     try:
         yield
     finally:
-        contexts, _postponed = _postponed, None
+        contexts, _postponed = _postponed or [], None
         for context in contexts:
             llvm.ContextDispose(context)
 

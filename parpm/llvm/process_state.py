@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NoReturn
 
-from parpm.errors import ParpmError, readable
 from parpm.llvm.capi import library, llvm
 from parpm.llvm.lasting_flags import lasting
+from parpm.support.errors import ParpmError, readable
 
 _BACK_ENDS = (
     *("X86", "AArch64", "ARM", "RISCV", "PowerPC", "SystemZ", "LoongArch", "Mips", "Sparc", "WebAssembly"),
@@ -40,6 +40,11 @@ def llvm_flags(flags: Sequence[str] = ()) -> Iterator[None]:
         yield
     finally:
         _leave()
+
+
+def is_own_process() -> bool:
+    """Whether this job runs in a worker process. On a thread, the process is the user's and other jobs share it."""
+    return threading.current_thread() is threading.main_thread()
 
 
 def flags_left_behind() -> set[str]:

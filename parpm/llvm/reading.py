@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from parpm.errors import Diagnostic, ParpmError
 from parpm.llvm.allowance import within_allowance
 from parpm.llvm.module import BUFFER_NAME, InvalidModule, Module, is_bitcode
 from parpm.llvm.producer import producer_major
 from parpm.llvm.toolchain import LLVM_MAJOR
+from parpm.support.diagnostics import Diagnostic
+from parpm.support.errors import ParpmError
 
 _OTHER_FORMATS = {
     b"\x7fELF": "an object file",

@@ -1,10 +1,11 @@
 """Works out a module's target from the module itself and the user's overrides."""
 
-from parpm.errors import readable
 from parpm.llvm.capi import llvm, take_message
-from parpm.llvm.module import Module, Target
+from parpm.llvm.flags import Target
+from parpm.llvm.module import Module
 from parpm.llvm.symbols import defined_functions
 from parpm.options import Options
+from parpm.support.errors import readable
 
 _CODEGEN_LEVELS = {"0": 0, "1": 1, "2": 2, "3": 3, "s": 2, "z": 2}
 _CODE_MODELS = dict(enumerate(("tiny", "small", "kernel", "medium", "large")))

@@ -1,13 +1,14 @@
 """Finds the LLVM to use: the one named, an installed one, or one that parpm installs itself."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from parpm.errors import ParpmError
-from parpm.folders import user_cache
+from parpm.support.errors import ParpmError
+from parpm.support.folders import user_cache
 
 LLVM_MAJOR = 22
 _LIBRARY = f"libLLVM.so.{LLVM_MAJOR}.1"
@@ -26,6 +27,10 @@ class Toolchain(NamedTuple):
     def library(self) -> Path:
         wide = self.prefix / "lib64" / _LIBRARY
         return wide if wide.exists() else self.prefix / "lib" / _LIBRARY
+
+    @property
+    def binaries(self) -> list[Path]:
+        return [self.library, *(self.prefix / tool for tool in _TOOLS)]
 
     def tool(self, name: str) -> Path:
         path = self.prefix / "bin" / name
@@ -57,17 +62,15 @@ def find_toolchain(development: bool = False) -> Toolchain:
         if not Toolchain(prefix).missing(development):
             return Toolchain(prefix)
 
-    from parpm.llvm.install import ensure_installed  # Deferred: most runs never need it.
+    prefix = Path(user_cache(f"llvm-{LLVM_MAJOR}{'-dev' if development else ''}"))
+    if not (complete := prefix / ".complete").exists():
+        from parpm.llvm.install import install  # Deferred: it brings a package manager.
 
-    prefix = user_cache() / f"llvm-{LLVM_MAJOR}{'-dev' if development else ''}"
-    ensure_installed(prefix, LLVM_MAJOR, development)
+        install(prefix, complete, LLVM_MAJOR, development)
     return Toolchain(prefix)
 
 
 def _installed_prefixes() -> Iterator[Path]:
     yield from map(Path, _SYSTEM_PREFIXES)
-
-    import shutil  # Deferred: the daemon's client counts milliseconds.
-
     on_path = (shutil.which(name) for name in (f"opt-{LLVM_MAJOR}", "opt"))
     yield from (Path(opt).resolve().parent.parent for opt in on_path if opt)

@@ -1,19 +1,20 @@
 """Asks the LLVM in use, and the native plugins, which passes they have and what their standard pipelines are."""
 
-import os
 import re
 from collections.abc import Collection, Sequence
 from functools import cache, lru_cache
 
-from parpm.errors import ParpmError, readable
 from parpm.llvm.tools import run_tool
 from parpm.passes.opt import OptRun, run_opt
-from parpm.pipeline import standard
-from parpm.pipeline.nesting import ADAPTORS
-from parpm.pipeline.ordering import order
-from parpm.pipeline.passes import Point
-from parpm.pipeline.registry import Registry
-from parpm.pipeline.syntax import Element, leaves, parse, rewrite, show
+from parpm.plan import standard
+from parpm.plan.declarations import Point
+from parpm.plan.departures import Scope, Situation, depart
+from parpm.plan.nesting import ADAPTORS
+from parpm.plan.ordering import order
+from parpm.plan.registry import Registry
+from parpm.plan.syntax import Element, leaves, parse, rewrite, show
+from parpm.support.errors import ParpmError, readable
+from parpm.support.fingerprints import stamp
 
 # For each point: LLVM's name for it, and a pass that does nothing and marks its place in the printed pipeline.
 _MARKERS = {
@@ -98,7 +99,9 @@ class LlvmCatalogue:
         if unnamed := [head for head in added if not self._accepts(head)]:
             return self._in_one_piece(level, unnamed[0])
         elements = self._with_points(elements)
-        return standard.prepared(elements, level, has_debug_info=self._has_debug_info, is_native=self.is_native)
+        for name in standard.unknown_after_inliner([element for element in elements if not self.is_native(element)]):
+            self.notes.append(f"the shards merge for {name}: parpm does not know whether it is sound on a shard")
+        return depart(Scope.STANDARD, elements, Situation(level, self._has_debug_info, self.is_native))
 
     def _expanded(self, level: str, libraries: tuple[str, ...]) -> list[Element]:
         run = _print(f"default<O{level}>", self._triple, libraries, _MARKER_FLAGS)
@@ -140,8 +143,7 @@ class LlvmCatalogue:
             "text. Register a name for it, and give that name to a NativePass in a Python file beside the plugin"
         )
         first, last = (Element(f"{standard.POINT}<{p.value}>") for p in (Point.EARLIEST, Point.OPTIMISER_LAST))
-        pieces = [first, whole, last]
-        return standard.prepared(pieces, level, has_debug_info=self._has_debug_info, is_native=self.is_native)
+        return depart(Scope.STANDARD, [first, whole, last], Situation(level, self._has_debug_info, self.is_native))
 
     def _native_names(self, level: str, libraries: tuple[str, ...]) -> list[str]:
         return [leaf.name for leaf in leaves(self._expanded(level, libraries)) if self.is_native(leaf)]
@@ -177,7 +179,7 @@ def _parse_printed(run: OptRun) -> list[Element]:
 
 def _print(pipeline: str, triple: str, libraries: tuple[str, ...], flags: tuple[str, ...] = ()) -> OptRun:
     # A process that runs jobs on threads may see a library rebuilt in place.
-    dates = tuple(os.stat(library).st_mtime_ns for library in libraries)
+    dates = tuple(number for library in libraries for number in stamp(library))
     return _remembered_print(pipeline, triple, libraries, flags, dates)
 
 

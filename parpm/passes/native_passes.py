@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from parpm.llvm.module import Module
 from parpm.passes.opt import OptRun, run_opt
-from parpm.passes.run_state import PassFailed, RunState
-from parpm.pipeline.plan import Segment
+from parpm.passes.run_state import RunState
+from parpm.plan.steps import Segment
+from parpm.support.errors import PassFailed
 
 
 def run_native_segment(state: RunState, segment: Segment) -> None:

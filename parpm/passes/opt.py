@@ -1,13 +1,12 @@
 """Runs `opt` for what LLVM's C API cannot do: expanding pipelines, loading plugins, and watching passes."""
 
 import re
-import subprocess
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from parpm.errors import cause_of_exit, readable
-from parpm.llvm.toolchain import find_toolchain
-from parpm.llvm.tools import tool_environment
+from parpm.llvm.tools import start_tool
+from parpm.support.errors import readable
+from parpm_workers.failures import cause_of_exit
 
 _PROGRAM_NAME = re.compile(r"^\S*opt(-\d+)?: (error: )?")
 _CRASH_REPORT = "PLEASE submit a bug report"
@@ -33,6 +32,5 @@ class OptRun(NamedTuple):
 
 def run_opt(pipeline: str, flags: Sequence[str], libraries: Sequence[str], bitcode: bytes = b"") -> OptRun:
     loads = [f"-load-pass-plugin={library}" for library in libraries]
-    command = [str(find_toolchain().tool("opt")), *loads, f"-passes={pipeline}", "-disable-verify", *flags, "-"]
-    done = subprocess.run(command, input=bitcode, capture_output=True, env=tool_environment(), check=False)
+    done = start_tool("opt", *loads, f"-passes={pipeline}", "-disable-verify", *flags, "-", given=bitcode)
     return OptRun(done.returncode, done.stdout, readable(done.stderr))

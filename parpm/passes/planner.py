@@ -1,21 +1,20 @@
 """Makes the plan for a module from the user's options, the plugins and the LLVM in use."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from parpm.errors import ParpmError
 from parpm.llvm.target import can_link_shards
 from parpm.options import Options
 from parpm.passes.catalogue import LlvmCatalogue
-from parpm.pipeline.plan import Step, cut
-from parpm.pipeline.registry import Registry
-from parpm.pipeline.resolve import fill_standard, resolve
-from parpm.pipeline.standard import INLINER_FLAGS, THRESHOLDS, is_inliner
-from parpm.pipeline.suggestions import suggestion
-from parpm.pipeline.syntax import MAX_PIPELINE_LENGTH, Element, leaves, parse, show
-
-if TYPE_CHECKING:
-    from parpm.passes.loading import Plugins
+from parpm.passes.run_state import LoadedPlugins
+from parpm.plan.departures import Scope, Situation, depart
+from parpm.plan.registry import Registry
+from parpm.plan.resolve import fill_standard, resolve
+from parpm.plan.standard import INLINER_FLAGS, THRESHOLDS, is_inliner, unknown_in_inliner
+from parpm.plan.steps import Step, cut
+from parpm.plan.suggestions import suggestion
+from parpm.plan.syntax import MAX_PIPELINE_LENGTH, Element, leaves, parse, show
+from parpm.support.errors import ParpmError
 
 KEEP_USE_ORDER = "-preserve-ll-uselistorder"
 
@@ -30,7 +29,7 @@ class Plan(NamedTuple):
 
 
 def make_plan(
-    options: Options, triple: str, has_debug_info: bool, plugins: "Plugins | None", *, from_bitcode: bool = True
+    options: Options, triple: str, has_debug_info: bool, plugins: LoadedPlugins | None, *, from_bitcode: bool = True
 ) -> Plan:
     registry = plugins.registry if plugins else Registry()
     catalogue = LlvmCatalogue(triple, has_debug_info, plugins.native if plugins else (), registry)
@@ -44,9 +43,9 @@ def make_plan(
         elements, notes = resolve(text, registry, catalogue)
     passes = [element for element in elements if element.name != THRESHOLDS]
     splits = options.emit == "obj" and not options.exact and can_link_shards(triple)
-    if splits and any(map(is_inliner, passes)) and not (plugins and plugins.native):
-        # It takes a tenth of the serial time to attach !callees, which no pass of LLVM's needs for these targets.
-        passes = [element for element in passes if element.name != "called-value-propagation"]
+    passes = depart(Scope.PIPELINE, passes, Situation(splits_plain_object=splits and not (plugins and plugins.native)))
+    for name in () if options.exact else (name for element in passes for name in unknown_in_inliner(element)):
+        notes.append(f"the inliner runs on one core: parpm does not know whether {name} is sound inside it on a shard")
     steps = cut(
         passes,
         generates_code=options.emit == "obj",

@@ -9,19 +9,43 @@ import json
 import shlex
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
-from parpm import packing
-from parpm.errors import ParpmError
-from parpm.files import read_input_file, write_output_file
+import msgspec
+
+from parpm.llvm.flags import Target
 from parpm.options import Options
+from parpm.passes.carried import Carried
+from parpm.plan.steps import Segment
 from parpm.results import Input
-
-if TYPE_CHECKING:
-    from parpm.passes.run_state import RunState
-    from parpm.pipeline.plan import Segment
+from parpm.support.errors import ParpmError
+from parpm.support.files import read_input_file, write_output_file
+from parpm_workers import packing
 
 REPRODUCER_VERSION = 1
+
+
+class Rerun(NamedTuple):
+    """A segment, with all that it runs on."""
+
+    segment: Segment
+    target: Target
+    verify_each: bool
+    state: tuple[Carried, dict[bytes, bytes]]
+    """With the names by which the user knows the symbols."""
+    plugins: bytes | None
+    ir: bytes
+
+
+class FailedPass(NamedTuple):
+    name: str
+    place: str
+    rerun: Rerun
+
+
+class FailedSplit(NamedTuple):
+    inputs: list[Input]
+    options: Options
 
 
 class Journal:
@@ -30,16 +54,13 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self._segment, self._place = folder / "journal.segment", folder / "journal.place"
 
-    def begin(self, state: "RunState", segment: "Segment") -> None:
-        entry = {
-            "segment": segment,
-            "target": state.module.target,
-            "verify_each": bool(state.debugging.get("verify_each")),
-            "state": _encoded(packing.pack([state.carried, state.user_names])),
-            "plugins": _encoded(state.plugins.packed) if state.plugins else None,
-            "ir": state.module.text().decode(errors="surrogateescape"),
+    def begin(self, rerun: Rerun) -> None:
+        texts = {
+            "state": _encoded(packing.pack(rerun.state)),
+            "plugins": rerun.plugins and _encoded(rerun.plugins),
+            "ir": rerun.ir.decode(errors="surrogateescape"),
         }
-        self._segment.write_text(json.dumps(entry))
+        self._segment.write_text(json.dumps(rerun._asdict() | texts))
         self.note("one of LLVM's passes", "the module")
 
     def note(self, name: str, place: str) -> None:
@@ -77,41 +98,25 @@ def _save(reproducer: dict[str, Any], folder: str | None) -> Path:
     return path
 
 
-def load_reproducer(path: str) -> dict[str, Any]:
-    """With `ir` and `plugins` as bytes, and `state` unpacked. That of a mismatch has `inputs` and `options`."""
+def load_reproducer(path: str) -> FailedPass | FailedSplit:
     try:
         stored = json.loads(read_input_file(path))
         if (version := stored["parpm_reproducer_version"]) != REPRODUCER_VERSION:
             raise ParpmError(f"{path} has version {version}, and this parpm reads version {REPRODUCER_VERSION}")
         if "mismatch" in stored:
-            inputs = [Input(str(name), base64.b64decode(data)) for name, data in stored["inputs"]]
-            return {"inputs": inputs, "options": Options.from_data(stored["options"])}
-        _check_types(stored)
-        carried, user_names = packing.unpack(base64.b64decode(stored["state"]))
-        return {
-            **{key: stored[key] for key in ("pass", "place", "verify_each", "segment", "target")},
-            "carried": carried,
-            "user_names": user_names,
-            "plugins": stored["plugins"] and base64.b64decode(stored["plugins"]),
+            return msgspec.convert([stored["inputs"], stored["options"]], FailedSplit)
+        stored |= {
+            "state": packing.unpack(base64.b64decode(stored["state"])),
             "ir": stored["ir"].encode(errors="surrogateescape"),
         }
+        failed = msgspec.convert([stored["pass"], stored["place"], [stored[key] for key in Rerun._fields]], FailedPass)
+        segment, level = failed.rerun.segment, failed.rerun.target["codegen_level"]
+        is_python = segment.get("runner", "llvm") not in ("llvm", "native")
+        if not 0 <= level <= 3 or min(segment.get("libraries") or [0]) < 0 or is_python != ("slots" in segment):
+            raise ValueError
+        return failed
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise ParpmError(f"{path} is not a reproducer that parpm wrote") from error
-
-
-def _check_types(stored: dict[str, Any]) -> None:
-    segment, target = stored["segment"], stored["target"]
-    slots, libraries = segment.get("slots", []), segment.get("libraries", [])
-    texts = [stored["pass"], stored["place"], segment["text"], target["triple"], *target["flags"], *slots]
-    runners = ("module", "function", "initialise", "finalise") if "slots" in segment else ("llvm", "native")
-    if not (
-        all(isinstance(value, list) for value in (slots, libraries, target["flags"]))
-        and all(isinstance(text, str) for text in texts)
-        and all(type(number) is int and number >= 0 for number in (*libraries, target["codegen_level"]))
-        and target["codegen_level"] <= 3
-        and segment.get("runner", "llvm") in runners
-    ):
-        raise TypeError
 
 
 def _encoded(data: bytes) -> str:

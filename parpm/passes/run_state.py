@@ -3,35 +3,30 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import Protocol
 
-from parpm.errors import Diagnostic, ParpmError
 from parpm.llvm.capi import library_function_names
 from parpm.llvm.module import Module
 from parpm.llvm.symbols import find, rename_all
-
-if TYPE_CHECKING:
-    from parpm.passes.loading import Plugins
-    from parpm.passes.reproducers import Journal
-
-
-class PassFailed(ParpmError):
-    """A pass raised, crashed or broke the IR."""
+from parpm.options import Aids
+from parpm.passes.carried import Carried, nothing_carried
+from parpm.passes.reproducers import Journal
+from parpm.plan.registry import Registry
+from parpm.plan.steps import Segment
+from parpm.support.diagnostics import Diagnostic
 
 
-class Carried(TypedDict):
-    """What Python passes take from a barrier into its stage, and from there into the next barrier, by slot."""
+class LoadedPlugins(Protocol):
+    """All that is needed of them outside `python/`, which a compile without plugins never imports."""
 
-    states: dict[str, bytes]
-    shared: dict[str, list[bytes]]
-    reports: dict[str, list[tuple[bytes, bytes]]]
-    """Each report's function and packed value."""
-    unexported: list[bytes]
-    """The module's symbols that a shard cannot reach by declaring them."""
+    packed: bytes
+    native: list[str]
+    registry: Registry
 
-
-def nothing_carried() -> Carried:
-    return Carried(states={}, shared={}, reports={}, unexported=[])
+    def imported_unseen_code(self) -> bool: ...
+    def run_segment(self, state: "RunState", segment: Segment) -> None: ...
+    def discard_new_names(self, module: Module, /) -> None: ...
+    def unexported_names(self, module: Module, /) -> list[bytes]: ...
 
 
 @dataclass
@@ -39,21 +34,19 @@ class RunState:
     module: Module
     """A native pass replaces it."""
     keep_names: bool
-    plugins: "Plugins | None" = None
-    debugging: Mapping[str, Any] = field(default_factory=dict)
+    plugins: LoadedPlugins | None = None
+    aids: Aids = field(default_factory=Aids)
     carried: Carried = field(default_factory=nothing_carried)
     user_names: Mapping[bytes, bytes] = field(default_factory=dict)
     """The names by which the user knows the symbols that are renamed while the module is split."""
-    journal: "Journal | None" = None
+    journal: Journal | None = None
     timings: dict[str, float] = field(default_factory=dict)
     cacheable: bool = True
 
-    def outcome(self) -> dict[str, Any]:
-        """What belongs in the job's result, besides its own."""
+    @property
+    def is_repeatable(self) -> bool:
         unseen = self.plugins is not None and self.plugins.imported_unseen_code()
-        timed = bool(self.debugging.get("time_passes"))
-        entries = {"timings": self.timings, "uncacheable": timed or unseen or not self.cacheable}
-        return {key: value for key, value in entries.items() if value}
+        return self.cacheable and not self.aids.time_passes and not unseen
 
     @contextmanager
     def under_user_names(self) -> Iterator[None]:

@@ -4,9 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 
+from parpm.llvm.capi import llvm
 from parpm.llvm.symbols import defined_functions, find_functions, plant_dead_instructions, skipped_by_passes
+from parpm.passes.native_passes import run_native_segment
+from parpm.passes.reproducers import Rerun
 from parpm.passes.run_state import RunState
-from parpm.pipeline.plan import Segment
+from parpm.passes.watching import watch
+from parpm.plan.steps import Segment
 
 
 class Runner(RunState):
@@ -23,10 +27,8 @@ class Runner(RunState):
             segment = Segment(**segment)
             segment["text"] = segment.pop("shard_text", segment["text"])
             if segment.get("renumbers"):
-                from parpm.llvm.ir.bindings import renumber_blocks
-
                 for function in defined_functions(self.module):
-                    renumber_blocks(function.pointer)
+                    llvm.RenumberBlocks(function.pointer)
             if segment.get("inlines"):
                 skipped = set(find_functions(self.module, imports))
                 plant_dead_instructions(self.module, (f for f in defined_functions(self.module) if f not in skipped))
@@ -36,20 +38,13 @@ class Runner(RunState):
                 self._run(segment, imports, imports)
 
     def _run(self, segment: Segment, imports: Collection[bytes], skipped: Collection[bytes]) -> None:
-        # The imports are deferred, since a plain compile needs none of them.
         with self._journalled(segment):
-            if "slots" in segment:
-                from parpm.passes.python_passes import run_python_segment
-
-                run_python_segment(self, segment)
+            if "slots" in segment and self.plugins:
+                self.plugins.run_segment(self, segment)
                 return
-            if self.debugging or self.journal:
-                from parpm.passes.watching import watch
-
+            if any(self.aids) or self.journal:
                 watch(self, segment, imports, skipped)
             if segment.get("runner") == "native":
-                from parpm.passes.native_passes import run_native_segment
-
                 run_native_segment(self, segment)
             elif segment.get("as_in_opt"):
                 # LLVM names some values after the symbols that they come from.
@@ -62,7 +57,9 @@ class Runner(RunState):
     @contextmanager
     def _journalled(self, segment: Segment) -> Iterator[None]:
         if self.journal:
-            self.journal.begin(self, segment)
+            module, plugins = self.module, self.plugins.packed if self.plugins else None
+            state = (self.carried, dict(self.user_names))
+            self.journal.begin(Rerun(segment, module.target, self.aids.verify_each, state, plugins, module.text()))
         yield
         if self.journal:
             self.journal.clear()

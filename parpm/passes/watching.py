@@ -6,15 +6,15 @@ The copy is thrown away, so watching cannot change the output.
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from parpm.errors import readable
 from parpm.llvm.symbols import skipped_by_passes
 from parpm.passes.catalogue import LlvmCatalogue
 from parpm.passes.native_passes import run_in_opt
-from parpm.passes.run_state import PassFailed, RunState
-from parpm.pipeline.nesting import ADAPTORS
-from parpm.pipeline.plan import Segment
-from parpm.pipeline.registry import Registry
-from parpm.pipeline.syntax import Element, leaves, parse, show
+from parpm.passes.run_state import RunState
+from parpm.plan.nesting import ADAPTORS
+from parpm.plan.registry import Registry
+from parpm.plan.steps import Segment
+from parpm.plan.syntax import Element, leaves, parse, show
+from parpm.support.errors import PassFailed, readable
 
 _RUNNING = re.compile(r"^Running pass: (.+?) on (.*?)(?: \(\d+ (?:instruction|node)s?\))?$", re.M)
 _MANAGER_LINE = re.compile(r"^(?:Running|Skipping|Invalidating|Clearing all) (pass|analysis)\b.*\n", re.M)
@@ -32,23 +32,22 @@ def size_remark(name: str, function: str, before: int, after: int) -> str:
 
 
 def watch(state: RunState, segment: Segment, imports: Collection[bytes], skipped: Collection[bytes]) -> None:
-    aids = state.debugging
-    if state.journal or aids.get("verify_each"):
-        flags = ["-verify-each"] if aids.get("verify_each") or segment.get("runner") else []
+    aids = state.aids
+    if state.journal or aids.verify_each:
+        flags = ["-verify-each"] if aids.verify_each or segment.get("runner") else []
         _Copy(state, segment).run(*flags, traced=True)
-    traces = aids.get("debug_pass") in ("executions", "details")
-    if not traces and not any(map(aids.get, ("print_before", "print_after", "size_remarks", "time_passes"))):
+    if not (aids.traces or aids.print_before or aids.print_after or aids.size_remarks or aids.time_passes):
         return
     with skipped_by_passes(state.module, skipped):
         copy = _Copy(state, segment)
-    if traces:
+    if aids.traces:
         lines = _MANAGER_LINE.finditer(copy.run(traced=True))
-        state.say("".join(line[0] for line in lines if line[1] == "pass" or aids["debug_pass"] == "details"))
-    if aids.get("print_before") or aids.get("print_after"):
+        state.say("".join(line[0] for line in lines if line[1] == "pass" or aids.debug_pass == "details"))
+    if aids.print_before or aids.print_after:
         state.say(copy.dumps())
-    if aids.get("size_remarks"):
+    if aids.size_remarks:
         state.say("".join(copy.size_remarks({readable(state.user_names.get(name, name)) for name in imports})))
-    if aids.get("time_passes"):
+    if aids.time_passes:
         report = copy.run("-time-passes").partition("Pass execution timing report")[2].partition("  Total\n")[0]
         for seconds, name in _TIME_ROW.findall(report):
             state.add_time(name, float(seconds))
@@ -74,9 +73,9 @@ class _Copy:
         raise PassFailed(f"pass {name} failed on {place}: {run.failure}")
 
     def dumps(self) -> str:
-        aids, passes = self.state.debugging, list(leaves(parse(self.segment["text"])))
-        only = [f"-filter-print-funcs={name}" for name in aids.get("print_functions", ())]
-        wanted = {side: aids.get(f"print_{side}", ()) for side in ("before", "after")}
+        aids, passes = self.state.aids, list(leaves(parse(self.segment["text"])))
+        only = [f"-filter-print-funcs={name}" for name in aids.print_functions]
+        wanted = {side: aids.printed(side) for side in ("before", "after")}
         chosen = [(side, leaf) for side in wanted for leaf in passes if leaf.name in wanted[side]]
         flags = [f"-print-{side}-all" for side in wanted if "all" in wanted[side]]
         chosen = list(dict.fromkeys(choice for choice in chosen if "all" not in wanted[choice[0]]))
@@ -96,7 +95,7 @@ class _Copy:
     def size_remarks(self, imports: Collection[str]) -> Iterator[str]:
         sweep = [_SWEEP_EDGE, _COUNT_ALL, _SWEEP_EDGE]
         text = show([*sweep, *_counting(parse(self.segment["text"]), "module")])
-        only = self.state.debugging.get("print_functions")
+        only = self.state.aids.print_functions
         for name, function, before, after in _size_changes(self.run(traced=True, text=text)):
             # The inliner's stage plants one instruction in each function for `dce` to find.
             planted = self.segment.get("inlines") and name == "DCEPass" and after == before - 1

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from parpm.support.errors import NeedsOnePiece
+
 MAGIC = b"\x7fELF\x02\x01"
 FILE_HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
 SECTION_HEADER = struct.Struct("<IIQQQQIIQQ")
@@ -12,7 +14,7 @@ SYMBOL = struct.Struct("<IBBHQQ")
 RELOCATION = struct.Struct("<QIIq")
 
 # Types of section.
-PROGBITS, SYMTAB, STRTAB, RELA, NOTE, NOBITS, REL, GROUP, SYMTAB_SHNDX = 1, 2, 3, 4, 7, 8, 9, 17, 18
+SYMTAB, STRTAB, RELA, NOTE, NOBITS, REL, GROUP, SYMTAB_SHNDX = 2, 3, 4, 7, 8, 9, 17, 18
 ADDRSIG, CALL_GRAPH_PROFILE = 0x6FFF4C03, 0x6FFF4C09
 AARCH64_ATTRIBUTES, AARCH64_MEMTAG_GLOBALS = 0x70000003, 0x70000007
 # Their flags.
@@ -25,10 +27,6 @@ NO_TYPE, SECTION, FILE, TLS = 0, 3, 4, 6
 UNDEFINED, FIRST_RESERVED, COMMON, EXTENDED = 0, 0xFF00, 0xFFF2, 0xFFFF
 VISIBILITY = 0x3
 X86_64 = 62
-
-
-class UnknownFormat(Exception):
-    """The object has something that parpm does not know how to carry over."""
 
 
 @dataclass(slots=True, eq=False)
@@ -109,7 +107,7 @@ class _Header(NamedTuple):
 
 def read_object(data: bytes) -> ElfObject:
     if not data.startswith(MAGIC):
-        raise UnknownFormat("an object that is not 64-bit little-endian ELF")
+        raise NeedsOnePiece("parpm cannot join an object that is not 64-bit little-endian ELF")
     identity, _, machine, _, _, _, _, flags, _, _, _, _, _, names_index = FILE_HEADER.unpack_from(data)
     headers, view = _section_headers(data), memoryview(data)
     names = headers[headers[0].link if names_index == EXTENDED else names_index].offset
@@ -181,7 +179,7 @@ def _connect(
             target = places[header.info]
             # Where an addend stands in the contents, only a linker knows how to change it.
             if not isinstance(target, Section) or (header.type == REL) != (target.type == CALL_GRAPH_PROFILE):
-                raise UnknownFormat("relocations without addends")
+                raise NeedsOnePiece("parpm cannot join relocations without addends")
             target.relocations.append(Relocations(view[header.offset : header.offset + header.size], table, 0))
         elif isinstance(place, Group):
             place.signature = symbols[header.info]
@@ -193,7 +191,9 @@ def _connect(
             if header.flags & LINK_ORDER and isinstance(linked := places[header.link], Section):
                 place.linked = linked
             elif header.info or header.flags & COMPRESSED or (header.link and header.type != CALL_GRAPH_PROFILE):
-                raise UnknownFormat(f"a section of type {header.type:#x} with flags {header.flags:#x}")
+                raise NeedsOnePiece(
+                    f"parpm cannot join a section of type {header.type:#x} with flags {header.flags:#x}"
+                )
 
 
 def _numbers(leb128: memoryview) -> list[int]:

@@ -2,7 +2,6 @@
 
 from typing import TypedDict
 
-from parpm.errors import Diagnostic
 from parpm.llvm.capi import library_function_names
 from parpm.llvm.module import Module
 from parpm.llvm.symbols import rename_all
@@ -15,6 +14,7 @@ from parpm.shards.partition.clustering import with_inliner, without_inliner
 from parpm.shards.text.instructions import module_assembly, templates_in
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import compile_units
+from parpm.support.diagnostics import Diagnostic
 
 # Each shard's compile unit repeats the types that it uses, so with debug information fewer are better.
 _DEBUG_SHARD_FACTOR = 4

@@ -5,11 +5,11 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from parpm import packing
 from parpm.shards.boundary.decision import Boundary
 from parpm.shards.split import Layout
 from parpm.shards.text.composer import Tokens, tokens_in_base
 from parpm.shards.text.listing import Listing
+from parpm_workers import packing
 
 Loaded = TypeVar("Loaded")
 

@@ -39,7 +39,7 @@ def test_the_public_names_are_exactly_the_documented_ones():
 
 
 def test_a_worker_can_start_before_anything_slow_is_imported(work):
-    modules = "parpm, parpm.cli.compile, parpm_workers.__main__, parpm_workers.pools.processes"
+    modules = "parpm, parpm.cli.compile_command, parpm_workers.__main__, parpm.driver.work.serve"
     loaded = work.run(sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)").stdout.split()
     assert not {"trio", "anyio", "structlog", "diskcache"} & set(loaded)
 

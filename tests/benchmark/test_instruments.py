@@ -7,7 +7,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 from parpm.benchmark.projection import project
-from parpm.stats import JobRecord, StageRecord
+from parpm.driver.stats import JobRecord, StageRecord
 from tests.programs import many_functions
 
 

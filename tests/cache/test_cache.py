@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 import parpm
-from parpm import packing
 from parpm.cache.store import Store
+from parpm_workers import packing
 from tests.programs import function_source, many_functions, program
 
 SPLIT = ("--shard-size", "400")

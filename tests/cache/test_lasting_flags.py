@@ -8,11 +8,11 @@ import pytest
 import trio
 
 import parpm
-from parpm.compilation import compile_inputs
-from parpm.launcher import known_flags
+from parpm.driver.compilation import compile_inputs
+from parpm.driver.pools import open_pool
+from parpm.frontends.cc import known_flags
 from parpm.llvm.lasting_flags import RESETTABLE, lasting, name_of
 from parpm.results import Input
-from parpm_workers.pools.processes import ProcessPool
 from tests.programs import many_functions
 
 SLOTS = "".join(
@@ -52,7 +52,7 @@ def compile_on(pool, data, **options):
 def test_every_resettable_flag_has_a_sample_and_the_launcher_sets_no_other():
     assert set(map(name_of, SAMPLES)) == RESETTABLE
     tables = (known_flags.BACK_END, known_flags.BACK_END_WITH_VALUE, known_flags.BACK_END_PREFIXES)
-    assert lasting([*(flag for table in tables for flag in table.values()), *known_flags.LLVM_OPTIONS]) == ()
+    assert lasting(flag for table in tables for flag in table.values()) == ()
 
 
 def test_resettable_flags_share_a_worker_and_leave_no_trace(work):
@@ -60,8 +60,7 @@ def test_resettable_flags_share_a_worker_and_leave_no_trace(work):
     outputs = {(): set(), SAMPLES: set()}
     # In both orders, since LLVM may read a value only once.
     for order in ([(), SAMPLES, ()], [SAMPLES, (), SAMPLES]):
-        with closing(ProcessPool(1)) as pool:
-            pool.start_first_worker()
+        with closing(open_pool("process", 1)) as pool:
             workers = list(pool.workers)
             for flags in order:
                 outputs[flags].add(compile_on(pool, data, llvm_args=flags))
@@ -91,13 +90,13 @@ def test_a_flag_that_counts_from_job_to_job_is_not_cached(work):
 IN_PROCESS = """
 import json, pathlib, sys, trio, parpm
 from parpm.cache.store import Store
-from parpm.compilation import compile_inputs
+from parpm.driver.compilation import compile_inputs
 from parpm.results import Input
-from parpm_workers.pools.backends import make_pool
+from parpm.driver.pools import open_pool
 
 def warnings(*flags):
     options = parpm.Options(passes="sroa", emit="ll", shard_size=1, llvm_args=flags)
-    inputs, pool = [Input("m", pathlib.Path("m.ll").read_bytes())], make_pool(sys.argv[1], 2)
+    inputs, pool = [Input("m", pathlib.Path("m.ll").read_bytes())], open_pool(sys.argv[1], 2)
     result = trio.run(lambda: compile_inputs(inputs, options, pool, store=Store()))
     pool.close()
     return [said.message for said in result.diagnostics if said.severity == "warning"]

@@ -6,7 +6,7 @@ import resource
 
 import pytest
 
-from parpm.files import MAX_INPUT_SIZE
+from parpm.support.files import MAX_INPUT_SIZE
 
 BACKENDS = ["process", "thread"]
 USE_BEFORE_DEFINITION = "define i32 @f() {\n  %a = add i32 %b, 1\n  %b = add i32 1, 1\n  ret i32 %a\n}\n"
@@ -88,7 +88,7 @@ def test_an_input_over_the_limit_is_refused_unread(work):
 @pytest.mark.parametrize("limit", [20_000, 45_000])
 def test_running_out_of_room_is_reported(work, module, limit):
     capped = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))  # noqa: E731
-    refusal(work, module, "--shard-size", "300", "--no-cache", preexec_fn=capped)
+    assert "File too large" in refusal(work, module, "--shard-size", "300", "--no-cache", preexec_fn=capped)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from parpm.passes.planner import MAX_PIPELINE_LENGTH
-from parpm.pipeline.syntax import MAX_NESTING
+from parpm.plan.syntax import MAX_NESTING
 from tests.daemons import program_printing
 
 # LLVM's verifier walks up from a scope until it reaches a function.
@@ -45,7 +45,9 @@ def refusal(work, *arguments, cap=1 << 30):
 
 
 def test_an_endless_input(work):
-    script = "from parpm import entry, files; files.MAX_INPUT_SIZE = 1 << 24; entry.main()"
+    script = (
+        "from parpm.cli import entry; from parpm.support import files;  files.MAX_INPUT_SIZE = 1 << 24; entry.main()"
+    )
     done = work.run(sys.executable, "-c", script, "compile", "/dev/zero", check=False, preexec_fn=capped())
     assert done.returncode == 1 and "/dev/zero is over the limit" in done.stderr
 

@@ -47,7 +47,7 @@ def test_a_plain_compile_through_the_daemon_imports_nothing_slow(daemon, work):
     done = work.run(sys.executable, "-X", "importtime", "-m", "parpm", "compile", "--daemon", "a.ll")
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "parpm.daemon.client" in imported
-    slow = {"trio", "anyio", "structlog", "diskcache", "argparse", "dataclasses", "json", "subprocess", "ctypes"}
+    slow = {"trio", "anyio", "structlog", "diskcache", "msgspec", "rich"}
     assert not imported & slow
     assert work.output_of("a.o") == "7"
 

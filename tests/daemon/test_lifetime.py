@@ -185,7 +185,7 @@ def assert_compiles_locally(daemon, work, environment, reason):
     ("file", "addition", "reason"),
     [
         ("version.py", "__version__ = '99.0'", f"the daemon runs parpm {parpm.__version__}"),
-        ("coordinator.py", "# edited", "the daemon runs other parpm code"),
+        ("driver/flow.py", "# edited", "the daemon runs other parpm code"),
         ("daemon/protocol.py", "PROTOCOL_VERSION = 2", "does not speak version 2"),
     ],
 )

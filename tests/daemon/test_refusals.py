@@ -14,12 +14,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as some
 
 import parpm
-from parpm.daemon.installation import installation
+from parpm.cache.installation import with_python
 from parpm.daemon.protocol import MAX_INPUTS_SIZE, MAX_REQUEST_SIZE, compile_request
 from parpm.daemon.requests import CompileRequest, Refusal, parse_request
 from parpm.daemon.server import SPARE_CONNECTIONS
-from parpm.packing import unpack
 from parpm.results import Input
+from parpm_workers.packing import pack, unpack
 from parpm_workers.wire import frame
 from tests.daemons import eventually, printed_by, program_printing, replies, send_compile, send_raw
 
@@ -111,6 +111,7 @@ VALUES = some.recursive(
     lambda inner: some.lists(inner, max_size=3) | some.dictionaries(some.text(), inner, max_size=3),
     max_leaves=5,
 )
+TUPLES = [name for name, default in parpm.Options().to_data().items() if default == ()]
 FIELDS = [*CompileRequest.__annotations__, "protocol", "type"]
 
 
@@ -120,16 +121,22 @@ FIELDS = [*CompileRequest.__annotations__, "protocol", "type"]
     some.dictionaries(some.sampled_from(list(parpm.Options().to_data())), VALUES, max_size=1),
 )
 def test_any_values_give_a_refusal_or_a_request_that_can_be_sent_on(fields, options):
-    with suppress(Refusal):
-        request = parse_request({**COMPILE, "options": options, **fields}, {"version": "1"})
-        assert request.size >= 0
-        assert hash(request.options) == hash(parpm.Options.from_data(request.options.to_data()))
+    message = {**COMPILE, "options": options, **fields}
+    try:
+        request = parse_request(message, {"version": "1"})
+    except Refusal as refusal:
+        assert refusal.reason in ("malformed", "version", "too-large") and str(refusal)
+        assert fields or options, "the unchanged request was refused"
+        return
+    assert request.inputs == tuple(map(tuple, message["inputs"]))
+    sent_on = unpack(pack(request.options.to_data()))
+    assert sent_on == parpm.Options().to_data() | {name: [] for name in TUPLES} | message["options"]
 
 
 def test_every_option_reaches_the_daemon_as_it_was_given(tmp_path):
     options = parpm.Options(level="s", shard_size=3, llvm_args=("-a", "-b"), plugins=(str(tmp_path / "p.py"),))
     message, _ = compile_request([Input("a", b"x")], options.to_data(), use_cache=True, verify_cache=False)
-    assert parse_request(unpack(message[4:]), installation()).options == options
+    assert parse_request(unpack(message[4:]), with_python()).options == options
 
 
 def test_another_user_is_refused_even_if_the_socket_lets_them_connect(start_daemon, socket_path):

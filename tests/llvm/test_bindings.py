@@ -31,8 +31,7 @@ def refuted(work, claims):
 
 
 def test_every_signature_is_the_headers(work):
-    declared = [*capi.llvm._signatures.items(), *bindings.api._signatures.items()]
-    claims = [f'has(LLVM{name}, "{signature}")' for name, signature in declared if name not in capi._CXX_SYMBOLS]
+    claims = [f'has(LLVM{name}, "{signature}")' for name, signature in capi.C_FUNCTIONS.items()]
     assert refuted(work, claims) == ""
     assert "static assertion failed" in refuted(work, ['has(LLVMGetOperand, "pi:p")'])
 

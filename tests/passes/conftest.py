@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 import trio
 
-from parpm.compilation import compile_inputs
+from parpm.driver.compilation import compile_inputs
+from parpm.driver.pools import open_pool
 from parpm.options import Options
 from parpm.results import Input
-from parpm_workers.pools.backends import make_pool
 from tests.programs import many_functions
 from tests.workbench import Workbench
 
@@ -55,7 +55,7 @@ def pools():
 
         def pool(backend):
             if backend not in made:
-                made[backend] = stack.enter_context(closing(make_pool(backend, 1 if backend == "serial" else 2)))
+                made[backend] = stack.enter_context(closing(open_pool(backend, 1 if backend == "serial" else 2)))
             return made[backend]
 
         yield pool

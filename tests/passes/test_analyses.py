@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from parpm.errors import ParpmError
+from parpm.support.errors import ParpmError
 
 DUMP = """
     import json

@@ -12,11 +12,11 @@ import pytest
 
 from bench.pass_checks import function_bodies
 from parpm.cache.store import Store
-from parpm.errors import ParpmError
 from parpm.llvm.module import Module
 from parpm.passes.opt import OptRun
-from parpm.passes.replay import replay
 from parpm.passes.reproducers import Journal, load_reproducer
+from parpm.passes.rerun import run_again
+from parpm.support.errors import ParpmError
 
 EVERYTHING = {
     **{"debug_pass": "details", "print_before": ("insert-asm", "inline"), "print_after": ("gvn",)},
@@ -148,7 +148,7 @@ def test_a_reproducer_with_any_value_changed_is_run_or_refused(tmp_path, seed):
         holder[chance.choice(list(holder))] = chance.choice([None, -1, 2**70, 0.5, "", "x", [], [0], ["a", "b"], {}])
         (tmp_path / "changed.json").write_text(json.dumps(stored))
         try:
-            replay(load_reproducer(str(tmp_path / "changed.json")), [])
+            run_again(load_reproducer(str(tmp_path / "changed.json")).rerun, [])
         except ParpmError as error:
             refused += "not a reproducer" in str(error)
     assert refused > 20

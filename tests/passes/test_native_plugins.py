@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from parpm.errors import ParpmError
 from parpm.llvm.toolchain import find_toolchain
+from parpm.support.errors import ParpmError
 from tests.workbench import Workbench
 
 SOURCE = """

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from bench.pass_checks import function_bodies
-from parpm.errors import ParpmError
 from parpm.options import Options
-from parpm.passes.loading import load_here
 from parpm.passes.planner import make_plan
+from parpm.passes.python.loading import load_here
+from parpm.support.errors import ParpmError
 
 PLUGIN = """
 class Touch(FunctionPass):

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import pytest
 
 from parpm.cache.store import Store
-from parpm.errors import ParpmError
-from parpm.pipeline.pass_options import from_element
-from parpm.pipeline.syntax import Element
+from parpm.plan.pass_options import from_element
+from parpm.plan.syntax import Element
 from parpm.plugin import FunctionPass
+from parpm.support.errors import ParpmError
 
 TAG = """
     class Tag(FunctionPass):
@@ -180,7 +180,7 @@ def test_a_plugin_that_cannot_be_read_gets_one_line(lab, program, name):
 def test_a_plain_compile_leaves_the_plugin_machinery_unloaded(lab, program):
     done = lab.parpm("compile", program, "--backend", "serial", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "parpm.passes.planner" in done.stderr
-    assert not re.findall(r"parpm\.(?:plugin|analyses|llvm\.ir|passes\.(?:bundle|loading|watching))\b", done.stderr)
+    assert not re.findall(r"parpm\.(?:plugin|llvm\.ir|passes\.(?:python|analyses))\b", done.stderr)
 
 
 def test_an_option_whose_default_comes_from_a_factory_may_be_left_out():

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from parpm.errors import ParpmError
+from parpm.support.errors import ParpmError
 
 NAMES = [*(f"f{index}" for index in range(8)), "main"]
 

@@ -8,12 +8,16 @@ import pytest
 
 from parpm.shards.boundary.assembly import examine
 from parpm.shards.boundary.decision import Brief
-from parpm.shards.boundary.summary import summarise
 from parpm.shards.boundary.survey import join_surveys, survey
 from parpm.shards.partition.timetable import timetable
 from parpm.shards.split import lay_out
 from parpm.shards.text.grammar import escape, unescape
 from parpm.shards.text.listing import Listing
+from parpm_workers.packing import pack, unpack
+
+
+def summarise(listing):
+    return join_surveys(listing, [survey(listing, 0, 1)])
 
 
 def layout_of(text, size):
@@ -74,7 +78,10 @@ def test_surveys_of_any_number_of_parts_add_up_to_the_summary(work):
     whole = list(summarise(listing).items())
     assert any(definition.calls for _, definition in whole)
     for parts in (1, 2, 7, 500):
-        assert list(join_surveys(listing, (survey(listing, part, parts) for part in range(parts))).items()) == whole
+        assert (
+            list(join_surveys(listing, (unpack(pack(survey(listing, part, parts))) for part in range(parts))).items())
+            == whole
+        )
 
 
 def test_a_large_module_is_summarised_in_parallel_even_if_it_makes_one_shard(work):

@@ -1,1 +1,1 @@
-"""Jobs, the worker that runs them, and the pools that hand them out."""
+"""Pools that run any job. They are told where a job's code is, and import nothing from parpm."""

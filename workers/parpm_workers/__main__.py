@@ -1,6 +1,7 @@
 """A worker process: runs the jobs that arrive on a socket, one at a time, until the socket closes."""
 
 import gc
+import importlib
 import os
 import select
 import shutil
@@ -9,29 +10,26 @@ import socket
 import sys
 import threading
 from contextlib import suppress
-from typing import NoReturn
+from typing import NoReturn, cast
 
-from parpm.errors import Diagnostic
-from parpm.llvm.module import disposal_postponed
-from parpm.llvm.process_state import llvm_flags, on_fatal_error
-from parpm_workers.job import Job
-from parpm_workers.jobs.registry import fatal_outcome, run_job
+from parpm_workers.job import Code, Job, Outcome
 from parpm_workers.wire import frame, read_message
 
 
-def main(descriptor: int, scratch: str) -> None:
+def main(code_name: str, descriptor: int, scratch: str) -> None:
     connection = socket.socket(fileno=descriptor)
     connection.set_inheritable(False)
     threading.Thread(target=_die_with_pool, args=(connection, scratch), daemon=True).start()
     # Jobs make many small objects and few cycles.
     gc.set_threshold(200_000)
-    with llvm_flags():
-        gc.freeze()
+    code = cast(Code, importlib.import_module(code_name))
+    code.prepare()
+    gc.freeze()
     while True:
         try:
             job, directory = read_message(connection.recv)
             _enter(directory, scratch)
-            _serve(connection, Job(*job))
+            _serve(connection, code, Job(*job))
         except (EOFError, ConnectionError):
             signal.pause()
 
@@ -43,18 +41,16 @@ def _enter(*directories: str | None) -> None:
             return os.chdir(directory)
 
 
-def _serve(connection: socket.socket, job: Job) -> None:
-    diagnostics: list[Diagnostic] = []
+def _serve(connection: socket.socket, code: Code, job: Job) -> None:
+    def reply(outcome: Outcome, exiting: bool = False) -> None:
+        sys.stdout.flush()
+        connection.sendall(frame([outcome, exiting]))
 
-    def give_up(reason: str) -> NoReturn:
-        connection.sendall(frame({"outcome": fatal_outcome(job, diagnostics, reason), "exiting": True}))
+    def give_up(outcome: Outcome) -> NoReturn:
+        reply(outcome, exiting=True)
         os._exit(1)
 
-    on_fatal_error(give_up)
-    with disposal_postponed():
-        outcome = run_job(job, diagnostics)
-        sys.stdout.flush()
-        connection.sendall(frame({"outcome": outcome, "exiting": False}))
+    code.serve(job, reply, give_up)
 
 
 def _die_with_pool(connection: socket.socket, scratch: str) -> None:
@@ -63,9 +59,9 @@ def _die_with_pool(connection: socket.socket, scratch: str) -> None:
     watch.register(connection, select.POLLRDHUP)
     watch.poll()
     shutil.rmtree(scratch, ignore_errors=True)
-    # The whole group, to take a running linker along.
+    # The whole group, to take a running tool along.
     os.killpg(0, signal.SIGKILL)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2])
+    main(sys.argv[1], int(sys.argv[2]), sys.argv[3])

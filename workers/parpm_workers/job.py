@@ -1,36 +1,58 @@
 """A job and its outcome. Both are plain data, so every pool runs the same code."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
-
-from parpm.errors import Diagnostic
+from collections.abc import Callable
+from typing import NamedTuple, NoReturn, Protocol
 
 
 class Job(NamedTuple):
-    kind: str
-    arguments: dict[str, Any]
+    request: object
+    """What is to be done, which only the trade's code understands."""
     subject: str
     """What the job works on, in words for an error message."""
     reads: dict[str, str]
     writes: dict[str, str]
     portable: bool = False
-    """Its outcome and the files that it `writes` follow from its arguments and the files that it `reads`.
+    """Its outcome and the files that it `writes` follow from its request and the files that it `reads`.
 
-    Such a job can be cached or sent to another machine. Any other may use the compile's whole folder.
+    Such a job can be cached or sent to another machine. Any other may use other files too.
     """
     realm: str = ""
-    """Identifies what the job leaves in a process: plugin code and flags. A worker only ever serves one realm."""
-    lasting_flags: Sequence[str] = ()
-    """Those of its compile's LLVM flags that a reset may not undo."""
+    """Identifies what the job leaves in a process. A worker only ever serves one realm."""
 
 
 class Outcome(NamedTuple):
-    result: dict[str, Any]
-    """With a true `uncacheable` in it, neither the job nor the compile is stored."""
-    diagnostics: list[Diagnostic]
-    error: str | None
+    reply: object
+    repeatable: bool
+    """The same job would give it again. If not, the job may also have left more behind than its realm covers."""
+    printed: str = ""
 
-    @classmethod
-    def from_data(cls, data: list[Any]) -> "Outcome":
-        result, diagnostics, error = data
-        return cls(result, [Diagnostic(*fields) for fields in diagnostics], error)
+
+class Code(Protocol):
+    """The module that runs jobs."""
+
+    def prepare(self) -> None:
+        """Called once in a new worker process."""
+
+    def serve(self, job: Job, reply: Callable[[Outcome], None], give_up: Callable[[Outcome], NoReturn]) -> None:
+        """Calls one of the two. After `give_up` the process or thread runs nothing more."""
+
+
+class Trade(NamedTuple):
+    """What a pool is told about its jobs. The functions travel to other machines by name."""
+
+    code: str
+    """The name of a module that is a `Code`."""
+    environment: Callable[[], dict[str, str]]
+    """That of a worker process."""
+    identity: Callable[[], str]
+    """All that must be equal on two machines for them to give the same outcomes."""
+    info: Callable[..., None]
+    debug: Callable[..., None]
+
+
+class PoolError(Exception):
+    """The message names the cause in the user's terms."""
+
+
+class JobCrashed(PoolError):
+    """A job killed two workers in a row."""

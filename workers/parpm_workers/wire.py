@@ -4,15 +4,15 @@ import os
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from parpm import packing
-from parpm.errors import ParpmError
+from parpm_workers import packing
+from parpm_workers.job import PoolError
 
 _PREFIX_SIZE = 4
 _READ_SIZE = 1 << 20
 MAX_MESSAGE_SIZE = 1 << 30
 
 
-class MessageTooLarge(ParpmError):
+class MessageTooLarge(PoolError):
     """Raised on reading the prefix, before any of the message is held."""
 
 
@@ -68,4 +68,4 @@ class _Reader:
         try:
             return packing.unpack(bytes(memoryview(self._data)[_PREFIX_SIZE:]))
         except (ValueError, OverflowError) as error:
-            raise ParpmError("the message is not valid msgpack") from error
+            raise PoolError("the message is not valid msgpack") from error

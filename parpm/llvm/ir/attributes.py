@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from parpm.llvm.capi import FUNCTION_INDEX, Pointer
+from parpm.llvm.capi import FUNCTION_INDEX, Pointer, llvm
 from parpm.llvm.ir.bindings import (
-    api,
     attribute_name,
     function_attributes,
     pointer_array,
@@ -32,7 +31,7 @@ class Attributes(Mapping[str, str | int]):
 
     def __init__(self, holder: "Value", function: "Function", index: int = FUNCTION_INDEX) -> None:
         self._holder, self._function, self._index = holder, function, index
-        calls = (getattr(api, name) for name in (_OF_FUNCTION if holder is function else _OF_CALL))
+        calls = (getattr(llvm, name) for name in (_OF_FUNCTION if holder is function else _OF_CALL))
         self._count, self._list, self._add, self._remove_own, self._remove_string = calls
 
     def add(self, text: str) -> None:
@@ -50,21 +49,21 @@ class Attributes(Mapping[str, str | int]):
         """Set a string attribute, `"key"="value"`."""
         name, text = raw_text(key), raw_text(value)
         holder, context = self._changing(), self._holder._session.parsed.context
-        self._add(holder, self._index, api.CreateStringAttribute(context, name, len(name), text, len(text)))
+        self._add(holder, self._index, llvm.CreateStringAttribute(context, name, len(name), text, len(text)))
 
     def discard(self, name: str) -> None:
         if attribute := self._by_name().get(name):
-            if api.IsStringAttribute(attribute):
+            if llvm.IsStringAttribute(attribute):
                 self._remove_string(self._changing(), self._index, raw_text(name), len(raw_text(name)))
             else:
-                self._remove_own(self._changing(), self._index, api.GetEnumAttributeKind(attribute))
+                self._remove_own(self._changing(), self._index, llvm.GetEnumAttributeKind(attribute))
 
     def __getitem__(self, name: str) -> str | int:
         attribute = self._by_name()[name]
-        if api.IsStringAttribute(attribute):
-            return user_text(sized_string(api.GetStringAttributeValue, attribute))
+        if llvm.IsStringAttribute(attribute):
+            return user_text(sized_string(llvm.GetStringAttributeValue, attribute))
         # LLVM does not check, and would read a type or a range as a number.
-        return int(api.GetEnumAttributeValue(attribute)) if api.IsEnumAttribute(attribute) else 0
+        return int(llvm.GetEnumAttributeValue(attribute)) if llvm.IsEnumAttribute(attribute) else 0
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._by_name())
@@ -87,6 +86,6 @@ class Attributes(Mapping[str, str | int]):
 
 
 def _name_of(attribute: Pointer) -> str:
-    if api.IsStringAttribute(attribute):
-        return user_text(sized_string(api.GetStringAttributeKind, attribute))
-    return attribute_name(api.GetEnumAttributeKind(attribute))
+    if llvm.IsStringAttribute(attribute):
+        return user_text(sized_string(llvm.GetStringAttributeKind, attribute))
+    return attribute_name(llvm.GetEnumAttributeKind(attribute))

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from parpm.llvm.capi import Pointer
+from parpm.llvm.capi import Pointer, llvm
 from parpm.llvm.ir import bindings
-from parpm.llvm.ir.bindings import OPCODE_NUMBERS, api, chain, pointer_array, raw_text
+from parpm.llvm.ir.bindings import OPCODE_NUMBERS, chain, pointer_array, raw_text
 from parpm.llvm.ir.session import IRError
 from parpm.llvm.ir.types import Type, TypeLike, as_sized_type, as_type, type_at
 from parpm.llvm.ir.values import (
@@ -58,13 +58,13 @@ class Builder:
         """After a phi means after all of its block's phis."""
         if instruction.is_terminator:
             raise IRError(f"nothing can come after {instruction!r}, which ends its block")
-        return cls._from(instruction.block, api.GetNextInstruction(instruction._pointer), _MUST_COME_FIRST)
+        return cls._from(instruction.block, llvm.GetNextInstruction(instruction._pointer), _MUST_COME_FIRST)
 
     @classmethod
     def at_start(cls, block: Block) -> "Builder":
         """After the block's phis and landing pad and, in an entry block, its leading allocas."""
         skipped = ("alloca",) if block is block.function.entry else _MUST_COME_FIRST
-        return cls._from(block, api.GetFirstInstruction(block._pointer), skipped)
+        return cls._from(block, llvm.GetFirstInstruction(block._pointer), skipped)
 
     @classmethod
     def at_end(cls, block: Block) -> "Builder":
@@ -80,16 +80,16 @@ class Builder:
             raise IRError(f"only a Function or an InlineAsm can be called, not {callee!r}")
         pointer = self._session.pointer_of(callee, Value)
         is_function = isinstance(callee, Function)
-        signature = (api.GlobalGetValueType if is_function else api.GetInlineAsmFunctionType)(pointer)
+        signature = (llvm.GlobalGetValueType if is_function else llvm.GetInlineAsmFunctionType)(pointer)
         wanted = type_at(self._session, signature)
         fixed = wanted.parameters
         if len(arguments) < len(fixed) or (len(arguments) > len(fixed) and not wanted.is_variadic):
             raise IRError(f"{callee!r} has the type {wanted}, so it cannot take {len(arguments)} arguments")
         types = [*fixed, *[None] * (len(arguments) - len(fixed))]
         values = pointer_array([self._value(*pair)._pointer for pair in zip(arguments, types, strict=True)])
-        call = api.BuildCall2(self._positioned(), signature, pointer, values, len(values), b"")
+        call = llvm.BuildCall2(self._positioned(), signature, pointer, values, len(values), b"")
         if is_function:
-            api.SetInstructionCallConv(call, api.GetFunctionCallConv(pointer))
+            llvm.SetInstructionCallConv(call, llvm.GetFunctionCallConv(pointer))
             _copy_parameter_attributes(pointer, call, len(fixed))
         return wrapped(self._session, call, Call)
 
@@ -98,36 +98,36 @@ class Builder:
     ) -> Call:
         """`text` and `constraints` are as in IR, where `$0` is an operand and `$$` a dollar sign."""
         types = pointer_array([self._value(argument).type._pointer for argument in arguments])
-        signature = api.FunctionType(as_type(self._session, result)._pointer, types, len(types), False)
+        signature = llvm.FunctionType(as_type(self._session, result)._pointer, types, len(types), False)
         code, rules = raw_text(text), raw_text(constraints)
         self._check_constraints(rules, as_type(self._session, result), len(arguments))
-        assembly = api.GetInlineAsm(signature, code, len(code), rules, len(rules), side_effects, False, 0, False)
+        assembly = llvm.GetInlineAsm(signature, code, len(code), rules, len(rules), side_effects, False, 0, False)
         call = self.call(wrapped(self._session, assembly, InlineAsm), *arguments)
         call.attributes.add("nounwind")
         return call
 
     def alloca(self, of_type: TypeLike) -> Instruction:
         wanted = as_sized_type(self._session, of_type)
-        return self._instruction(api.BuildAlloca(self._positioned(), wanted._pointer, b""))
+        return self._instruction(llvm.BuildAlloca(self._positioned(), wanted._pointer, b""))
 
     def load(self, of_type: TypeLike, address: Value, *, volatile: bool = False) -> Instruction:
         wanted, source = as_sized_type(self._session, of_type), self._address(address)
-        load = api.BuildLoad2(self._positioned(), wanted._pointer, source, b"")
-        api.SetVolatile(load, volatile)
+        load = llvm.BuildLoad2(self._positioned(), wanted._pointer, source, b"")
+        llvm.SetVolatile(load, volatile)
         return self._instruction(load)
 
     def store(self, value: Value, address: Value, *, volatile: bool = False) -> Instruction:
         stored, target = self._value(value), self._address(address)
         as_sized_type(self._session, stored.type)
-        store = api.BuildStore(self._positioned(), stored._pointer, target)
-        api.SetVolatile(store, volatile)
+        store = llvm.BuildStore(self._positioned(), stored._pointer, target)
+        llvm.SetVolatile(store, volatile)
         return self._instruction(store)
 
     def atomic_add(self, of_type: TypeLike, address: Value, amount: Operand) -> Instruction:
         """Add with monotonic ordering. The result is the earlier value."""
         value, target = self._value(amount, as_sized_type(self._session, of_type)), self._address(address)
         return self._instruction(
-            api.BuildAtomicRMW(self._positioned(), _ATOMIC_ADD, target, value._pointer, _MONOTONIC, False)
+            llvm.BuildAtomicRMW(self._positioned(), _ATOMIC_ADD, target, value._pointer, _MONOTONIC, False)
         )
 
     def element_address(self, of_type: TypeLike, address: Value, index: Operand) -> Value:
@@ -137,14 +137,14 @@ class Builder:
         if offset.type.kind != "integer":
             raise IRError(f"an index must be an integer, not {offset!r}")
         indices = pointer_array([offset._pointer])
-        return value_at(self._session, api.BuildGEP2(self._positioned(), element._pointer, base, indices, 1, b""))
+        return value_at(self._session, llvm.BuildGEP2(self._positioned(), element._pointer, base, indices, 1, b""))
 
     def binary(self, opcode: str, left: Operand, right: Operand) -> Value:
         """Any of IR's arithmetic and bitwise operations. Two constants give a constant."""
         first, second = self._pair(left, right)
         if opcode not in _ARITHMETIC.get(_scalar_kind(first.type), ()):
             raise IRError(f"{opcode!r} is not an operation on {first.type}")
-        made = api.BuildBinOp(self._positioned(), OPCODE_NUMBERS[opcode], first._pointer, second._pointer, b"")
+        made = llvm.BuildBinOp(self._positioned(), OPCODE_NUMBERS[opcode], first._pointer, second._pointer, b"")
         return value_at(self._session, made)
 
     def add(self, left: Operand, right: Operand) -> Value:
@@ -164,7 +164,7 @@ class Builder:
         numbers = {name: number for number, name in names.items()}
         if predicate not in numbers or kind not in ("integer", "float", "pointer"):
             raise IRError(f"{predicate!r} is not a comparison of {first.type}")
-        build = api.BuildFCmp if kind == "float" else api.BuildICmp
+        build = llvm.BuildFCmp if kind == "float" else llvm.BuildICmp
         return value_at(
             self._session, build(self._positioned(), numbers[predicate], first._pointer, second._pointer, b"")
         )
@@ -176,76 +176,76 @@ class Builder:
             return source
         if not _is_valid_cast(opcode, source.type, wanted):
             raise IRError(f"{opcode!r} cannot turn {source.type} into {wanted}")
-        made = api.BuildCast(self._positioned(), OPCODE_NUMBERS[opcode], source._pointer, wanted._pointer, b"")
+        made = llvm.BuildCast(self._positioned(), OPCODE_NUMBERS[opcode], source._pointer, wanted._pointer, b"")
         return value_at(self._session, made)
 
     def select(self, condition: Value, if_true: Operand, if_false: Operand) -> Value:
         test, (first, second) = self._condition(condition), self._pair(if_true, if_false)
-        return value_at(self._session, api.BuildSelect(self._positioned(), test, first._pointer, second._pointer, b""))
+        return value_at(self._session, llvm.BuildSelect(self._positioned(), test, first._pointer, second._pointer, b""))
 
     def phi(self, of_type: TypeLike) -> Phi:
         """An empty phi at the top of the builder's block."""
         wanted, first = as_sized_type(self._session, of_type), self.block.instructions[:1]
         top = Builder(self.block, first[0] if first else None)
-        return wrapped(self._session, api.BuildPhi(top._positioned(), wanted._pointer, b""), Phi)
+        return wrapped(self._session, llvm.BuildPhi(top._positioned(), wanted._pointer, b""), Phi)
 
     def branch(self, target: Block) -> Instruction:
         destination = self._target(target)
-        return self._instruction(api.BuildBr(self._positioned(), destination))
+        return self._instruction(llvm.BuildBr(self._positioned(), destination))
 
     def branch_if(self, condition: Value, if_true: Block, if_false: Block) -> Instruction:
         operands = self._condition(condition), self._target(if_true), self._target(if_false)
-        return self._instruction(api.BuildCondBr(self._positioned(), *operands))
+        return self._instruction(llvm.BuildCondBr(self._positioned(), *operands))
 
     def ret(self, value: Operand | None = None) -> Instruction:
         if value is None:
-            return self._instruction(api.BuildRetVoid(self._positioned()))
+            return self._instruction(llvm.BuildRetVoid(self._positioned()))
         returned = self._value(value, self.block.function.value_type.result)
-        return self._instruction(api.BuildRet(self._positioned(), returned._pointer))
+        return self._instruction(llvm.BuildRet(self._positioned(), returned._pointer))
 
     def unreachable(self) -> Instruction:
-        return self._instruction(api.BuildUnreachable(self._positioned()))
+        return self._instruction(llvm.BuildUnreachable(self._positioned()))
 
     def if_then(self, condition: Value) -> "Builder":
         """Split the block here. The result builds code that runs only if the condition holds, before the rest."""
         self._condition(condition)
         head, function = self.block, self.block.function
         conditional, tail = function.append_block(), function.append_block()
-        api.MoveBasicBlockAfter(conditional._pointer, head._pointer)
-        api.MoveBasicBlockAfter(tail._pointer, conditional._pointer)
+        llvm.MoveBasicBlockAfter(conditional._pointer, head._pointer)
+        llvm.MoveBasicBlockAfter(tail._pointer, conditional._pointer)
         self.branch_if(condition, conditional, tail)
         # An instruction can move only to beside another.
         placeholder = Builder(tail, None).unreachable()
-        rest = chain(self._before._pointer if self._before else None, api.GetNextInstruction)
+        rest = chain(self._before._pointer if self._before else None, llvm.GetNextInstruction)
         for place, moved in pairwise([placeholder._pointer, *rest]):
-            bindings.move_after(moved, place)
+            llvm.MoveAfterWithDebugRecords(moved, place)
         placeholder.erase()
-        bindings.redirect_successor_phis(tail._pointer, head._pointer)
+        llvm.ReplaceSuccessorsPhiUses(tail._pointer, head._pointer, tail._pointer)
         self._block = tail
         return Builder.before(Builder(conditional, None).branch(tail))
 
     @classmethod
     def _from(cls, block: Block, first: Pointer | None, skipped: Sequence[str]) -> "Builder":
-        following = (wrapped(block._session, at, Instruction) for at in chain(first, api.GetNextInstruction))
+        following = (wrapped(block._session, at, Instruction) for at in chain(first, llvm.GetNextInstruction))
         return cls(block, next((instruction for instruction in following if instruction.opcode not in skipped), None))
 
     def _positioned(self) -> Pointer:
         session, block = self._session, self.block
         session.changing(block.function)
         if self._before:
-            api.PositionBuilderBefore(session.builder, self._before._pointer)
+            llvm.PositionBuilderBefore(session.builder, self._before._pointer)
         else:
-            api.PositionBuilderAtEnd(session.builder, block._pointer)
-        location = api.InstructionGetDebugLoc(self._before._pointer) if self._before else None
-        if not location and (scope := api.GetSubprogram(block.function._pointer)):
+            llvm.PositionBuilderAtEnd(session.builder, block._pointer)
+        location = llvm.InstructionGetDebugLoc(self._before._pointer) if self._before else None
+        if not location and (scope := llvm.GetSubprogram(block.function._pointer)):
             # The verifier wants a location on every call that could be inlined.
-            location = api.DIBuilderCreateDebugLocation(session.parsed.context, 0, 0, scope, None)
-        api.SetCurrentDebugLocation2(session.builder, location)
+            location = llvm.DIBuilderCreateDebugLocation(session.parsed.context, 0, 0, scope, None)
+        llvm.SetCurrentDebugLocation2(session.builder, location)
         return session.builder
 
     def _check_constraints(self, constraints: bytes, result: Type, arguments: int) -> None:
         """Only LLVM's parser compares constraints with operands, and code generation crashes if they differ."""
-        fields = api.CountStructElementTypes(result._pointer) if result.kind == "struct" else None
+        fields = llvm.CountStructElementTypes(result._pointer) if result.kind == "struct" else None
         shape = "void" if result.kind == "void" else "i8" if fields is None else f"{{{', '.join(['i8'] * fields)}}}"
         quoted = "".join(f"\\{byte:02X}" for byte in constraints)
         call = f'call {shape} asm "", "{quoted}"({", ".join(["i8 0"] * arguments)})'
@@ -293,11 +293,11 @@ def _is_valid_cast(opcode: str, source: Type, target: Type) -> bool:
 
 
 def _width(of_type: Type) -> int:
-    return int(api.SizeOfTypeInBits(api.GetModuleDataLayout(of_type._session.parsed.pointer), of_type._pointer))
+    return int(llvm.SizeOfTypeInBits(llvm.GetModuleDataLayout(of_type._session.parsed.pointer), of_type._pointer))
 
 
 def _copy_parameter_attributes(function: Pointer, call: Pointer, count: int) -> None:
     """Those such as `signext` and `byval` decide how arguments are passed."""
     for index in range(count + 1):
         for attribute in bindings.function_attributes(function, index):
-            api.AddCallSiteAttribute(call, index, attribute)
+            llvm.AddCallSiteAttribute(call, index, attribute)

@@ -4,8 +4,8 @@ import builtins
 from collections.abc import Collection, Mapping, Sequence
 from typing import TypeVar
 
-from parpm.llvm.capi import Pointer
-from parpm.llvm.ir.bindings import api, chain, pointer_array, raw_text, sized_string, user_text
+from parpm.llvm.capi import Pointer, llvm
+from parpm.llvm.ir.bindings import chain, pointer_array, raw_text, sized_string, user_text
 from parpm.llvm.ir.session import Handle, IRError, Session
 from parpm.llvm.ir.types import Type, TypeLike, as_sized_type, as_type
 from parpm.llvm.ir.values import Constant, Function, Global, Variable, as_value, linkage_number, number, wrapped
@@ -32,19 +32,19 @@ class Module(Handle):
 
     @property
     def triple(self) -> str:
-        return user_text(api.GetTarget(self._pointer))
+        return user_text(llvm.GetTarget(self._pointer))
 
     @property
     def data_layout(self) -> str:
-        return user_text(api.GetDataLayoutStr(self._pointer))
+        return user_text(llvm.GetDataLayoutStr(self._pointer))
 
     @property
     def source_file(self) -> str:
-        return user_text(sized_string(api.GetSourceFileName, self._pointer))
+        return user_text(sized_string(llvm.GetSourceFileName, self._pointer))
 
     @property
     def is_little_endian(self) -> bool:
-        return bool(api.ByteOrder(api.GetModuleDataLayout(self._pointer)))
+        return bool(llvm.ByteOrder(llvm.GetModuleDataLayout(self._pointer)))
 
     @property
     def functions(self) -> list[Function]:
@@ -81,7 +81,7 @@ class Module(Handle):
             if wanted.kind != "array" or wanted.length != len(value):
                 raise IRError(f"{len(value)} elements do not make a value of type {wanted}")
             elements = [self.constant(wanted.element, element)._pointer for element in value]
-            array = api.ConstArray2(wanted.element._pointer, pointer_array(elements), len(elements))
+            array = llvm.ConstArray2(wanted.element._pointer, pointer_array(elements), len(elements))
             return wrapped(session, array, Constant)
         if not isinstance(value, Constant):
             raise IRError(f"{value!r} is not a constant")
@@ -92,20 +92,20 @@ class Module(Handle):
         """A new private constant that holds the text and a closing NUL."""
         data, module = raw_text(text) if isinstance(text, str) else bytes(text), self._pointer
         self._session.adding_symbol()
-        contents = api.ConstStringInContext2(self._session.parsed.context, data, len(data), False)
-        variable = api.AddGlobal(module, api.TypeOf(contents), b".str.pass")
-        api.SetInitializer(variable, contents)
-        api.SetGlobalConstant(variable, True)
-        api.SetLinkage(variable, linkage_number("private"))
-        api.SetUnnamedAddress(variable, _GLOBAL_UNNAMED_ADDRESS)
-        api.SetAlignment(variable, 1)
+        contents = llvm.ConstStringInContext2(self._session.parsed.context, data, len(data), False)
+        variable = llvm.AddGlobal(module, llvm.TypeOf(contents), b".str.pass")
+        llvm.SetInitializer(variable, contents)
+        llvm.SetGlobalConstant(variable, True)
+        llvm.SetLinkage(variable, linkage_number("private"))
+        llvm.SetUnnamedAddress(variable, _GLOBAL_UNNAMED_ADDRESS)
+        llvm.SetAlignment(variable, 1)
         return wrapped(self._session, variable, Variable)
 
     def declare_function(self, name: str, signature: TypeLike) -> Function:
         """The function with this name, declared now if the module lacks it. A signature reads `"i32 (ptr, ...)"`."""
         wanted = self._signature(signature)
         if (function := self._declared(name, Function)) is None:
-            return wrapped(self._session, api.AddFunction(self._pointer, raw_text(name), wanted._pointer), Function)
+            return wrapped(self._session, llvm.AddFunction(self._pointer, raw_text(name), wanted._pointer), Function)
         if function.value_type is not wanted:
             raise IRError(f"@{name} has the type {function.value_type}, not {wanted}")
         return function
@@ -120,7 +120,7 @@ class Module(Handle):
         self._claim(name, linkage)
         function = self.declare_function(name, signature)
         function.append_block("entry")
-        api.SetLinkage(function._pointer, linkage_number(linkage))
+        llvm.SetLinkage(function._pointer, linkage_number(linkage))
         return function
 
     def add_variable(
@@ -135,9 +135,9 @@ class Module(Handle):
         self._claim(name, linkage)
         wanted = as_sized_type(self._session, of_type)
         contents, variable = self.constant(wanted, value), self._new_variable(name, wanted)
-        api.SetInitializer(variable._pointer, contents._pointer)
-        api.SetGlobalConstant(variable._pointer, constant)
-        api.SetLinkage(variable._pointer, linkage_number(linkage))
+        llvm.SetInitializer(variable._pointer, contents._pointer)
+        llvm.SetGlobalConstant(variable._pointer, constant)
+        llvm.SetLinkage(variable._pointer, linkage_number(linkage))
         return variable
 
     def add_constructor(self, function: Function, priority: int = 65535) -> None:
@@ -157,7 +157,7 @@ class Module(Handle):
 
     def _listed(self, kind: str, expected: builtins.type[G]) -> list[G]:
         self._need_whole_module("list the module's symbols")
-        pointers = chain(getattr(api, f"GetFirst{kind}")(self._pointer), getattr(api, f"GetNext{kind}"))
+        pointers = chain(getattr(llvm, f"GetFirst{kind}")(self._pointer), getattr(llvm, f"GetNext{kind}"))
         return [wrapped(self._session, pointer, expected) for pointer in pointers]
 
     def _need_whole_module(self, action: str) -> None:
@@ -184,7 +184,7 @@ class Module(Handle):
             raise IRError(f"{name!r} cannot be a symbol's name")
         symbol = self._find(name)
         # Refused on a whole module too, so that a pass that works on a small input also works on a large one.
-        unexported = raw in session.unexported or (symbol and api.GetLinkage(symbol._pointer) in _UNEXPORTED)
+        unexported = raw in session.unexported or (symbol and llvm.GetLinkage(symbol._pointer) in _UNEXPORTED)
         if unexported and session.current is not None and raw not in session.shared:
             raise IRError(f"@{name} is not exported, so a function pass cannot declare it. {_HOW_TO_SHARE}")
         if symbol is None:
@@ -207,7 +207,7 @@ class Module(Handle):
         return wanted
 
     def _new_variable(self, name: str, of_type: Type) -> Variable:
-        return wrapped(self._session, api.AddGlobal(self._pointer, of_type._pointer, raw_text(name)), Variable)
+        return wrapped(self._session, llvm.AddGlobal(self._pointer, of_type._pointer, raw_text(name)), Variable)
 
     def _append_structor(self, name: str, function: Function, priority: int) -> None:
         self._need_whole_module("add a constructor or a destructor")
@@ -219,19 +219,19 @@ class Module(Handle):
         fields = [number(session, "i32", priority)._pointer, pointer, number(session, "ptr", 0)._pointer]
         entries: list[Pointer] = []
         if isinstance(old := self._find(name), Variable):
-            contents = api.GetInitializer(old._pointer)
+            contents = llvm.GetInitializer(old._pointer)
             entries = [
-                api.GetAggregateElement(contents, index) for index in range(old.value_type.length if contents else 0)
+                llvm.GetAggregateElement(contents, index) for index in range(old.value_type.length if contents else 0)
             ]
             # An array cannot grow, so a new variable takes the old one's place.
             stale = old._pointer
             session.forget([stale])
-            api.DeleteGlobal(stale)
-        entries.append(api.ConstStructInContext(session.parsed.context, pointer_array(fields), len(fields), False))
-        array = api.ConstArray2(api.TypeOf(entries[-1]), pointer_array(entries), len(entries))
-        variable = api.AddGlobal(self._pointer, api.TypeOf(array), raw_text(name))
-        api.SetInitializer(variable, array)
-        api.SetLinkage(variable, linkage_number("appending"))
+            llvm.DeleteGlobal(stale)
+        entries.append(llvm.ConstStructInContext(session.parsed.context, pointer_array(fields), len(fields), False))
+        array = llvm.ConstArray2(llvm.TypeOf(entries[-1]), pointer_array(entries), len(entries))
+        variable = llvm.AddGlobal(self._pointer, llvm.TypeOf(array), raw_text(name))
+        llvm.SetInitializer(variable, array)
+        llvm.SetLinkage(variable, linkage_number("appending"))
 
 
 def open_session(parsed: ParsedModule, user_names: Mapping[bytes, bytes], unexported: Collection[bytes]) -> Module:
@@ -242,4 +242,4 @@ def open_session(parsed: ParsedModule, user_names: Mapping[bytes, bytes], unexpo
 
 def unexported_names(parsed: ParsedModule) -> list[bytes]:
     """The symbols that a declaration in another shard would not reach."""
-    return sorted(symbol.name for symbol in symbols(parsed) if api.GetLinkage(symbol.pointer) in _UNEXPORTED)
+    return sorted(symbol.name for symbol in symbols(parsed) if llvm.GetLinkage(symbol.pointer) in _UNEXPORTED)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from parpm.errors import readable
 from parpm.llvm.capi import Pointer, llvm, take_message
-from parpm.llvm.ir.bindings import api, raw_text
+from parpm.llvm.ir.bindings import raw_text
 from parpm.llvm.module import Module as ParsedModule
+from parpm.support.errors import readable
 
 if TYPE_CHECKING:
     from parpm.llvm.ir.module import Module
@@ -55,7 +55,7 @@ class Session:
         self.symbols: dict[Pointer, Value] = {}
         """The same for functions and variables, which outlive a function pass's run."""
         self.types: dict[Pointer, Any] = {}
-        self.builder: Pointer = api.CreateBuilderInContext(parsed.context)
+        self.builder: Pointer = llvm.CreateBuilderInContext(parsed.context)
         self.current: Function | None = None
         """The only function that may change, while a function pass runs."""
         self.shared: Collection[bytes] = ()
@@ -106,7 +106,7 @@ class Session:
 
     def flaw(self, function: "Function | None") -> str | None:
         """What LLVM's verifier objects to in the function or, with None, in the module."""
-        if function is not None and not api.VerifyFunction(function._pointer, _RETURN_STATUS):
+        if function is not None and not llvm.VerifyFunction(function._pointer, _RETURN_STATUS):
             return None
         # Only the check of a whole module gives its reasons.
         return self.parsed.flaw()
@@ -126,7 +126,7 @@ class Session:
         self.forget_bodies()
         for handle in (*self.symbols.values(), *self.types.values(), self.module):
             del handle._pointer
-        api.DisposeBuilder(self.builder)
+        llvm.DisposeBuilder(self.builder)
 
     def parse_declaration(self, text: str, what: str, take: Callable[[Pointer], Any]) -> Any:
         """Have LLVM read one declaration, and take from it something that the context owns."""
@@ -135,21 +135,21 @@ class Session:
             module, message = ctypes.c_void_p(), ctypes.c_void_p()
             buffer = llvm.CreateMemoryBufferWithMemoryRange(source, len(source), b"", True)
             # The text parser refuses a context that discards names.
-            discards = api.ContextShouldDiscardValueNames(context)
-            api.ContextSetDiscardValueNames(context, False)
+            discards = llvm.ContextShouldDiscardValueNames(context)
+            llvm.ContextSetDiscardValueNames(context, False)
             llvm.ParseIRInContext2(context, buffer, ctypes.byref(module), ctypes.byref(message))
-            api.ContextSetDiscardValueNames(context, discards)
+            llvm.ContextSetDiscardValueNames(context, discards)
             llvm.DisposeMemoryBuffer(buffer)
             if not module.value:
                 reason = readable(take_message(message.value)).partition("error: ")[2].partition("\n")[0]
                 raise IRError(f"cannot read {what}: {reason}")
-            self._declarations[text] = take(api.GetFirstFunction(module))
-            api.DisposeModule(module)
+            self._declarations[text] = take(llvm.GetFirstFunction(module))
+            llvm.DisposeModule(module)
         return self._declarations[text]
 
 
 def discard_new_names(parsed: ParsedModule) -> None:
-    api.ContextSetDiscardValueNames(parsed.context, True)
+    llvm.ContextSetDiscardValueNames(parsed.context, True)
 
 
 def is_alive(handle: Handle) -> bool:

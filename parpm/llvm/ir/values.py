@@ -4,10 +4,10 @@ import ctypes
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
-from parpm.llvm.capi import Pointer, take_message
+from parpm.llvm.capi import Pointer, llvm, take_message
 from parpm.llvm.ir import bindings
 from parpm.llvm.ir.attributes import Attributes
-from parpm.llvm.ir.bindings import OPCODES, api, chain, pointer_array, raw_text, sized_string, user_text
+from parpm.llvm.ir.bindings import OPCODES, chain, pointer_array, raw_text, sized_string, user_text
 from parpm.llvm.ir.session import Handle, IRError, Session, is_alive
 from parpm.llvm.ir.types import Type, as_type, type_at
 
@@ -39,11 +39,11 @@ class Value(Handle):
 
     @property
     def name(self) -> str:
-        return user_text(sized_string(api.GetValueName2, self._pointer))
+        return user_text(sized_string(llvm.GetValueName2, self._pointer))
 
     @property
     def type(self) -> Type:
-        return type_at(self._session, api.TypeOf(self._pointer))
+        return type_at(self._session, llvm.TypeOf(self._pointer))
 
     @property
     def is_erased(self) -> bool:
@@ -53,12 +53,12 @@ class Value(Handle):
     def uses(self) -> list[Use]:
         """Where the value is an operand. In a function pass, only the uses in the current function."""
         session, uses = self._session, []
-        for use in chain(api.GetFirstUse(self._pointer), api.GetNextUse):
-            pointer = api.GetUser(use)
+        for use in chain(llvm.GetFirstUse(self._pointer), llvm.GetNextUse):
+            pointer = llvm.GetUser(use)
             user = value_at(session, pointer)
             if session.current is None or (isinstance(user, Instruction) and user.function is session.current):
-                operands = range(api.GetNumOperands(pointer))
-                uses.append(Use(user, next(index for index in operands if api.GetOperandUse(pointer, index) == use)))
+                operands = range(llvm.GetNumOperands(pointer))
+                uses.append(Use(user, next(index for index in operands if llvm.GetOperandUse(pointer, index) == use)))
         return uses
 
     @property
@@ -74,7 +74,7 @@ class Value(Handle):
         if isinstance(self, Instruction) and new is not self and all(use.user is not new for use in uses):
             # LLVM's own replacement also moves the debug records that describe the value.
             self._session.changing(self.function)
-            api.ReplaceAllUsesWith(self._pointer, usable_in(self.function, new)._pointer)
+            llvm.ReplaceAllUsesWith(self._pointer, usable_in(self.function, new)._pointer)
             return
         for user, index in uses:
             if isinstance(user, Call) and isinstance(new, Function) and index == len(user.operands) - 1:
@@ -84,7 +84,7 @@ class Value(Handle):
                 user.set_operand(index, new)
 
     def __str__(self) -> str:
-        return user_text(take_message(api.PrintValueToString(self._pointer))).strip()
+        return user_text(take_message(llvm.PrintValueToString(self._pointer))).strip()
 
     def __repr__(self) -> str:
         if self.is_erased:
@@ -103,15 +103,15 @@ class Constant(Value):
     @property
     def value(self) -> int | float | bytes | None:
         """A signed integer, a float, or the bytes of a string. None for any other constant."""
-        pointer, kind = self._pointer, api.GetValueKind(self._pointer)
+        pointer, kind = self._pointer, llvm.GetValueKind(self._pointer)
         if kind == _INTEGER_KIND and self.type.kind == "integer":
             wide = self.type.bits > 64
-            number = int(str(self).rpartition(" ")[2]) if wide else api.ConstIntGetSExtValue(pointer)
+            number = int(str(self).rpartition(" ")[2]) if wide else llvm.ConstIntGetSExtValue(pointer)
             return int(number & 1 if self.type.bits == 1 else number)
         if kind == _FLOAT_KIND and self.type.kind == "float":
-            return float(api.ConstRealGetDouble(pointer, ctypes.byref(ctypes.c_int())))
-        is_string = kind == _DATA_ARRAY_KIND and api.IsConstantString(pointer)
-        return sized_string(api.GetAsString, pointer) if is_string else None
+            return float(llvm.ConstRealGetDouble(pointer, ctypes.byref(ctypes.c_int())))
+        is_string = kind == _DATA_ARRAY_KIND and llvm.IsConstantString(pointer)
+        return sized_string(llvm.GetAsString, pointer) if is_string else None
 
     @property
     def operands(self) -> list[Value]:
@@ -125,23 +125,23 @@ class InlineAsm(Value):
 
     @property
     def text(self) -> str:
-        return user_text(sized_string(api.GetInlineAsmAsmString, self._pointer))
+        return user_text(sized_string(llvm.GetInlineAsmAsmString, self._pointer))
 
     @property
     def constraints(self) -> str:
-        return user_text(sized_string(api.GetInlineAsmConstraintString, self._pointer))
+        return user_text(sized_string(llvm.GetInlineAsmConstraintString, self._pointer))
 
     @property
     def has_side_effects(self) -> bool:
-        return bool(api.GetInlineAsmHasSideEffects(self._pointer))
+        return bool(llvm.GetInlineAsmHasSideEffects(self._pointer))
 
     def with_text(self, text: str) -> "InlineAsm":
         """The same but for its text, to be assigned to a call's `callee`."""
         old, code, constraints = self._pointer, raw_text(text), raw_text(self.constraints)
         getters = ("HasSideEffects", "NeedsAlignedStack", "Dialect", "CanUnwind")
-        flags = (getattr(api, f"GetInlineAsm{getter}")(old) for getter in getters)
-        signature = api.GetInlineAsmFunctionType(old)
-        new = api.GetInlineAsm(signature, code, len(code), constraints, len(constraints), *flags)
+        flags = (getattr(llvm, f"GetInlineAsm{getter}")(old) for getter in getters)
+        signature = llvm.GetInlineAsmFunctionType(old)
+        new = llvm.GetInlineAsm(signature, code, len(code), constraints, len(constraints), *flags)
         return wrapped(self._session, new, InlineAsm)
 
 
@@ -161,21 +161,21 @@ class Global(Constant):
     @property
     def value_type(self) -> Type:
         """A function's signature, or the type of what a variable holds."""
-        return type_at(self._session, api.GlobalGetValueType(self._pointer))
+        return type_at(self._session, llvm.GlobalGetValueType(self._pointer))
 
     @property
     def linkage(self) -> str:
-        return _LINKAGE_NAMES[api.GetLinkage(self._pointer)]
+        return _LINKAGE_NAMES[llvm.GetLinkage(self._pointer)]
 
     @linkage.setter
     def linkage(self, linkage: str) -> None:
         number = linkage_number(linkage)
         self._session.changing(None, f"the linkage of @{self.name}")
-        api.SetLinkage(self._pointer, number)
+        llvm.SetLinkage(self._pointer, number)
 
     @property
     def is_declaration(self) -> bool:
-        return bool(api.IsDeclaration(self._pointer))
+        return bool(llvm.IsDeclaration(self._pointer))
 
     def erase(self) -> None:
         """From a module pass, once nothing else uses it."""
@@ -185,7 +185,7 @@ class Global(Constant):
             raise IRError(f"only functions and variables can be erased, not {self!r}")
         # Freeing a symbol frees the constants that are built on it.
         session.forget([constant._pointer for constant in _constants_built_on(self)])
-        bindings.drop_dead_constant_users(pointer)
+        llvm.DropDeadConstantUsers(pointer)
         for user in self.users:
             if not (isinstance(user, Instruction) and user.function is self):
                 raise IRError(f"cannot erase @{self.name}: {user!r} still uses it")
@@ -194,7 +194,7 @@ class Global(Constant):
                 raise IRError(f"cannot erase @{self.name}: the address of one of its blocks is taken")
             session.forget([part._pointer for part in (*self.arguments, *self.blocks, *self.instructions)])
         session.forget([pointer])
-        (api.DeleteFunction if isinstance(self, Function) else api.DeleteGlobal)(pointer)
+        (llvm.DeleteFunction if isinstance(self, Function) else llvm.DeleteGlobal)(pointer)
 
 
 class Variable(Global):
@@ -202,11 +202,11 @@ class Variable(Global):
 
     @property
     def is_constant(self) -> bool:
-        return bool(api.IsGlobalConstant(self._pointer))
+        return bool(llvm.IsGlobalConstant(self._pointer))
 
     @property
     def initialiser(self) -> Constant | None:
-        pointer = api.GetInitializer(self._pointer)
+        pointer = llvm.GetInitializer(self._pointer)
         return wrapped(self._session, pointer, Constant) if pointer else None
 
 
@@ -219,27 +219,27 @@ class Function(Global):
 
     @property
     def arguments(self) -> list["Argument"]:
-        count = api.CountParams(self._pointer)
-        return [wrapped(self._session, api.GetParam(self._pointer, index), Argument) for index in range(count)]
+        count = llvm.CountParams(self._pointer)
+        return [wrapped(self._session, llvm.GetParam(self._pointer, index), Argument) for index in range(count)]
 
     @property
     def blocks(self) -> list["Block"]:
-        return _blocks(self._session, chain(api.GetFirstBasicBlock(self._pointer), api.GetNextBasicBlock))
+        return _blocks(self._session, chain(llvm.GetFirstBasicBlock(self._pointer), llvm.GetNextBasicBlock))
 
     @property
     def entry(self) -> "Block":
-        if not (first := api.GetFirstBasicBlock(self._pointer)):
+        if not (first := llvm.GetFirstBasicBlock(self._pointer)):
             raise IRError(f"@{self.name} is only declared, so it has no entry block")
         return _blocks(self._session, [first])[0]
 
     @property
     def instructions(self) -> list["Instruction"]:
         """A snapshot, like every list here, so a pass may insert and erase while it walks one."""
-        return _instructions(self._session, chain(api.GetFirstBasicBlock(self._pointer), api.GetNextBasicBlock))
+        return _instructions(self._session, chain(llvm.GetFirstBasicBlock(self._pointer), llvm.GetNextBasicBlock))
 
     def append_block(self, name: str = "") -> "Block":
         self._session.changing(self)
-        pointer = api.AppendBasicBlockInContext(self._session.parsed.context, self._pointer, raw_text(name))
+        pointer = llvm.AppendBasicBlockInContext(self._session.parsed.context, self._pointer, raw_text(name))
         return wrapped(self._session, pointer, Block)
 
 
@@ -248,7 +248,7 @@ class Argument(Value):
 
     @property
     def function(self) -> Function:
-        return wrapped(self._session, api.GetParamParent(self._pointer), Function)
+        return wrapped(self._session, llvm.GetParamParent(self._pointer), Function)
 
     @property
     def attributes(self) -> Attributes:
@@ -260,7 +260,7 @@ class Block(Value):
 
     @property
     def function(self) -> Function:
-        return wrapped(self._session, api.GetBasicBlockParent(self._pointer), Function)
+        return wrapped(self._session, llvm.GetBasicBlockParent(self._pointer), Function)
 
     @property
     def instructions(self) -> list["Instruction"]:
@@ -268,15 +268,15 @@ class Block(Value):
 
     @property
     def terminator(self) -> "Instruction | None":
-        pointer = api.GetBasicBlockTerminator(self._pointer)
+        pointer = llvm.GetBasicBlockTerminator(self._pointer)
         return wrapped(self._session, pointer, Instruction) if pointer else None
 
     @property
     def successors(self) -> list["Block"]:
         """One for each edge, so a block may be listed twice."""
-        last = api.GetBasicBlockTerminator(self._pointer)
-        count = api.GetNumSuccessors(last) if last else 0
-        return _blocks(self._session, (api.GetSuccessor(last, index) for index in range(count)))
+        last = llvm.GetBasicBlockTerminator(self._pointer)
+        count = llvm.GetNumSuccessors(last) if last else 0
+        return _blocks(self._session, (llvm.GetSuccessor(last, index) for index in range(count)))
 
 
 class Instruction(Value):
@@ -285,11 +285,11 @@ class Instruction(Value):
     @property
     def opcode(self) -> str:
         """As IR spells it, such as `"load"` or `"getelementptr"`."""
-        return OPCODES[api.GetInstructionOpcode(self._pointer)]
+        return OPCODES[llvm.GetInstructionOpcode(self._pointer)]
 
     @property
     def block(self) -> Block:
-        return wrapped(self._session, api.GetInstructionParent(self._pointer), Block)
+        return wrapped(self._session, llvm.GetInstructionParent(self._pointer), Block)
 
     @property
     def function(self) -> Function:
@@ -301,34 +301,34 @@ class Instruction(Value):
 
     @property
     def is_terminator(self) -> bool:
-        return bool(api.IsATerminatorInst(self._pointer))
+        return bool(llvm.IsATerminatorInst(self._pointer))
 
     @property
     def is_volatile(self) -> bool:
-        return self.opcode in ("load", "store", "atomicrmw", "cmpxchg") and bool(api.GetVolatile(self._pointer))
+        return self.opcode in ("load", "store", "atomicrmw", "cmpxchg") and bool(llvm.GetVolatile(self._pointer))
 
     @property
     def predicate(self) -> str | None:
         """What an `icmp` or `fcmp` tests."""
         if self.opcode == "icmp":
-            return bindings.INTEGER_PREDICATES[api.GetICmpPredicate(self._pointer)]
-        return bindings.FLOAT_PREDICATES[api.GetFCmpPredicate(self._pointer)] if self.opcode == "fcmp" else None
+            return bindings.INTEGER_PREDICATES[llvm.GetICmpPredicate(self._pointer)]
+        return bindings.FLOAT_PREDICATES[llvm.GetFCmpPredicate(self._pointer)] if self.opcode == "fcmp" else None
 
     @property
     def location(self) -> Location | None:
-        if not api.InstructionGetDebugLoc(self._pointer):
+        if not llvm.InstructionGetDebugLoc(self._pointer):
             return None
-        file = user_text(sized_string(api.GetDebugLocFilename, self._pointer))
-        return Location(file, api.GetDebugLocLine(self._pointer))
+        file = user_text(sized_string(llvm.GetDebugLocFilename, self._pointer))
+        return Location(file, llvm.GetDebugLocLine(self._pointer))
 
     def set_operand(self, index: int, operand: Operand) -> None:
-        count = api.GetNumOperands(self._pointer)
+        count = llvm.GetNumOperands(self._pointer)
         if not -count <= index < count:
             raise IRError(f"{self!r} has no operand {index}")
-        old = value_at(self._session, api.GetOperand(self._pointer, index % count))
+        old = value_at(self._session, llvm.GetOperand(self._pointer, index % count))
         new = usable_in(self.function, as_value(self._session, operand, old.type))
         self._session.changing(self.function)
-        api.SetOperand(self._pointer, index % count, new._pointer)
+        llvm.SetOperand(self._pointer, index % count, new._pointer)
 
     def erase(self) -> None:
         pointer = self._pointer
@@ -336,7 +336,7 @@ class Instruction(Value):
         if users := self.users:
             raise IRError(f"cannot erase {self!r}: {users[0]!r} still uses it. Call `replace_uses_with` first")
         self._session.forget([pointer])
-        api.InstructionEraseFromParent(pointer)
+        llvm.InstructionEraseFromParent(pointer)
 
 
 class Call(Instruction):
@@ -347,7 +347,7 @@ class Call(Instruction):
     @property
     def callee(self) -> Value:
         """A `Function`, an `InlineAsm`, or whatever pointer an indirect call goes through."""
-        return value_at(self._session, api.GetCalledValue(self._pointer))
+        return value_at(self._session, llvm.GetCalledValue(self._pointer))
 
     @callee.setter
     def callee(self, callee: Value) -> None:
@@ -355,15 +355,15 @@ class Call(Instruction):
             raise IRError(f"@{callee.name} has the type {callee.value_type}, but the call needs {self.signature}")
         self.set_operand(-1, callee)
         if isinstance(callee, Function):
-            api.SetInstructionCallConv(self._pointer, api.GetFunctionCallConv(callee._pointer))
+            llvm.SetInstructionCallConv(self._pointer, llvm.GetFunctionCallConv(callee._pointer))
 
     @property
     def signature(self) -> Type:
-        return type_at(self._session, api.GetCalledFunctionType(self._pointer))
+        return type_at(self._session, llvm.GetCalledFunctionType(self._pointer))
 
     @property
     def arguments(self) -> list[Value]:
-        return self.operands[: api.GetNumArgOperands(self._pointer)]
+        return self.operands[: llvm.GetNumArgOperands(self._pointer)]
 
     @property
     def attributes(self) -> Attributes:
@@ -375,7 +375,7 @@ class Phi(Instruction):
 
     @property
     def incoming(self) -> list[tuple[Value, Block]]:
-        pointers = (api.GetIncomingBlock(self._pointer, index) for index in range(api.CountIncoming(self._pointer)))
+        pointers = (llvm.GetIncomingBlock(self._pointer, index) for index in range(llvm.CountIncoming(self._pointer)))
         return list(zip(self.operands, _blocks(self._session, pointers), strict=True))
 
     def add_incoming(self, operand: Operand, block: Block) -> None:
@@ -383,7 +383,7 @@ class Phi(Instruction):
         value = usable_in(function, as_value(session, operand, self.type))
         source = session.pointer_of(usable_in(function, block), Block)
         session.changing(function)
-        api.AddIncoming(self._pointer, pointer_array([value._pointer]), pointer_array([source]), 1)
+        llvm.AddIncoming(self._pointer, pointer_array([value._pointer]), pointer_array([source]), 1)
 
 
 _BY_KIND: dict[int, type[Value]] = {
@@ -399,9 +399,9 @@ _BY_OPCODE: dict[int, type[Instruction]] = {
 def value_at(session: Session, pointer: Pointer) -> Value:
     if known := session.values.get(pointer) or session.symbols.get(pointer):
         return known
-    kind = api.GetValueKind(pointer)
+    kind = llvm.GetValueKind(pointer)
     if kind == _INSTRUCTION_KIND:
-        value: Value = _BY_OPCODE.get(api.GetInstructionOpcode(pointer), Instruction)(session, pointer)
+        value: Value = _BY_OPCODE.get(llvm.GetInstructionOpcode(pointer), Instruction)(session, pointer)
     else:
         value = _BY_KIND.get(kind, Constant)(session, pointer)
     (session.symbols if isinstance(value, Global) else session.values)[pointer] = value
@@ -427,12 +427,12 @@ def as_value(session: Session, operand: Operand, wanted: Type | None = None) -> 
 def number(session: Session, of_type: Type | str, value: int | float) -> Constant:
     wanted = as_type(session, of_type)
     if wanted.kind == "float":
-        pointer = api.ConstReal(wanted._pointer, float(value))
+        pointer = llvm.ConstReal(wanted._pointer, float(value))
     elif wanted.kind == "integer" and isinstance(value, int) and -(1 << wanted.bits - 1) <= value < 1 << wanted.bits:
         words = [value % (1 << wanted.bits) >> shift & (1 << 64) - 1 for shift in range(0, wanted.bits, 64)]
-        pointer = api.ConstIntOfArbitraryPrecision(wanted._pointer, len(words), (ctypes.c_uint64 * len(words))(*words))
-    elif value == 0 and api.TypeIsSized(wanted._pointer):
-        pointer = api.ConstNull(wanted._pointer)
+        pointer = llvm.ConstIntOfArbitraryPrecision(wanted._pointer, len(words), (ctypes.c_uint64 * len(words))(*words))
+    elif value == 0 and llvm.TypeIsSized(wanted._pointer):
+        pointer = llvm.ConstNull(wanted._pointer)
     else:
         raise IRError(f"{value!r} is not a value of type {wanted}")
     return wrapped(session, pointer, Constant)
@@ -446,7 +446,7 @@ def usable_in(function: Function, value: V) -> V:
 
 def linker_name(symbol: Global) -> bytes:
     """The name that the symbol has in the whole module."""
-    name = sized_string(api.GetValueName2, symbol._pointer)
+    name = sized_string(llvm.GetValueName2, symbol._pointer)
     return symbol._session.user_names.get(name, name)
 
 
@@ -457,7 +457,7 @@ def linkage_number(linkage: str) -> int:
 
 
 def instruction_count(function: Function) -> int:
-    return bindings.count_instructions(function._pointer)
+    return int(llvm.CountFunctionInstructions(function._pointer))
 
 
 def _constants_built_on(symbol: Global) -> set[Value]:
@@ -473,7 +473,7 @@ def _constants_built_on(symbol: Global) -> set[Value]:
 
 def _operands(user: Value) -> list[Value]:
     session, pointer = user._session, user._pointer
-    return [value_at(session, api.GetOperand(pointer, index)) for index in range(api.GetNumOperands(pointer))]
+    return [value_at(session, llvm.GetOperand(pointer, index)) for index in range(llvm.GetNumOperands(pointer))]
 
 
 def _blocks(session: Session, pointers: Iterable[Pointer]) -> list[Block]:
@@ -484,13 +484,13 @@ def _instructions(session: Session, blocks: Iterable[Pointer]) -> list[Instructi
     # Spelled out rather than built on `value_at`: most of a typical pass's time goes here.
     known, following, opcode_of, class_of = (
         session.values,
-        api.GetNextInstruction,
-        api.GetInstructionOpcode,
+        llvm.GetNextInstruction,
+        llvm.GetInstructionOpcode,
         _BY_OPCODE.get,
     )
     found: list[Any] = []
     for block in blocks:
-        pointer = api.GetFirstInstruction(block)
+        pointer = llvm.GetFirstInstruction(block)
         while pointer:
             if (instruction := known.get(pointer)) is None:
                 instruction = known[pointer] = class_of(opcode_of(pointer), Instruction)(session, pointer)

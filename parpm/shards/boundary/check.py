@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from parpm.errors import readable
 from parpm.llvm.capi import library_function_names
 from parpm.shards import elf
 from parpm.shards.boundary.decision import Boundary
@@ -11,16 +10,13 @@ from parpm.shards.boundary.vocabulary import LINKAGES
 from parpm.shards.elf import ElfObject, Section, Symbol
 from parpm.shards.text.grammar import Header, escape, unescape
 from parpm.shards.text.listing import Listing
+from parpm.support.errors import Mismatch, readable
 
 _BINDINGS = {elf.GLOBAL: "global", elf.WEAK: "weak"}
 _VISIBILITIES = {0: b"", 1: b"internal ", 2: b"hidden ", 3: b"protected "}
 # With emulated thread-local storage, these stand in the object for a variable's descriptor and its first value.
 _EMULATED = (b"__emutls_v.", b"__emutls_t.")
 _MOST_SHOWN = 3
-
-
-class Mismatch(Exception):
-    """The shards do not add up to the module. That is a fault in parpm."""
 
 
 def check_object(joined: ElfObject, boundary: Boundary) -> None:

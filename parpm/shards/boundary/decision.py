@@ -16,11 +16,11 @@ from parpm.shards.boundary.naming import linker_name
 from parpm.shards.boundary.summary import UNKNOWN_METADATA, Definition, Summary
 from parpm.shards.boundary.together import Ties
 from parpm.shards.boundary.vocabulary import ATTRIBUTES, Rule
-from parpm.shards.graph import postorder
 from parpm.shards.text.grammar import addressed_blocks, escape, parse_attributes, referenced_names
 from parpm.shards.text.instructions import has_inline_assembly
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import has_flag
+from parpm.support.graph import postorder
 
 _LARGEST_CONSTANT_BYTES = 64 * 1024
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from parpm.errors import readable
 from parpm.shards.boundary import vocabulary
 from parpm.shards.boundary.assembly import Assembly
 from parpm.shards.boundary.vocabulary import Entry, Rule
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import module_flags
+from parpm.support.errors import readable
 
 
 def obstacle(listing: Listing, assembly: Assembly) -> str | None:

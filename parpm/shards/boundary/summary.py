@@ -77,11 +77,6 @@ class Definition:
 Summary = dict[bytes, Definition]
 
 
-def summarise(listing: Listing) -> Summary:
-    """The definitions, in module order."""
-    return collect(definitions(listing, (0, listing.symbols_end)))
-
-
 def definitions(listing: Listing, span: Span) -> Iterator[Definition]:
     """Those that start in the span. Their `calls` include declared functions, until `collect` has seen them all."""
     always_inline, never_inline = listing.groups_with(b"alwaysinline"), listing.groups_with(b"noinline")

@@ -1,10 +1,10 @@
-"""Lets several workers summarise a large module, a part each."""
+"""Summarises a module in parts, so that several workers can share a large one."""
 
 from collections.abc import Iterable
 from dataclasses import fields
 from operator import attrgetter
+from typing import Any
 
-from parpm import packing
 from parpm.shards.boundary.summary import Definition, Summary, collect, definitions
 from parpm.shards.text.listing import Listing
 
@@ -15,6 +15,7 @@ _SMALLEST_PART = 16_384
 _FEWEST_PARTS, _MOST_PARTS = 4, 64
 
 # Symbols travel as numbers, and the fields after the first three as they are.
+Row = tuple[int, list[int], list[int], list[int], Any]
 _plain_fields = attrgetter(*[field.name for field in fields(Definition) if field.init][3:])
 
 
@@ -24,21 +25,20 @@ def count_parts(listing: Listing, shard_size: int) -> int:
     return min(parts, _MOST_PARTS) if parts >= _FEWEST_PARTS else 0
 
 
-def survey(listing: Listing, part: int, parts: int) -> bytes:
+def survey(listing: Listing, part: int, parts: int) -> list[Row]:
     span = (listing.symbols_end * part // parts, listing.symbols_end * (part + 1) // parts)
     number = listing.numbers.__getitem__
-    rows = [
+    return [
         (number(d.name), [*map(number, d.calls)], [*d.calls.values()], [*map(number, d.addresses)], _plain_fields(d))
         for d in definitions(listing, span)
     ]
-    return packing.pack(rows)
 
 
-def join_surveys(listing: Listing, surveys: Iterable[bytes]) -> Summary:
-    """What `summarise` gives."""
+def join_surveys(listing: Listing, surveys: Iterable[list[Row]]) -> Summary:
+    """The definitions, in module order."""
     name = listing.names.__getitem__
     return collect(
         Definition(name(number), dict(zip(map(name, callees), counts, strict=True)), [*map(name, addresses)], *rest)
-        for packed in surveys
-        for number, callees, counts, addresses, rest in packing.unpack(packed)
+        for rows in surveys
+        for number, callees, counts, addresses, rest in rows
     )

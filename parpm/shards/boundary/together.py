@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from parpm.errors import readable
 from parpm.shards.boundary import vocabulary
 from parpm.shards.boundary.assembly import Assembly, is_temporary, words
 from parpm.shards.boundary.debug_units import described_variables
 from parpm.shards.boundary.naming import CONSTRUCTORS
 from parpm.shards.boundary.summary import Definition, Summary
 from parpm.shards.boundary.vocabulary import ATTRIBUTES, SECTIONS, Rule
-from parpm.shards.graph import Clusters
 from parpm.shards.text.grammar import attribute_groups_in, constructor_keys, escape, parse_attributes, unescape
 from parpm.shards.text.instructions import inline_assembly
 from parpm.shards.text.listing import Listing
+from parpm.support.errors import readable
+from parpm.support.graph import Clusters
 
 # Stands for what belongs to no symbol: module-level assembly, and all else that an object has once.
 HOME = b""

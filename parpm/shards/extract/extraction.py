@@ -8,17 +8,17 @@ from parpm.shards.boundary.debug_units import trimmed_unit
 from parpm.shards.boundary.decision import View
 from parpm.shards.boundary.vocabulary import MODULE_FLAGS, NAMED_METADATA, Rule
 from parpm.shards.extract.offers import optimised_offer, original_offer
-from parpm.shards.graph import postorder
-from parpm.shards.text.composer import Composer, Origins, Source
+from parpm.shards.text.composer import Composer, Source
 from parpm.shards.text.grammar import KEEP_LIST, USED_LISTS
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import FLAGS, UNITS, as_list, compile_units, module_flags
 from parpm.shards.workspace import Workspace, load_base, load_output
+from parpm.support.graph import postorder
+from parpm_workers import packing
 
 
 class Extracted(NamedTuple):
     text: bytes
-    origins: Origins
     imports: list[bytes]
     """Functions that arrive optimised."""
     acyclic_imports: list[bytes]
@@ -69,7 +69,8 @@ class _Extraction:
         preamble = [*(listing.assembly if is_home else ()), *comdats]
         text = composer.finish(preamble, [*self.stand_ins, *members], metadata)
         foreign = sorted(name for name in self.supplied if self.base.owner.get(name, self.index) != self.index)
-        return Extracted(text, composer.origins, self.imports, self._acyclic_imports(), foreign)
+        packing.save(self.workspace.file(self.index, "origins"), composer.origins)
+        return Extracted(text, self.imports, self._acyclic_imports(), foreign)
 
     def _used_lists(self) -> list[bytes]:
         """LLVM leaves alone what is in `llvm.compiler.used`, so what a shard must keep needs no other linkage."""

@@ -1,18 +1,12 @@
 """Applies the barrier's decision to a shard's text, so that the shard carries on without being merged."""
 
-from typing import NamedTuple
-
 from parpm.shards.boundary import stand_ins
+from parpm.shards.extract.extraction import Extracted
 from parpm.shards.text.grammar import KEEP_LIST, is_local, is_offered_function, parse_header
 from parpm.shards.workspace import Workspace, load_base, load_output
 
 
-class Resumed(NamedTuple):
-    text: bytes
-    foreign: list[bytes]
-
-
-def resume(workspace: Workspace, index: int, stage: str, still_kept: list[bytes]) -> Resumed:
+def resume(workspace: Workspace, index: int, stage: str, still_kept: list[bytes]) -> Extracted:
     """The output of `stage` without its imported functions, and with only `still_kept` kept for other shards."""
     base = load_base(workspace)
     listing, _ = load_output(workspace, index, stage)
@@ -29,4 +23,4 @@ def resume(workspace: Workspace, index: int, stage: str, still_kept: list[bytes]
         if name != KEEP_LIST:
             texts.append(text)
     texts.append(stand_ins.used_list(KEEP_LIST, {name: listing.text(name) for name in kept}))
-    return Resumed(listing.with_symbols(texts), foreign)
+    return Extracted(listing.with_symbols(texts), [], [], foreign)

@@ -1,7 +1,6 @@
 """Generates one shard's object, with all in its symbol table that the join must find there."""
 
 from collections.abc import Sequence
-from typing import TypedDict
 
 from parpm.llvm.module import Module
 from parpm.llvm.symbols import find_all
@@ -12,21 +11,16 @@ QUESTIONS = b".parpm.questions"
 QUESTION_SIZE = 8
 
 
-class Emission(TypedDict):
-    kept: list[bytes]
-    questions: list[bytes]
-    """Names that this shard's assembly makes stand for others."""
-
-
-def emit_shard(module: Module, emission: Emission) -> bytes:
+def emit_shard(module: Module, kept: Sequence[bytes], questions: Sequence[bytes]) -> bytes:
+    """`questions` are the names that this shard's assembly makes stand for others."""
     # A symbol that only debug information names may be gone from its owner.
     module.run_passes("elim-avail-extern,strip-dead-prototypes")
     reveal_constructors(module)
-    for symbol in find_all(module, map(unescape, emission["kept"])):
+    for symbol in find_all(module, map(unescape, kept)):
         if symbol.is_private:
             symbol.make_internal()
-    if emission["questions"]:
-        module.append_assembly(_questions(emission["questions"]))
+    if questions:
+        module.append_assembly(_questions(questions))
     return module.object_code()
 
 

@@ -7,15 +7,15 @@ use. So no static is ever made global here, and nothing is resolved, merged or d
 from collections.abc import Sequence
 from typing import TypeVar
 
-from parpm.errors import readable
 from parpm.shards import elf
-from parpm.shards.boundary.check import Mismatch, ir_name
+from parpm.shards.boundary.check import ir_name
 from parpm.shards.boundary.decision import Boundary
 from parpm.shards.boundary.naming import has_helper_name, restore_names
 from parpm.shards.elf import ElfObject, Group, Section, Symbol, SymbolMap, read_object
 from parpm.shards.join.emit import QUESTION_SIZE, QUESTIONS
 from parpm.shards.join.sections import Sections
-from parpm.shards.join.writer import DanglingRelocation, write_object
+from parpm.shards.join.writer import write_object
+from parpm.support.errors import Mismatch, readable
 
 Key = TypeVar("Key")
 
@@ -28,10 +28,7 @@ def join_objects(objects: Sequence[bytes], boundary: Boundary, *, unique_section
     shards = list(map(read_object, objects))
     # First, as module-level assembly is in the whole module.
     shards.insert(0, shards.pop(boundary.home))
-    try:
-        return write_object(_Join(shards, boundary, unique_sections).run())
-    except DanglingRelocation:
-        raise Mismatch("a relocation refers into a group that another shard has too") from None
+    return write_object(_Join(shards, boundary, unique_sections).run())
 
 
 class _Join:

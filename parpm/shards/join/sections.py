@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from parpm.errors import readable
 from parpm.shards import elf
-from parpm.shards.boundary.check import Mismatch
 from parpm.shards.elf import ElfObject, Group, Section
 from parpm.shards.join.frames import UNWIND_FRAMES, holds_frames, remove_frames
+from parpm.support.errors import Mismatch, readable
 
 _BREAKPOINT = b"\xcc"
 

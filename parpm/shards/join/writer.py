@@ -6,14 +6,11 @@ from operator import add
 
 from parpm.shards import elf
 from parpm.shards.elf import ElfObject, Group, Relocations, Section, Symbol, SymbolMap
+from parpm.support.errors import Mismatch
 
 _TABLE_ALIGNMENT = 8
 # An index that no symbol table has, and that no relocation can hold.
 _MISSING = -1
-
-
-class DanglingRelocation(Exception):
-    """A relocation needs a symbol that the object lacks."""
 
 
 def write_object(whole: ElfObject) -> bytes:
@@ -104,7 +101,7 @@ class _Writer:
         try:
             halves[3 :: 2 * width] = array("I", list(map(numbers.__getitem__, symbols)))
         except OverflowError:
-            raise DanglingRelocation from None
+            raise Mismatch("a relocation refers into a group that another shard has too") from None
         return entries.tobytes()
 
     def _add_symbols(self) -> None:

@@ -4,9 +4,9 @@ from collections import defaultdict, deque
 from typing import TypedDict
 
 from parpm.shards.boundary.together import HOME
-from parpm.shards.graph import Clusters
 from parpm.shards.partition.clustering import Forecast
 from parpm.shards.partition.timetable import Booking, timetable
+from parpm.support.graph import Clusters
 
 DEFAULT_SHARD_SIZE = 6000
 # What a function costs before its first instruction.

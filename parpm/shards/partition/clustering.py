@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from parpm.shards.boundary.decision import Terms, View
 from parpm.shards.boundary.summary import Definition, Summary
-from parpm.shards.graph import Clusters, postorder
 from parpm.shards.text.instructions import CALL_WEIGHT
+from parpm.support.graph import Clusters, postorder
 
 # Weights, after the function's own callees are inlined. LLVM's threshold is about 45, but constant
 # arguments and simplification bring many heavier functions under it.

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
-from parpm.shards.graph import postorder
+from parpm.support.graph import postorder
 
 # Time passes in ticks. A shard is meant to take all of these ticks, half of them, and so on down to one.
 _TICKS_IN_A_SHARD = 4

@@ -206,6 +206,10 @@ def without_names(text: bytes) -> bytes:
     return _ANY_NAME.sub(b"", text)
 
 
+def without_use_orders(module: bytes) -> bytes:
+    return re.sub(rb"\n\n?(?:; uselistorder directives| *uselistorder(?:_bb)? .*)", b"", module)
+
+
 def leading_type(text: bytes, *, up_to_comma: bool = False) -> bytes:
     """The type with which `text` starts."""
     depth = 0

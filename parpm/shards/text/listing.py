@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypedDict
 
-from parpm import packing
 from parpm.shards.text.block_labels import name_addressed_blocks
 from parpm.shards.text.grammar import (
     NAME,
@@ -19,6 +18,7 @@ from parpm.shards.text.grammar import (
     parse_attributes,
     parse_header,
 )
+from parpm_workers import packing
 
 Span = tuple[int, int]
 

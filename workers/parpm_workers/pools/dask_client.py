@@ -3,13 +3,14 @@
 import logging
 import os
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 from distributed import Client, Security
 
-from parpm.errors import ParpmError
+from parpm_workers.job import PoolError
 from parpm_workers.pools.cluster import Cluster
-from parpm_workers.pools.dask_task import installation, refusal
+from parpm_workers.pools.dask_task import refusal
 
 _DEFAULT_PATIENCE = 30.0
 
@@ -18,12 +19,12 @@ def patience() -> float:
     """Seconds to wait for a scheduler that does not answer, or that has no workers."""
     stated = os.environ.get("PARPM_CLUSTER_TIMEOUT") or str(_DEFAULT_PATIENCE)
     if not stated.replace(".", "", 1).isdecimal() or float(stated) <= 0:
-        raise ParpmError(f"PARPM_CLUSTER_TIMEOUT must be a positive number of seconds, not {stated!r}")
+        raise PoolError(f"PARPM_CLUSTER_TIMEOUT must be a positive number of seconds, not {stated!r}")
     return float(stated)
 
 
-def connect(cluster: Cluster) -> Any:
-    """A `distributed.Client` of a cluster that has workers, all with this parpm and this LLVM."""
+def connect(cluster: Cluster, identity: Callable[[], str]) -> Any:
+    """A `distributed.Client` of a cluster that has workers, all with this machine's `identity`."""
     # Dask logs and warns on standard error, which belongs to the compile's diagnostics.
     logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
     warnings.filterwarnings("ignore", module=r"distributed\.")
@@ -31,9 +32,9 @@ def connect(cluster: Cluster) -> Any:
     try:
         client: Any = Client(cluster.scheduler, security=security, timeout=seconds, set_as_default=False)  # type: ignore[no-untyped-call]
     except Exception as error:  # Dask's errors share no base class.
-        raise ParpmError(f"cannot connect to the Dask scheduler {cluster.scheduler}: {describe(error)}") from error
+        raise PoolError(f"cannot connect to the Dask scheduler {cluster.scheduler}: {describe(error)}") from error
     try:
-        _check_workers(client, cluster, seconds)
+        _check_workers(client, cluster, seconds, identity)
     except BaseException:
         client.close()
         raise
@@ -52,12 +53,12 @@ def _security(cluster: Cluster) -> Security | None:
     if not files:
         return None
     if not cluster.scheduler.startswith("tls://"):
-        raise ParpmError(f"with TLS files the scheduler's address must start with tls://, unlike {cluster.scheduler}")
+        raise PoolError(f"with TLS files the scheduler's address must start with tls://, unlike {cluster.scheduler}")
     if not (cluster.tls_ca_file and cluster.tls_cert):
-        raise ParpmError("TLS needs both the authority's certificate and this client's")
+        raise PoolError("TLS needs both the authority's certificate and this client's")
     for path in files:
         if not os.access(path, os.R_OK):
-            raise ParpmError(f"cannot read the TLS file {path}")
+            raise PoolError(f"cannot read the TLS file {path}")
     return Security(  # type: ignore[no-untyped-call]
         tls_ca_file=cluster.tls_ca_file,
         tls_client_cert=cluster.tls_cert,
@@ -66,18 +67,18 @@ def _security(cluster: Cluster) -> Security | None:
     )
 
 
-def _check_workers(client: Any, cluster: Cluster, seconds: float) -> None:
+def _check_workers(client: Any, cluster: Cluster, seconds: float, identity: Callable[[], str]) -> None:
     try:
         client.wait_for_workers(1, timeout=seconds)
         known = client.scheduler_info(n_workers=-1)["workers"]
-        found = client.run(installation, on_error="return")
+        found = client.run(identity, on_error="return")
     except TimeoutError:
-        raise ParpmError(f"the Dask scheduler {cluster.scheduler} has no workers") from None
+        raise PoolError(f"the Dask scheduler {cluster.scheduler} has no workers") from None
     except Exception as error:
-        raise ParpmError(f"cannot query the Dask cluster {cluster.scheduler}: {describe(error)}") from error
+        raise PoolError(f"cannot query the Dask cluster {cluster.scheduler}: {describe(error)}") from error
     for address, answer in sorted(found.items()):
         # One that cannot be reached is on its way out, and is checked again if it ever gets a job.
-        if answer != installation() and not isinstance(answer, OSError):
+        if answer != identity() and not isinstance(answer, OSError):
             has = answer if isinstance(answer, str) else f"no working parpm ({describe(answer)})"
             name = known.get(address, {}).get("name", address)
-            raise ParpmError(refusal(f"{name} at {address}", has, installation()))
+            raise PoolError(refusal(f"{name} at {address}", has, identity()))

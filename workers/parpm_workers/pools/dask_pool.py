@@ -8,12 +8,11 @@ from typing import Any, NoReturn
 
 import trio
 
-from parpm import logs
-from parpm.errors import ParpmError, first_cause
-from parpm_workers.job import Job, Outcome
+from parpm_workers.failures import first_cause
+from parpm_workers.job import Job, Outcome, PoolError, Trade
 from parpm_workers.pools.cluster import Cluster
 from parpm_workers.pools.dask_client import connect, describe, patience
-from parpm_workers.pools.dask_task import installation, run_parcel
+from parpm_workers.pools.dask_task import run_parcel
 from parpm_workers.pools.parcels import open_parcel, pack_parcel
 from parpm_workers.pools.pool import Pool
 
@@ -25,18 +24,16 @@ _POLL_SECONDS = 1
 class DaskPool(Pool):
     """A job's files travel inside its task, so the scheduler can send it again when a worker dies."""
 
-    def __init__(self, cluster: Cluster, size: int | None, make_local_pool: Callable[[], Pool]) -> None:
-        self._address = cluster.scheduler
-        self._client = connect(cluster)
+    def __init__(self, trade: Trade, cluster: Cluster, size: int | None, make_local_pool: Callable[[], Pool]) -> None:
+        self._trade, self._address = trade, cluster.scheduler
+        self._client = connect(cluster, trade.identity)
         try:
-            super().__init__(size or max(1, sum(self._client.nthreads().values())) * _TURNS_PER_THREAD)
-            # The local workers remove their pool's folder if this process is killed.
-            self.scratch.rmdir()
+            size = size or max(1, sum(self._client.nthreads().values())) * _TURNS_PER_THREAD
             self._local = make_local_pool()
         except BaseException:
             self._client.close()
             raise
-        self.scratch = self._local.scratch
+        super().__init__(size, self._local.scratch)
         # For each turn, one that waits for the result and one that asks after the workers.
         self._threads = trio.CapacityLimiter(2 * self.size)
         self.jobs_sent = self.bytes_sent = self.bytes_received = 0
@@ -54,34 +51,31 @@ class DaskPool(Pool):
         for role, path in job.writes.items():
             if role in contents:
                 Path(path).write_bytes(contents[role])
-        return Outcome.from_data(outcome)
-
-    def start_first_worker(self) -> None:
-        self._local.start_first_worker()
+        return Outcome(*outcome)
 
     def warm_up(self) -> None:
         self._local.warm_up()
 
     def close(self) -> None:
-        logs.info("cluster_traffic", jobs=self.jobs_sent, sent=self.bytes_sent, received=self.bytes_received)
+        self._trade.info("cluster_traffic", jobs=self.jobs_sent, sent=self.bytes_sent, received=self.bytes_received)
         self._local.close()
         with suppress(OSError):
             self._client.close(timeout=patience())
 
     async def _run_remotely(self, parcel: bytes, subject: str) -> bytes:
         try:
-            future = self._client.submit(run_parcel, installation(), parcel, pure=False)
+            future = self._client.submit(run_parcel, self._trade, self._trade.identity(), parcel, pure=False)
             try:
                 return await self._result_of(future)
             finally:
                 # This withdraws a task that has not started, and wakes the thread that waits for it.
                 future.release()
-        except ParpmError:
+        except PoolError:
             raise
         except CancelledError as error:
-            raise ParpmError(f"lost the connection to the Dask scheduler {self._address}") from error
+            raise PoolError(f"lost the connection to the Dask scheduler {self._address}") from error
         except Exception as error:  # Dask's errors share no base class.
-            raise ParpmError(f"the Dask cluster {self._address} failed in {subject}: {describe(error)}") from error
+            raise PoolError(f"the Dask cluster {self._address} failed in {subject}: {describe(error)}") from error
 
     async def _result_of(self, future: Any) -> bytes:
         try:
@@ -102,7 +96,7 @@ class DaskPool(Pool):
             await trio.sleep(_POLL_SECONDS)
             if await self._in_thread(self._client.nthreads):
                 last_staffed = trio.current_time()
-        raise ParpmError(f"the Dask scheduler {self._address} has lost all its workers")
+        raise PoolError(f"the Dask scheduler {self._address} has lost all its workers")
 
     async def _in_thread(self, function: Callable[[], Any]) -> Any:
         return await trio.to_thread.run_sync(function, abandon_on_cancel=True, limiter=self._threads)

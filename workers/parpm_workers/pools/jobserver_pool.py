@@ -2,11 +2,14 @@
 
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import trio
 
+from parpm_workers.job import Trade
 from parpm_workers.pools.jobserver import Jobserver
 from parpm_workers.pools.processes import ProcessPool
+from parpm_workers.pools.worker_process import WorkerProcess
 
 # make holds a token on behalf of each command that it starts. That one never goes into the pipe.
 _OWN_TOKEN = b""
@@ -15,8 +18,8 @@ _OWN_TOKEN = b""
 class JobserverPool(ProcessPool):
     """A token is held for one turn, so a barrier leaves all but one to the rest of the build."""
 
-    def __init__(self, size: int, jobserver: Jobserver) -> None:
-        super().__init__(size)
+    def __init__(self, trade: Trade, size: int, first: WorkerProcess, scratch: Path, jobserver: Jobserver) -> None:
+        super().__init__(trade, size, scratch, [first])
         self._jobserver = jobserver
         self._own_token_free = True
         self._queue = trio.StrictFIFOLock()

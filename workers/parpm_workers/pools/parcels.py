@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from parpm import packing
+from parpm_workers import packing
 
 
 def pack_parcel(message: object, files: Mapping[str, str]) -> bytes:

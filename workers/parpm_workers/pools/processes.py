@@ -1,50 +1,54 @@
-"""Runs jobs in long-lived worker processes, so that a crash inside LLVM costs only a worker."""
+"""Runs jobs in long-lived worker processes, so that a crash costs only a worker."""
 
 import math
-from collections.abc import AsyncIterator, Hashable
+from collections.abc import AsyncIterator, Hashable, Sequence
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
+from pathlib import Path
 
-from parpm import logs
-from parpm.errors import ParpmError, WorkerCrashed
-from parpm_workers.job import Job, Outcome
+from parpm_workers.job import Job, JobCrashed, Outcome, Trade
+from parpm_workers.pools.exchange import WorkerDied, exchange
 from parpm_workers.pools.pool import Pool
-from parpm_workers.pools.worker_process import WorkerDied, WorkerProcess
+from parpm_workers.pools.worker_process import WorkerProcess, start_worker
 
-_compile: ContextVar[Hashable] = ContextVar("compile", default=None)
+_holder: ContextVar[Hashable] = ContextVar("holder", default=None)
 
 
 class ProcessPool(Pool):
     """A worker that passes `memory_limit` fails its job, and one left with over `recycle_above` bytes is replaced."""
 
-    def __init__(self, size: int, *, memory_limit: float = math.inf, recycle_above: float = math.inf) -> None:
-        super().__init__(size)
-        self.workers: list[WorkerProcess] = []
-        self._idle: list[WorkerProcess] = []
+    def __init__(
+        self,
+        trade: Trade,
+        size: int,
+        scratch: Path,
+        started: Sequence[WorkerProcess] = (),
+        *,
+        memory_limit: float = math.inf,
+        recycle_above: float = math.inf,
+    ) -> None:
+        super().__init__(size, scratch)
+        self._trade, self.workers, self._idle = trade, list(started), list(started)
         self._memory_limit, self._recycle_above = memory_limit, min(recycle_above, memory_limit)
 
     @asynccontextmanager
     async def turn(self, holder: Hashable, priority: float) -> AsyncIterator[None]:
         async with super().turn(holder, priority):
-            earlier = _compile.set(holder)
+            earlier = _holder.set(holder)
             try:
                 yield
             finally:
-                _compile.reset(earlier)
+                _holder.reset(earlier)
 
     async def run(self, job: Job) -> Outcome:
         try:
             return await self._run_on(self._take_idle(job.realm) or self._start(), job)
         except WorkerDied:
-            logs.info("job_retried", job=job.subject)
+            self._trade.info("job_retried", job=job.subject)
         try:
             return await self._run_on(self._start(), job)
         except WorkerDied as death:
-            raise WorkerCrashed(f"two workers died in {job.subject} ({death})") from None
-
-    def start_first_worker(self) -> None:
-        if not self.workers:
-            self._idle.append(self._start())
+            raise JobCrashed(f"two workers died in {job.subject} ({death})") from None
 
     def warm_up(self) -> None:
         self._bury_dead()
@@ -60,22 +64,25 @@ class ProcessPool(Pool):
         super().close()
 
     def _take_idle(self, realm: str) -> WorkerProcess | None:
-        """Plugins and lasting flags cannot be undone, so a worker that has served another realm will not do."""
+        """What a realm stands for cannot be undone, so a worker that has served another realm will not do."""
         self._bury_dead()
         for wanted in (realm, None):
             for worker in self._idle:
-                if worker.realm == wanted and worker.confined_to in (None, _compile.get()):
+                if worker.realm == wanted and worker.confined_to in (None, _holder.get()):
                     self._idle.remove(worker)
                     return worker
         return None
 
     async def _run_on(self, worker: WorkerProcess, job: Job) -> Outcome:
         try:
-            outcome = await worker.run(job)
-            # Such plugins may have loaded what their realm does not cover, and the user may edit that before the next.
-            if job.realm and (outcome.error is not None or outcome.result.get("uncacheable")):
-                worker.confined_to = _compile.get()
+            outcome = await exchange(worker, job, self._memory_limit)
+            # It may have loaded what its realm does not cover, and the user may edit that before the next holder.
+            if job.realm and not outcome.repeatable:
+                worker.confined_to = _holder.get()
             return outcome
+        except WorkerDied as death:
+            self._trade.info("worker_died", pid=worker.pid, cause=death.how, printed=death.printed)
+            raise
         finally:
             if worker.reusable and (self._recycle_above == math.inf or worker.memory() <= self._recycle_above):
                 self._idle.append(worker)
@@ -91,11 +98,7 @@ class ProcessPool(Pool):
         if len(self.workers) >= self.size and self._idle:
             # The one that has been idle longest makes room.
             self._stop(self._idle[0])
-        try:
-            self.workers.append(WorkerProcess(self.scratch, self._memory_limit))
-        except OSError as error:
-            raise ParpmError(f"cannot start a worker: {error.strerror}") from error
-        logs.debug("worker_started", pid=self.workers[-1].pid)
+        self.workers.append(start_worker(self._trade, self.scratch))
         return self.workers[-1]
 
     def _stop(self, worker: WorkerProcess) -> None:

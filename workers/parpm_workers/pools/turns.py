@@ -10,7 +10,7 @@ import trio
 
 
 class Turns:
-    """A free turn goes to the compile that holds the fewest, and within it to the highest priority."""
+    """A free turn goes to the holder that has the fewest, and within it to the highest priority."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
@@ -53,7 +53,7 @@ class Turns:
     def _grant(self) -> None:
         while self._waiting and self._held.total() < self.capacity:
             holder = min(self._waiting, key=self._held.__getitem__)
-            # Going to the back makes compiles that hold equally many take turns.
+            # Going to the back makes holders that have equally many take turns.
             queue = self._waiting.pop(holder)
             heapq.heappop(queue)[2].set()
             self._held[holder] += 1

@@ -1,0 +1,28 @@
+"""Identifies the program that does the work, for cache keys, the daemon and clusters."""
+
+import os
+import sys
+
+import parpm.version as version
+import parpm_workers
+from parpm.llvm.toolchain import find_toolchain
+from parpm.support.errors import ParpmError
+from parpm.support.fingerprints import source_digest, stamp
+
+
+def installation() -> dict[str, object]:
+    """As it is on disk now."""
+    try:
+        return {
+            "version": version.__version__,
+            "code": source_digest([os.path.dirname(version.__file__), *parpm_workers.__path__]),
+            "LLVM": list(map(stamp, find_toolchain().binaries)),
+        }
+    except OSError as error:
+        raise ParpmError(f"cannot read {error.filename}: {error.strerror}") from error
+
+
+def with_python() -> dict[str, object]:
+    """Also the places that decide which plugins are installed, and what a plugin's imports find."""
+    places = [sys.prefix, *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
+    return {**installation(), "Python": [os.path.realpath(place) for place in places]}

@@ -1,0 +1,42 @@
+"""`parpm project`."""
+
+import argparse
+import json
+
+from parpm.benchmark.projection import project
+from parpm.cli.number_lists import worker_counts
+from parpm.driver.trace import stages_of
+from parpm.support.errors import ParpmError
+from parpm.support.files import read_input_file
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "example:\n  parpm compile -j 1 --no-cache --trace big.json big.bc\n  parpm project big.json"
+    parser.add_argument("trace", metavar="TRACE", help="from `parpm compile --trace`, best with -j 1 and --no-cache")
+    parser.add_argument(
+        "--cores", type=worker_counts, default="1,2,4,16,64", metavar="N,N", help="default: %(default)s"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    try:
+        trace = json.loads(read_input_file(arguments.trace))
+    except (ValueError, RecursionError) as error:
+        raise ParpmError(f"{arguments.trace} is not JSON: {error}") from error
+    stages, recorded = stages_of(trace)
+    if not any(stage.jobs for stage in stages):
+        raise ParpmError(f"{arguments.trace} has no jobs, as the result came from the cache; record it with --no-cache")
+    one_core = project(stages, recorded, 1)
+    seconds = {cores: project(stages, recorded, cores) for cores in arguments.cores}
+    if min(one_core, *seconds.values()) <= 0:
+        raise ParpmError(f"{arguments.trace} records no time, so there is nothing to project")
+    if arguments.json:
+        rows = [{"cores": cores, "seconds": time, "speed_up": one_core / time} for cores, time in seconds.items()]
+        print(json.dumps({"version": 1, "recorded_seconds": recorded, "projection": rows}))
+        return 0
+    print(f"A projection, not a measurement. The recorded compile took {recorded:.2f} s.")
+    print("cores  seconds  against one core")
+    for cores, time in seconds.items():
+        print(f"{cores:5}  {time:7.2f}  {one_core / time:15.2f}x")
+    return 0

@@ -1,0 +1,90 @@
+"""One compile from start to finish, on a pool that the caller owns."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from functools import partial
+
+import trio
+
+from parpm.cache.jobs import JobCache
+from parpm.cache.named_files import NamedFiles
+from parpm.cache.store import Store
+from parpm.driver.dispatch import DiagnosticsCallback, Dispatcher
+from parpm.driver.flow import compile_module
+from parpm.driver.pools import pool_errors
+from parpm.driver.stats import statistics
+from parpm.driver.trace import chrome_trace
+from parpm.options import Options
+from parpm.passes.bundle import packed_plugins
+from parpm.results import Input, Progress, Result
+from parpm.support.diagnostics import Diagnostic
+from parpm.support.errors import ParpmError
+from parpm_workers.failures import first_cause
+from parpm_workers.pools.pool import Pool, job_directory
+
+# An input of more bytes than this is likely to be split, so workers start while it is being read.
+_LARGE_INPUT = 200_000
+
+
+def compile_now(inputs: Sequence[Input], options: Options, pool: Pool, *, cache: bool) -> Result:
+    """For a caller without an event loop."""
+    return trio.run(partial(compile_inputs, inputs, options, pool, store=Store() if cache else None))
+
+
+async def compile_inputs(
+    inputs: Sequence[Input],
+    options: Options,
+    pool: Pool,
+    *,
+    store: Store | None = None,
+    verify_cache: bool = False,
+    progress: Progress | None = None,
+    on_diagnostics: DiagnosticsCallback | None = None,
+) -> Result:
+    """Compile the inputs as one module. A failure is a `ParpmError` that carries the diagnostics so far."""
+    named = NamedFiles(options, job_directory.get())
+    cache = await JobCache.open(store, options, named, verify=verify_cache) if store else None
+    plugins = await trio.to_thread.run_sync(packed_plugins, options.plugins)
+    folder, may_travel = pool.scratch / os.urandom(8).hex(), not named.needs_this_machine
+    jobs = Dispatcher(pool, folder, cache, progress, plugins, on_diagnostics, options.llvm_args, may_travel)
+    key = await cache.result_key([source.data for source in inputs], options, plugins) if cache else ""
+    if cache and (stored := await cache.result(key)):
+        stats = statistics([], jobs.now(), pool.size) | {"shards": stored["shards"]}
+        stats["cache"]["result"] = True
+        replayed = [Diagnostic(*fields) for fields in stored["diagnostics"]]
+        return Result(stored["output"], replayed, stats, chrome_trace([], stats))
+
+    try:
+        jobs.folder.mkdir(parents=True)
+        output = await _run(inputs, options, jobs)
+    except OSError as error:
+        raise ParpmError(f"cannot use the temporary folder {pool.scratch}: {error.strerror}") from error
+    finally:
+        shutil.rmtree(jobs.folder, ignore_errors=True)
+    diagnostics, stats = jobs.diagnostics(), statistics(jobs.stages, jobs.now(), pool.size)
+    if cache and jobs.cacheable:
+        await cache.keep_result(key, {"output": output, "diagnostics": diagnostics, "shards": stats["shards"]})
+    return Result(output, diagnostics + (cache.warnings if cache else []), stats, chrome_trace(jobs.stages, stats))
+
+
+async def _run(inputs: Sequence[Input], options: Options, jobs: Dispatcher) -> bytes:
+    if sum(len(source.data) for source in inputs) > _LARGE_INPUT:
+        with pool_errors():
+            jobs.pool.warm_up()
+    # A copy, so that a file that changes meanwhile cannot end up under another's cache key.
+    files = {jobs.folder / f"input{number}": source for number, source in enumerate(inputs)}
+    for path, source in files.items():
+        await trio.to_thread.run_sync(path.write_bytes, source.data)
+    if jobs.plugins:
+        jobs.plugins_file.write_bytes(jobs.plugins)
+    output = jobs.folder / "output"
+    try:
+        await compile_module({path: source.name for path, source in files.items()}, options, output, jobs)
+    except (ParpmError, ExceptionGroup) as error:
+        cause = first_cause(error)
+        if isinstance(cause, ParpmError):
+            cause = await jobs.explained(cause, options.reproducer_dir)
+            cause.diagnostics[:0] = jobs.diagnostics()
+        raise cause from None
+    return output.read_bytes()

@@ -1,0 +1,177 @@
+"""What a worker can be asked to do, and what each job gives back. `work/serve.py` says which function does it."""
+
+from typing import Any, ClassVar, Generic, TypeVar, get_args
+
+import msgspec
+
+from parpm.llvm.flags import Target
+from parpm.options import Aids, Options
+from parpm.passes.carried import Carried
+from parpm.plan.steps import Segment, Step
+from parpm.support.diagnostics import Diagnostic
+
+Value = TypeVar("Value")
+
+
+class Record(msgspec.Struct, frozen=True):
+    """Travels as plain data, and is checked against its types on arrival."""
+
+
+class Outline(Record, frozen=True):
+    """What the coordinator knows of a shard."""
+
+    waits_for: list[int]
+    cost: int
+    largest: list[bytes]
+
+
+class Split(Record, frozen=True):
+    """A barrier's module, in its workspace. If it is too large to summarise there, it has `parts` and no shards yet."""
+
+    shards: list[Outline]
+    parts: int
+    carried: Carried
+
+
+class Opened(Record, frozen=True):
+    target: Target
+    steps: list[Step]
+    split: Split | None
+    """None if the module was finished in one piece."""
+
+
+class Prepared(Record, frozen=True):
+    """What goes with a shard's text."""
+
+    kept: list[bytes]
+    questions: list[bytes]
+    """Names that its assembly makes stand for others."""
+    user_names: dict[bytes, bytes]
+    imports: list[bytes]
+    acyclic_imports: list[bytes]
+
+
+class Optimised(Record, frozen=True):
+    size: int
+    reports: dict[str, list[tuple[bytes, bytes]]]
+
+
+class Job(Record, Generic[Value], frozen=True, tag_field="kind"):
+    runs_passes: ClassVar[bool] = False
+
+    @property
+    def name(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class Open(Job[Opened], frozen=True, tag="open"):
+    """Read the inputs, make their plan, and run the first barrier."""
+
+    runs_passes = True
+    inputs: dict[str, str]
+    """Each file, and the name by which the user knows it."""
+    options: Options
+    whole: bool
+    workspace: str
+    output: str
+
+
+class Merge(Job[Split | None], frozen=True, tag="merge"):
+    """Join the outputs of the `previous` workspace's `stage`, and run the barrier that `steps` starts with."""
+
+    runs_passes = True
+    previous: str
+    stage: str
+    steps: list[Step]
+    carried: Carried
+    target: Target
+    options: Options
+    workspace: str
+    output: str
+
+
+class Survey(Job[None], frozen=True, tag="survey"):
+    workspace: str
+    part: int
+    parts: int
+
+
+class LayOut(Job[list[Outline]], frozen=True, tag="lay out"):
+    workspace: str
+    parts: int
+
+
+class Prepare(Job[Prepared], frozen=True):
+    """Write a shard's text. `stage` names the outputs that it draws on."""
+
+    workspace: str
+    shard: int
+    stage: str
+    wants_user_names: bool
+
+
+class Extract(Prepare, frozen=True, tag="extract"):
+    """From the module as it was split."""
+
+
+class Resume(Prepare, frozen=True, tag="resume"):
+    """From the shard's own output."""
+
+    kept: list[bytes]
+
+
+class Optimise(Job[Optimised], frozen=True, tag="optimise"):
+    """Run a stage on a shard's text, and write its object or its listing. The only portable job."""
+
+    runs_passes = True
+    segments: list[Segment]
+    target: Target
+    keep_names: bool
+    aids: Aids
+    carried: Carried
+    prepared: Prepared
+
+
+class Decide(Job[list[list[bytes]]], frozen=True, tag="decide"):
+    """Late IPA: what each shard must still keep."""
+
+    workspace: str
+
+
+class Link(Job[None], frozen=True, tag="link"):
+    workspace: str
+    target: Target
+    output: str
+
+
+AnyJob = Open | Merge | Survey | LayOut | Extract | Resume | Optimise | Decide | Link
+
+
+class Request(Record, Generic[Value], frozen=True):
+    job: Value
+    lasting_flags: tuple[str, ...]
+    journal: str | None = None
+    """The folder in which to note each pass before it runs."""
+
+
+class Reply(Record, frozen=True):
+    result: object
+    diagnostics: list[Diagnostic]
+    timings: dict[str, float]
+    error: str | None = None
+    error_kind: str = ""
+    """The name of its class."""
+
+
+def to_data(value: object) -> object:
+    return msgspec.to_builtins(value, builtin_types=(bytes,))
+
+
+def from_data(data: object, kind: type[Value]) -> Value:
+    return msgspec.convert(data, kind, strict=False, builtin_types=(bytes,))
+
+
+def result_of(job: Job[Value], reply: Reply) -> Value:
+    declared: Any = job
+    kind: type[Value] = get_args(declared.__orig_bases__[0])[0]
+    return from_data(reply.result, kind)

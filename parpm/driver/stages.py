@@ -1,0 +1,118 @@
+"""The shards of one split module, and the jobs that take them through stages and into the next barrier."""
+
+import trio
+
+from parpm.driver.dispatch import Dispatcher, Task
+from parpm.driver.jobs import Decide, Extract, Link, Optimise, Optimised, Outline, Resume
+from parpm.llvm.flags import Target
+from parpm.options import Aids, Options
+from parpm.passes.carried import Carried, nothing_carried
+from parpm.plan.steps import Step
+from parpm.support.diagnostics import Diagnostic
+from parpm.support.errors import Mismatch, ParpmError, readable
+
+
+class Shards:
+    def __init__(
+        self,
+        jobs: Dispatcher,
+        workspace: str,
+        shards: list[Outline],
+        carried: Carried,
+        target: Target,
+        options: Options,
+    ) -> None:
+        self._jobs, self.workspace, self._carried, self._target, self._options = (
+            jobs,
+            workspace,
+            carried,
+            target,
+            options,
+        )
+        self._waits_for = [shard.waits_for for shard in shards]
+        self._costs = [shard.cost for shard in shards]
+        self._largest = [list(map(readable, shard.largest)) for shard in shards]
+        self.last_stage = ""
+        self._kept: list[list[bytes]] = []
+        self._results: list[Optimised] = []
+
+    async def fan_out(self, stage: Step, *, generates_code: bool) -> None:
+        count = len(self._costs)
+        self._jobs.begin(stage["name"], count, barrier=False)
+        done = [trio.Event() for _ in range(count)]
+        outcomes: dict[int, Optimised | ParpmError] = {}
+        priorities = self._longest_chains()
+
+        async def run(index: int) -> None:
+            for other in self._waits_for[index]:
+                await done[other].wait()
+            async with self._jobs.task(index, priorities[index], self._waits_for[index], self._largest[index]) as task:
+                # A failure stops only the shards that need this one, so what is reported never depends on timing.
+                failures = (
+                    outcomes[other] for other in self._waits_for[index] if isinstance(outcomes[other], ParpmError)
+                )
+                try:
+                    outcomes[index] = next(failures, None) or await self._run_shard(task, stage, generates_code)
+                except ParpmError as error:
+                    # Inline assembly, say, may be valid only where the whole module would have had it inlined.
+                    refused = generates_code and Diagnostic("error", str(error)) in task.diagnostics
+                    outcomes[index] = Mismatch(str(error).partition("\n")[0]) if refused else error
+                done[index].set()
+
+        async with trio.open_nursery() as tasks:
+            for index in range(count):
+                tasks.start_soon(run, index)
+        self._results = [_unwrap(outcomes[index]) for index in range(count)]
+        self.last_stage = stage["kind"]
+
+    async def decide_late_ipa(self) -> None:
+        self._kept = await self._jobs.barrier("late IPA", Decide(self.workspace), "late IPA")
+        self._waits_for = [[] for _ in self._costs]
+        self._costs = [result.size for result in self._results]
+
+    async def join_and_check(self, output: str) -> None:
+        await self._jobs.barrier("link", Link(self.workspace, self._target, output), "the link")
+
+    def carried_out(self) -> Carried:
+        """With the last stage's reports, in the order of the shards."""
+        reports: dict[str, list[tuple[bytes, bytes]]] = {}
+        for result in self._results:
+            for slot, made in result.reports.items():
+                reports.setdefault(slot, []).extend(made)
+        return {**self._carried, "reports": reports}
+
+    async def _run_shard(self, task: Task, stage: Step, generates_code: bool) -> Optimised:
+        index, kind, segments = task.shard, stage["kind"], stage["segments"]
+        subject = f"stage '{stage['name']}', on the shard with {', '.join(task.functions) or 'only data'}"
+        text = {"text": f"{self.workspace}/{index}.{kind}.ll"}
+        aids, has_plugin_passes = Aids(**self._options.debugging), any("runner" in segment for segment in segments)
+        # Only where something shows them, because `.str.N` shifts with an edit and would spoil the cache.
+        names = has_plugin_passes or any(aids) or any("as_in_opt" in segment for segment in segments)
+        prepare = (
+            Resume(self.workspace, index, self.last_stage, names, self._kept[index])
+            if kind == "late"
+            else Extract(self.workspace, index, kind, names)
+        )
+        prepared = await task.run(prepare, subject, writes=text)
+
+        suffixes = {"object": "o"} if generates_code else {"listing": f"{kind}.listing"}
+        if kind == "inliner":
+            suffixes["uses"] = "uses"
+        writes = {role: f"{self.workspace}/{index}.{suffix}" for role, suffix in suffixes.items()}
+        carried = self._carried if has_plugin_passes else nothing_carried()
+        job = Optimise(segments, self._target, self._options.keeps_names, aids, carried, prepared)
+        return await task.run(job, subject, text, writes)
+
+    def _longest_chains(self) -> list[int]:
+        """Each shard's cost plus that of the longest chain of shards waiting for it."""
+        chains = list(self._costs)
+        for index in reversed(range(len(chains))):
+            for other in self._waits_for[index]:
+                chains[other] = max(chains[other], self._costs[other] + chains[index])
+        return chains
+
+
+def _unwrap(outcome: Optimised | ParpmError) -> Optimised:
+    if isinstance(outcome, ParpmError):
+        raise outcome
+    return outcome

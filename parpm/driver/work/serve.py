@@ -1,0 +1,46 @@
+"""Runs a job of any kind, and turns its failure into a reply. This is the code that a pool is told of."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from parpm.driver import jobs
+from parpm.driver.jobs import AnyJob, Request, from_data
+from parpm.driver.work import barrier, shard, splitting
+from parpm.driver.work.workshop import Workshop
+from parpm.llvm.module import disposal_postponed
+from parpm.llvm.process_state import llvm_flags, on_fatal_error
+from parpm.support.errors import ParpmError, PassFailed
+from parpm_workers.job import Job, Outcome
+
+_WORK: dict[type[AnyJob], Callable[[Any, Workshop], object]] = {
+    jobs.Open: barrier.open_input,
+    jobs.Merge: barrier.merge_shards,
+    jobs.Survey: splitting.survey_part,
+    jobs.LayOut: splitting.lay_out_parts,
+    jobs.Extract: shard.prepare_shard,
+    jobs.Resume: shard.prepare_shard,
+    jobs.Optimise: shard.optimise_shard,
+    jobs.Decide: barrier.decide,
+    jobs.Link: barrier.link_shards,
+}
+
+
+def prepare() -> None:
+    with llvm_flags():
+        pass
+
+
+def serve(job: Job, reply: Callable[[Outcome], None], give_up: Callable[[Outcome], NoReturn]) -> None:
+    request = from_data(job.request, Request[AnyJob])
+    shop = Workshop(job, request.lasting_flags, request.journal)
+    on_fatal_error(lambda reason: give_up(shop.failure(PassFailed(f"LLVM gave up in {job.subject}: {reason}"))))
+    with disposal_postponed():
+        try:
+            outcome = shop.success(_WORK[type(request.job)](request.job, shop))
+        except ParpmError as error:
+            outcome = shop.failure(error)
+        except OSError as error:
+            outcome = shop.failure(ParpmError(f"cannot use the temporary folder: {error.strerror or error}"))
+        except MemoryError:
+            outcome = shop.failure(ParpmError(f"out of memory in {job.subject}"))
+        reply(outcome)

@@ -1,0 +1,55 @@
+"""What one job has at hand, and what it has to say besides its result."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from parpm.driver.jobs import Reply, to_data
+from parpm.llvm.module import Module
+from parpm.llvm.process_state import flags_left_behind, is_own_process
+from parpm.options import Aids
+from parpm.passes.reproducers import Journal
+from parpm.passes.run_state import LoadedPlugins
+from parpm.passes.runner import Runner
+from parpm.support.diagnostics import Diagnostic
+from parpm.support.errors import ParpmError
+from parpm_workers.job import Job, Outcome
+
+
+class Workshop:
+    def __init__(self, job: Job, lasting_flags: Sequence[str], journal: str | None) -> None:
+        self.reads = {role: Path(path) for role, path in job.reads.items()}
+        self.writes = {role: Path(path) for role, path in job.writes.items()}
+        self.diagnostics: list[Diagnostic] = []
+        self._lasting_flags, self._journal = lasting_flags, Journal(Path(journal)) if journal else None
+        self._runner: Runner | None = None
+
+    @cached_property
+    def plugins(self) -> LoadedPlugins | None:
+        if "plugins" not in self.reads:
+            return None
+        from parpm.passes.python.loading import load_plugins  # Deferred: it brings the whole IR API.
+
+        return load_plugins(self.reads["plugins"].read_bytes())
+
+    def runner(self, module: Module, keep_names: bool, aids: Aids) -> Runner:
+        self._runner = Runner(module, keep_names, self.plugins, aids, journal=self._journal)
+        return self._runner
+
+    def success(self, result: object) -> Outcome:
+        # A thread's process cannot be replaced. Asked after the job, since another may set its flags meanwhile.
+        left = set() if is_own_process() else flags_left_behind()
+        if others := sorted(left.difference(self._lasting_flags)):
+            message = (
+                f"another compile in this process set {' '.join(others)}, which LLVM may still apply, "
+                "so the result is not cached. The process back end keeps compiles apart"
+            )
+            self.diagnostics.append(Diagnostic("warning", message))
+        reply = Reply(result, self.diagnostics, self._runner.timings if self._runner else {})
+        return Outcome(to_data(reply), repeatable=not left and (not self._runner or self._runner.is_repeatable))
+
+    def failure(self, error: ParpmError) -> Outcome:
+        return Outcome(
+            to_data(Reply(None, self.diagnostics + error.diagnostics, {}, str(error), type(error).__name__)),
+            repeatable=False,
+        )

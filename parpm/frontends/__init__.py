@@ -1,0 +1,1 @@
+"""The ways in that stand in for another tool."""

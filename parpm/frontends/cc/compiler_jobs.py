@@ -1,0 +1,66 @@
+"""Asks the compiler's driver what a command would run."""
+
+import os
+import re
+import subprocess
+from typing import NamedTuple
+
+from parpm.frontends.cc.response_files import split_words
+from parpm.support.errors import ParpmError
+
+_VERSION = re.compile(r"^(?!Apple).*\bclang version (\d+)\.", re.MULTILINE)
+# A quoted word may span lines. gcc quotes only the words that need it.
+_JOB = re.compile(r'^ (?!\(in-process\)$)(?=["/\w])((?:"(?:[^"\\]|\\.)*"|[^"\n])+)$', re.MULTILINE | re.DOTALL)
+_DIAGNOSTIC = re.compile(r"^.*\b(?:warning|note|remark): .*\n", re.MULTILINE)
+_CODE_ACTIONS = frozenset({"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"})
+_GCC_COMPILERS = ("cc1", "cc1plus", "cc1obj", "cc1objplus")
+_RECORDS_COMMAND = ("-dwarf-debug-flags", "-record-command-line")
+
+
+class CompilerJobs(NamedTuple):
+    """What `-###` printed."""
+
+    clang_major: int | None
+    jobs: list[list[str]]
+    diagnostics: bytes
+    """The driver's own warnings, which running its jobs does not repeat."""
+    failed: bool
+
+    @property
+    def generates_code(self) -> bool:
+        """False when the command only links, preprocesses, assembles or answers a question."""
+        return any(map(_generates_code, self.jobs))
+
+
+def ask_driver(command: list[str]) -> CompilerJobs:
+    # Last, because the compiler may be several words, as in `ccache clang`.
+    end = command.index("--") if "--" in command else len(command)
+    try:
+        done = subprocess.run([*command[:end], "-###", *command[end:]], stdin=subprocess.DEVNULL, capture_output=True)
+    except OSError as error:
+        raise ParpmError(f"cannot run the compiler {command[0]!r}: {error.strerror}") from error
+    return parse_jobs(os.fsdecode(done.stderr), failed=done.returncode != 0)
+
+
+def parse_jobs(text: str, *, failed: bool) -> CompilerJobs:
+    jobs = [_without_our_flag(split_words(line)) for line in _JOB.findall(text)]
+    rest = _JOB.sub("", text)
+    version = _VERSION.search(rest)
+    diagnostics = os.fsencode("".join(_DIAGNOSTIC.findall(rest)))
+    # Before version 17, -### exits with 0 after an error.
+    failed = failed or re.search(r"^\S+: \S*(fatal )?error: ", rest, re.MULTILINE) is not None
+    return CompilerJobs(int(version[1]) if version else None, [job for job in jobs if job], diagnostics, failed)
+
+
+def _without_our_flag(job: list[str]) -> list[str]:
+    """An object that records its command line must record the user's."""
+    return [
+        "".join(word.rsplit(" -###", 1)) if previous in _RECORDS_COMMAND else word
+        for previous, word in zip(["", *job], job, strict=False)
+    ]
+
+
+def _generates_code(job: list[str]) -> bool:
+    if job[1:2] == ["-cc1"]:
+        return not _CODE_ACTIONS.isdisjoint(job)
+    return os.path.basename(job[0]) in _GCC_COMPILERS and "-E" not in job and "-fsyntax-only" not in job

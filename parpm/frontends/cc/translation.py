@@ -1,0 +1,152 @@
+"""Translates a `clang -cc1` job into a front-end run and the options that finish its work, or refuses it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+from parpm.frontends.cc import known_flags as known
+from parpm.llvm.flags import name_of
+from parpm.llvm.lasting_flags import TUNING
+from parpm.options import CodeModel, Options
+
+_LEVELS = {"-O0": "0", "-O1": "1", "-Og": "1", "-O2": "2", "-O3": "3", "-Ofast": "3", "-Os": "s", "-Oz": "z"}
+_LANGUAGES = ("c", "c++", "cpp-output", "c++-cpp-output")
+_ARCHITECTURES = ("x86_64", "aarch64", "i386", "i686")
+_LOOP_FLAGS = ("-vectorize-loops", "-vectorize-slp", "-funroll-loops", "-fno-unroll-loops")
+_FULL_DEBUG_INFO = ("constructor", "limited", "standalone", "unused-types")
+# The front end marks the loops that it sees. These catch the others, such as a `goto` loop.
+# A threshold of 0 would also stop the loops that ask to be unrolled.
+_NO_UNROLLING = (
+    *("-interleave-loops=false", "-unroll-threshold-default=1", "-unroll-threshold-aggressive=1"),
+    *("-unroll-allow-partial=false", "-unroll-runtime=false", "-unroll-peel-max-count=0"),
+)
+
+
+class Unsupported(Exception):
+    """Only the plain compiler does all that the command asks. The message says what stands in the way."""
+
+
+@dataclass
+class Translation:
+    front_end: list[str]
+    """The job without its action and its output."""
+    source: str = ""
+    output: str = ""
+    triple: str = ""
+    level: str = "0"
+    relocation_model: str = "pic"
+    code_model: str | None = None
+    debug_compression: str | None = None
+    llvm_args: list[str] = field(default_factory=list)
+    loop_flags: set[str] = field(default_factory=set)
+    loop_args: list[str] = field(default_factory=list)
+
+    def command(self, output: str, *action: str) -> list[str]:
+        return [*self.front_end[:2], *action, "-o", output, *self.front_end[2:]]
+
+    def options(self, *, own_pipeline: bool = False) -> Options:
+        # These levels turn loop passes off by default, which must not disable those in a pipeline of the user's.
+        loop_args = [] if own_pipeline and self.level in ("1", "z") else self.loop_args
+        fields: dict[str, Any] = {name: getattr(self, name) for name in ("level", "relocation_model", "code_model")}
+        return Options(**fields, llvm_args=(*loop_args, *self.llvm_args))
+
+
+def translate(job: list[str]) -> Translation:
+    if job[1:2] != ["-cc1"] or "-emit-obj" not in job:
+        lto = any(word.startswith("-flto") for word in job)
+        raise Unsupported("-flto leaves optimisation to the linker" if lto else "clang does not write an object itself")
+    if len(job) < 6 or job[-3] != "-x" or job[-2] not in _LANGUAGES:
+        raise Unsupported("the input is not C or C++")
+    result = Translation(job[:2], source=job[-1], llvm_args=[] if "-faddrsig" in job else ["-addrsig=false"])
+    rest = iter(job[2:-3])
+    for flag in rest:
+        if flag == "-o":
+            result.output = _value(flag, rest)
+        elif flag != "-emit-obj":
+            result.front_end += [flag, *_take(flag, rest, result, job)]
+    result.front_end += job[-3:]
+
+    architecture, _, system = result.triple.partition("-")
+    if architecture not in _ARCHITECTURES or "linux" not in system:
+        raise Unsupported(f"the target is {result.triple}")
+    if not result.output:
+        raise Unsupported("the job names no output")
+    result.loop_args = _loop_options(result.level, result.loop_flags)
+    return result
+
+
+def _take(flag: str, rest: Iterator[str], result: Translation, job: list[str]) -> list[str]:
+    """Record one flag's effect on the back end. Returns its value, if that is a word of its own."""
+    if flag in known.FRONT_END_WITH_VALUE:
+        return [_value(flag, rest)]
+    if flag in ("-triple", "-mrelocation-model", "-mllvm", *known.BACK_END_WITH_VALUE):
+        value = _value(flag, rest)
+        _take_pair(flag, value, result)
+        return [value]
+
+    name, _, value = flag.partition("=")
+    if flag in _LEVELS:
+        result.level = _LEVELS[flag]
+    elif flag in _LOOP_FLAGS:
+        result.loop_flags.add(flag)
+    elif flag in known.BACK_END:
+        result.llvm_args.append(known.BACK_END[flag])
+    elif f"{name}=" in known.BACK_END_PREFIXES:
+        result.llvm_args.append(known.BACK_END_PREFIXES[f"{name}="] + value)
+    elif name == "-mcmodel" and value in get_args(CodeModel):
+        result.code_model = value
+    elif name == "--compress-debug-sections" and value in ("zlib", "zstd", "none"):
+        result.debug_compression = None if value == "none" else value
+    elif name == "-debug-info-kind":
+        result.llvm_args += [] if value in _FULL_DEBUG_INFO else ["-emit-call-site-info=false"]
+    elif name == "-fsanitize":
+        if others := sorted(set(value.split(",")) - known.FRONT_END_SANITIZERS):
+            raise Unsupported(f"-fsanitize={others[0]} is a pass that only clang adds")
+    elif not _needs_nothing(flag, job):
+        raise Unsupported(f"{flag} is not known to be honoured")
+    return []
+
+
+def _take_pair(flag: str, value: str, result: Translation) -> None:
+    if flag == "-triple":
+        result.triple = value
+    elif flag in known.BACK_END_WITH_VALUE:
+        result.llvm_args.append(known.BACK_END_WITH_VALUE[flag] + value)
+    elif flag == "-mrelocation-model" and value in ("pic", "static"):
+        result.relocation_model = value
+    elif flag == "-mllvm" and value.startswith("-") and name_of(value) in TUNING:
+        result.llvm_args.append(value)
+    elif flag != "-mllvm" or value not in known.RETIRED_LLVM_OPTIONS:
+        raise Unsupported(f"{flag} {value} is not known to be honoured")
+
+
+def _needs_nothing(flag: str, job: list[str]) -> bool:
+    if flag.startswith("-fprofile-instrument-use"):
+        # The front end applies its own kind of profile. One taken from IR needs passes.
+        return "-fprofile-instrument-use=clang" in job
+    return flag in known.FRONT_END or flag.startswith(known.FRONT_END_PREFIXES)
+
+
+def _loop_options(level: str, flags: set[str]) -> list[str]:
+    """The flags that turn off what the level's pipeline has on. No flag turns a pass on."""
+    if level == "0":
+        return []
+    options = []
+    if "-vectorize-loops" not in flags:
+        options.append("-vectorize-loops=false")
+    elif level in ("1", "z"):
+        raise Unsupported(f"-fvectorize adds to the pipeline of -O{level}")
+    if "-vectorize-slp" not in flags:
+        options.append("-vectorize-slp=false")
+    elif level == "1":
+        raise Unsupported("-fslp-vectorize adds to the pipeline of -O1")
+    if "-fno-unroll-loops" in flags or (level == "1" and "-funroll-loops" not in flags):
+        options += _NO_UNROLLING
+    return options
+
+
+def _value(flag: str, rest: Iterator[str]) -> str:
+    value = next(rest, None)
+    if value is None:
+        raise Unsupported(f"{flag} has no value")
+    return value

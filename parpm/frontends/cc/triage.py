@@ -1,0 +1,46 @@
+"""Picks out, without starting any program, the commands that parpm cannot speed up."""
+
+import os
+
+from parpm.frontends.cc.response_files import expand
+from parpm.frontends.cc.settings import Settings
+from parpm.frontends.cc.source_size import CPP_SUFFIXES, reaches
+
+_SOURCE_SUFFIXES = (".c", ".i", *CPP_SUFFIXES)
+_SEARCH_FLAGS = ("-I", "-iquote")
+_NAME_AN_OUTPUT = ("-o", "-MF", "-MT", "-MQ", "-MJ")
+
+
+def reason_to_skip(command: list[str], settings: Settings) -> str | None:
+    """Why the plain compiler should run, or None to ask the driver. A wrong guess costs time and nothing else."""
+    if settings.changes_code:
+        return None
+    words = expand(command[1:])
+    if words is None:
+        return "a response file cannot be read ahead of the compiler"
+    if "-c" not in words:
+        return "the command has no -c"
+    levels = [word for word in words if word.startswith(("-O", "--optimize"))]
+    if levels[-1:] in ([], ["-O0"]):
+        return "-O0 leaves little to run in parallel"
+
+    sources, folders = _sources_and_folders(words)
+    if not sources:
+        return "the command names no C or C++ file"
+    if not any(reaches(source, folders, settings.min_size) for source in sources):
+        return "the source is small"
+    return None
+
+
+def _sources_and_folders(words: list[str]) -> tuple[list[str], list[str]]:
+    any_suffix = any(word.startswith("-x") for word in words)
+    sources, folders = [], []
+    rest = iter(words)
+    for word in rest:
+        if word in _NAME_AN_OUTPUT:
+            next(rest, None)
+        elif word.startswith(_SEARCH_FLAGS):
+            folders.append(word.removeprefix("-I" if word[1] == "I" else "-iquote") or next(rest, ""))
+        elif not word.startswith("-") and (any_suffix or word.endswith(_SOURCE_SUFFIXES)) and os.path.isfile(word):
+            sources.append(word)
+    return sources, folders

@@ -1,0 +1,1 @@
+"""Loads Python plugins and runs their passes."""

@@ -1,0 +1,171 @@
+"""Runs a segment of Python passes, or their hooks, and looks after their analyses."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from typing import Any, NamedTuple
+
+from parpm.llvm.ir.bindings import user_text
+from parpm.llvm.ir.module import Module, open_session
+from parpm.llvm.ir.session import IRError
+from parpm.llvm.ir.values import Function, instruction_count, linker_name
+from parpm.passes.analyses.keeping import AnalysisCache, AnalysisError
+from parpm.passes.analyses.loops import Loops
+from parpm.passes.python.context import Context, packed_plain_data
+from parpm.passes.run_state import RunState
+from parpm.passes.watching import size_remark
+from parpm.plan.declarations import AnalysisClass, FunctionResult, Pass
+from parpm.plan.pass_options import from_element
+from parpm.plan.requirements import freed_after
+from parpm.plan.steps import Segment
+from parpm.plan.syntax import parse
+from parpm.support.errors import PassFailed
+from parpm_workers import packing
+
+
+class _Scheduled(NamedTuple):
+    instance: Any
+    slot: str
+    frees: Sequence[AnalysisClass]
+
+
+def run_python_segment(
+    state: RunState, segment: Segment, classes: Mapping[str, type[Pass]], describe: Callable[[BaseException], str]
+) -> None:
+    instances = [from_element(classes[element.name], element) for element in parse(segment["text"])]
+    frees = freed_after([type(instance) for instance in instances])
+    passes = [_Scheduled(*fields) for fields in zip(instances, segment["slots"], frees, strict=True)]
+    state.cacheable &= all(instance.cacheable for instance in instances)
+    module = open_session(state.module, state.user_names, state.carried["unexported"])
+    with closing(module.session):
+        execution = _Execution(state, module, segment["runner"], describe)
+        if segment["runner"] == "function":
+            execution.run_per_function(passes)
+        else:
+            for scheduled in passes:
+                execution.run_on_module(scheduled)
+
+
+class _Execution:
+    def __init__(self, state: RunState, module: Module, hook: str, describe: Callable[[BaseException], str]) -> None:
+        self.state, self.hook, self.describe = state, hook, describe
+        self.module, self.session = module, module.session
+        self.aids = state.aids
+        self.cache = AnalysisCache(self.session, module, self._log_analysis)
+
+    def run_on_module(self, scheduled: _Scheduled) -> None:
+        instance, slot, carried = scheduled.instance, scheduled.slot, self.state.carried
+        context = Context(self.state, self.cache, instance, slot, self.hook, None)
+        title = instance.name if self.hook == "module" else f"{instance.name} ({self.hook})"
+        with self._blamed(title, None), self._watched(instance, title, None):
+            if self.hook == "module":
+                instance.run(self.module, context)
+            elif self.hook == "initialise":
+                before = set(self.module.symbols)
+                carried["states"][slot] = packed_plain_data(instance.initialise(self.module, context))
+                for symbol in self.module.symbols:
+                    if symbol not in before and symbol.name and not symbol.name.startswith("llvm."):
+                        context.share(symbol)
+            else:
+                instance.finalise(self.module, self._results(slot), context)
+        self.cache.free(scheduled.frees)
+
+    def run_per_function(self, passes: Sequence[_Scheduled]) -> None:
+        # Another object emits an available_externally function: here it is only a copy.
+        functions = [f for f in self.module.functions if not f.is_declaration and f.linkage != "available_externally"]
+        for function in functions:
+            for scheduled in passes:
+                shared = self.state.carried["shared"].get(scheduled.slot, ())
+                with self._blamed(scheduled.instance.name, function), self.session.confined_to(function, shared):
+                    self._run_on_function(scheduled, function)
+                self.cache.free(scheduled.frees)
+            self.session.forget_bodies()
+
+    def _run_on_function(self, scheduled: _Scheduled, function: Function) -> None:
+        instance = scheduled.instance
+        with self.session.read_only():
+            optnone = instance.optional and "optnone" in function.attributes
+            skipped = "it is optnone" if optnone else "" if instance.gate(function) else "the gate refuses it"
+        if skipped:
+            self._log_execution(f"Skipping pass: {instance.name} on {function.name}: {skipped}")
+            return
+        context = Context(self.state, self.cache, instance, scheduled.slot, self.hook, function)
+        with self._watched(instance, instance.name, function):
+            if instance.kind == "function":
+                instance.run(function, context)
+                return
+            # By header, since a run that changes the control flow leaves the other `Loop` objects stale.
+            for header in [loop.header for loop in context.get(Loops).innermost_first()]:
+                if (loop := context.get(Loops).loop_of(header)) and loop.header is header:
+                    instance.run(loop, context)
+
+    def _results(self, slot: str) -> list[FunctionResult]:
+        position = {linker_name(function): index for index, function in enumerate(self.module.functions)}
+        reports = sorted(self.state.carried["reports"].get(slot, ()), key=lambda r: position.get(r[0], len(position)))
+        return [FunctionResult(user_text(name), packing.unpack(value)) for name, value in reports]
+
+    @contextmanager
+    def _blamed(self, title: str, function: Function | None) -> Iterator[None]:
+        place = f"@{function.name}" if function else "the module"
+        if self.state.journal:
+            self.state.journal.note(title, place)
+        try:
+            yield
+        except (IRError, AnalysisError) as error:
+            cause = self.describe(error).partition(": ")[2]
+            raise PassFailed(f"pass {title} failed on {place}: {cause}") from error
+        except (Exception, SystemExit) as error:
+            raise PassFailed(f"pass {title} failed on {place}: {self.describe(error)}") from error
+
+    @contextmanager
+    def _watched(self, instance: Any, title: str, function: Function | None) -> Iterator[None]:
+        """Everything that happens around one run of a pass."""
+        aids, unit = self.aids, function or self.module
+        self._log_execution(f"Running pass: {title} on {_label(unit)}")
+        self._dump("before", instance.name, title, function)
+        sizes = self._sizes(function) if aids.size_remarks else {}
+        version, start = self.session.version(self.module), time.perf_counter()
+        self.cache.preserved = instance.preserves
+        yield
+        if aids.time_passes:
+            self.state.add_time(title, time.perf_counter() - start)
+        # Always, since LLVM may do anything at all with invalid IR.
+        changed = self.session.version(self.module) != version
+        if (changed or aids.verify_each) and (flaw := self.session.flaw(function)):
+            raise IRError(f"it left invalid IR: {' '.join(flaw.split())[:400]}")
+        self.cache.finish_pass(verify=aids.verify_each)
+        if aids.size_remarks:
+            after = self._sizes(function)
+            for name in {**sizes, **after}:
+                if sizes.get(name, 0) != after.get(name, 0):
+                    self.state.say(size_remark(title, name, sizes.get(name, 0), after.get(name, 0)))
+        self._dump("after", instance.name, title, function)
+
+    def _chosen(self, function: Function | None) -> list[Function]:
+        only = self.aids.print_functions
+        return [f for f in ([function] if function else self.module.functions) if not only or f.name in only]
+
+    def _sizes(self, function: Function | None) -> dict[str, int]:
+        return {chosen.name: instruction_count(chosen) for chosen in self._chosen(function)}
+
+    def _dump(self, side: str, name: str, title: str, function: Function | None) -> None:
+        wanted = self.aids.printed(side)
+        if name in wanted or "all" in wanted:
+            whole = function is None and not self.aids.print_functions
+            units: Sequence[Module | Function] = [self.module] if whole else self._chosen(function)
+            for unit in units:
+                self.state.say(f"; *** IR Dump {side.title()} {title} on {_label(unit)} ***\n{unit}\n")
+
+    def _log_execution(self, line: str) -> None:
+        if self.aids.traces:
+            self.state.say(line + "\n")
+
+    def _log_analysis(self, action: str, analysis: AnalysisClass, unit: Module | Function) -> None:
+        if self.aids.debug_pass == "details":
+            erased = self.session.version(unit) is None
+            label = "an erased function" if erased else _label(unit)
+            self.state.say(f"{action.title()} analysis: {analysis.name} on {label}\n")
+
+
+def _label(unit: Module | Function) -> str:
+    return unit.name if isinstance(unit, Function) else "[module]"

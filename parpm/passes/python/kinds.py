@@ -1,0 +1,58 @@
+"""The classes from which a plugin derives its passes."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from parpm.llvm.ir.module import Module
+from parpm.llvm.ir.values import Function
+from parpm.passes.analyses.loops import Loop, Loops
+from parpm.passes.python.context import Context
+from parpm.plan.declarations import FunctionResult, Pass
+
+
+class ModulePass(Pass):
+    """Runs once, on the whole module, after every function has been through all that precedes it."""
+
+    kind = "module"
+
+    def run(self, module: Module, context: Context) -> None:
+        raise NotImplementedError
+
+
+class PerFunctionPass(Pass):
+    """What function and loop passes have in common."""
+
+    optional: ClassVar[bool] = True
+    """An optional pass skips `optnone` functions."""
+
+    def initialise(self, module: Module, context: Context) -> object:
+        """Runs once, in the barrier before the pass's stage. The plain data that it returns is `context.state`."""
+        return None
+
+    def gate(self, function: Function) -> bool:
+        """Whether to run on this function."""
+        return True
+
+    def finalise(self, module: Module, results: Sequence[FunctionResult], context: Context) -> None:
+        """Runs once, in the barrier after the pass's stage, with the reports in the order of the module's functions."""
+
+    _idle_hooks = (initialise, gate, finalise)
+
+
+class FunctionPass(PerFunctionPass):
+    """Runs on each function that the module defines, on any core."""
+
+    kind = "function"
+
+    def run(self, function: Function, context: Context) -> None:
+        raise NotImplementedError
+
+
+class LoopPass(PerFunctionPass):
+    """Runs on each loop, inner loops first, after LLVM's `loop-simplify` and `lcssa`."""
+
+    kind = "loop"
+    _implied = (Loops,)
+
+    def run(self, loop: Loop, context: Context) -> None:
+        raise NotImplementedError

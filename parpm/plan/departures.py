@@ -1,0 +1,142 @@
+"""Every way in which what parpm runs departs from the pipeline that LLVM prints, each with its reason."""
+
+from collections.abc import Callable, Sequence
+from enum import Enum
+from typing import NamedTuple
+
+from parpm.plan.nesting import SERIAL
+from parpm.plan.standard import BEFORE_INLINER, INLINER_FLAGS, THRESHOLDS, is_inliner
+from parpm.plan.syntax import Element, leaves, parse
+
+Passes = list[Element]
+
+
+class Scope(Enum):
+    STANDARD = "in default<On>"
+    PIPELINE = "in any pipeline"
+    SEGMENT = "after a barrier"
+    SHARD = "on a shard"
+
+
+class Situation(NamedTuple):
+    level: str = ""
+    has_debug_info: bool = False
+    is_native: Callable[[Element], bool] = lambda _: False
+    splits_plain_object: bool = False
+    """An object is made from shards, and no native plugin is loaded."""
+    step: str = ""
+    had_globals_aa: bool = False
+
+
+def _keep_early_passes_serial(passes: Passes, where: Situation) -> Passes:
+    early = next((index for index, element in enumerate(passes) if element.name == "cgscc"), len(passes))
+    while 0 < early < len(passes) and (
+        passes[early - 1].name == "function" or passes[early - 1].head in BEFORE_INLINER
+    ):
+        early -= 1
+    return [
+        Element(SERIAL, (element,))
+        if index < early and element.name == "function" and not all(map(where.is_native, leaves([element])))
+        else element
+        for index, element in enumerate(passes)
+    ]
+
+
+def _add_slp_vectoriser(passes: Passes, where: Situation) -> Passes:
+    for index in reversed(range(len(passes) if where.level == "z" else 0)):
+        head, children = passes[index].head, passes[index].children or ()
+        if (after := Element("vector-combine")) in children:
+            at = children.index(after)
+            vectorised = Element(head, (*children[:at], Element("slp-vectorizer"), *children[at:]))
+            return [*passes[:index], vectorised, *passes[index + 1 :]]
+    return passes
+
+
+def _track_assignments(passes: Passes, where: Situation) -> Passes:
+    return parse("function(declare-to-assign)") + passes if where.has_debug_info and where.level != "0" else passes
+
+
+def _state_thresholds(passes: Passes, where: Situation) -> Passes:
+    return [Element(f"{THRESHOLDS}<O{where.level}>"), *passes] if f"O{where.level}" in INLINER_FLAGS else passes
+
+
+def _skip_called_values(passes: Passes, where: Situation) -> Passes:
+    skips = where.splits_plain_object and any(map(is_inliner, passes))
+    return [element for element in passes if not (skips and element.name == "called-value-propagation")]
+
+
+def _restore_globals_aa(passes: Passes, where: Situation) -> Passes:
+    heads = [element.head for element in passes]
+    needed = where.had_globals_aa and "function<eager-inv>" in heads and not _refreshes_globals_aa(passes, where)
+    return [Element("require<globals-aa>"), *passes] if needed else passes
+
+
+def _compute_globals_aa(passes: Passes, where: Situation) -> Passes:
+    return [Element("require<globals-aa>"), *passes] if _refreshes_globals_aa(passes, where) else passes
+
+
+def _refreshes_globals_aa(passes: Passes, where: Situation) -> bool:
+    return where.step == "late" and Element("recompute-globalsaa") in passes
+
+
+def _skip_imports(passes: Passes, where: Situation) -> Passes:
+    # Marks every function as finished, then unmarks those in which `dce` finds a planted instruction.
+    skip = parse("function(require<should-not-run-function-passes>,dce)")
+    return [*passes[:-1], *skip, passes[-1]] if where.step == "inliner" and is_inliner(passes[-1]) else passes
+
+
+def _drop_imports_late(passes: Passes, where: Situation) -> Passes:
+    if where.step != "late":
+        return passes
+    drop = Element("elim-avail-extern")
+    kept = (element for element in passes if element != drop)
+    return [part for element in kept for part in ((drop, element) if element.head == "constmerge" else (element,))]
+
+
+def _in_the_module(passes: Passes, where: Situation) -> Passes:
+    """For a departure that changes the module, and not the passes."""
+    return passes
+
+
+class Departure(NamedTuple):
+    scope: Scope
+    edit: Callable[[Passes, Situation], Passes]
+    change: str
+    because: str
+
+
+# fmt: off
+DEPARTURES = (
+    Departure(Scope.STANDARD, _keep_early_passes_serial, "the function passes before ipsccp stay in the first barrier",
+              "printing and parsing the module once more would cost more than they do"),
+    Departure(Scope.STANDARD, _add_slp_vectoriser, "-Oz has slp-vectorizer",
+              "clang runs it, and opt does not"),
+    Departure(Scope.STANDARD, _track_assignments, "declare-to-assign comes first with debug information",
+              "clang tracks assignments whenever it optimises"),
+    Departure(Scope.STANDARD, _state_thresholds, f"{THRESHOLDS} sets the inliner's flags at -O3, -Os and -Oz",
+              "pipeline text says only `inline`"),
+    Departure(Scope.PIPELINE, _skip_called_values, "called-value-propagation is left out of a split object",
+              "it takes a tenth of the first barrier to attach !callees, which no pass needs for these targets"),
+    Departure(Scope.SEGMENT, _restore_globals_aa, "globals-aa is required again",
+              "analyses end with a barrier, and the standard passes after it rely on this one"),
+    Departure(Scope.SHARD, _skip_imports, "the inliner skips imported functions",
+              "their owners have optimised them already"),
+    Departure(Scope.SHARD, _drop_imports_late, "elim-avail-extern moves to just before constmerge",
+              "imported constants should fold until then, and two shards must not each merge their own into one"),
+    Departure(Scope.SHARD, _compute_globals_aa, "globals-aa is required before recompute-globalsaa",
+              "that pass only refreshes a result, and the inliner's is in another job"),
+    Departure(Scope.SHARD, _in_the_module, "globalopt does not see llvm.global_ctors",
+              "it would run one constructor at compile time ahead of those in other shards"),
+    Departure(Scope.SHARD, _in_the_module, "elim-avail-extern and strip-dead-prototypes precede code generation",
+              "a stand-in must leave nothing in the object"),
+)
+# fmt: on
+
+
+def depart(scope: Scope, passes: Sequence[Element], where: Situation) -> Passes:
+    """The passes after this scope's edits, in the order of the table."""
+    edited = list(passes)
+    for departure in DEPARTURES:
+        if departure.scope is scope:
+            edited = departure.edit(edited, where)
+    return edited

@@ -1,0 +1,100 @@
+"""A plan as plain data for tools, and as text for people."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from parpm.plan.departures import DEPARTURES
+from parpm.plan.registry import Registry
+from parpm.plan.requirements import freed_after, required_by
+from parpm.plan.standard import LATE_IPA
+from parpm.plan.steps import Segment, Step
+from parpm.plan.syntax import Element, parse
+
+PLAN_VERSION = 1
+_WIDTH = 110
+
+
+def describe(steps: Sequence[Step], arguments: str, registry: Registry) -> dict[str, Any]:
+    described = [
+        {
+            "kind": "barrier" if step["kind"] == "barrier" else "stage",
+            "name": step["name"],
+            "phases": _phases(step, steps[number + 1 :]),
+            "passes": [entry for segment in step["segments"] for entry in _passes(segment, registry)],
+        }
+        for number, step in enumerate(steps)
+    ]
+    departures = [{"where": row.scope.value, "change": row.change, "because": row.because} for row in DEPARTURES]
+    return {"parpm_plan_version": PLAN_VERSION, "arguments": arguments, "steps": described, "departures": departures}
+
+
+def as_text(description: dict[str, Any]) -> str:
+    lines = []
+    for step in description["steps"]:
+        where = "whole module, one core" if step["kind"] == "barrier" else "every shard, in parallel"
+        lines.append(f"{step['kind']}: {step['name']} ({where})")
+        lines += [f"  phases: {', '.join(step['phases'])}"] if step["phases"] else []
+        for entry in step["passes"]:
+            if entry["runner"] in ("llvm", "native"):
+                through = "  [through opt, with the native plugins]" if entry["runner"] == "native" else ""
+                first, *rest = _outline(parse(entry["text"])[0], "  ")
+                lines += [first + through, *rest]
+                continue
+            hook = f", {entry['hook']}" if entry["hook"] != "run" else ""
+            lines.append(f"  {entry['text']}  [Python {entry['kind']} pass{hook}]")
+            labels = {"requires": "requires", "preserves": "preserves", "frees": "then frees"}
+            lines += [f"    {label}: {', '.join(entry[key])}" for key, label in labels.items() if entry[key]]
+    return "\n".join(lines) + "\n"
+
+
+def departures_as_text() -> str:
+    rows = (f"  {row.scope.value}: {row.change}\n    because {row.because}\n" for row in DEPARTURES)
+    return "departures from LLVM's pipeline, where they apply:\n" + "".join(rows)
+
+
+def _phases(step: Step, following: Sequence[Step]) -> list[str]:
+    """The step's part in the standard pipeline."""
+    heads = [element.head for segment in step["segments"] for element in parse(segment["text"])]
+    holds = {
+        "early (small) IPA": step["kind"] == "barrier" and "ipsccp" in heads and _leads_to_inliner(following),
+        "regular IPA": step["kind"] == "inliner",
+        "late IPA": step["kind"] == "late" and bool(heads) and heads[0] in LATE_IPA,
+        "per-function": step["kind"] != "barrier" and any(head not in LATE_IPA for head in heads),
+        "code generation": step["kind"] != "barrier" and not following,
+    }
+    return [phase for phase, held in holds.items() if held]
+
+
+def _leads_to_inliner(steps: Sequence[Step]) -> bool:
+    return any(step["kind"] == "inliner" for step in steps)
+
+
+def _passes(segment: Segment, registry: Registry) -> list[dict[str, Any]]:
+    elements, runner = parse(segment["text"]), segment.get("runner", "llvm")
+    if "slots" not in segment:
+        return [{"text": str(element), "runner": runner} for element in elements]
+    classes = [registry.passes[element.name] for element in elements]
+    return [
+        {
+            "text": str(element),
+            "runner": "python",
+            "kind": pass_class.kind,
+            "hook": runner if runner in ("initialise", "finalise") else "run",
+            "requires": [analysis.name for analysis in required_by(pass_class)],
+            "preserves": [analysis.name for analysis in pass_class.preserves],
+            "frees": [analysis.name for analysis in freed],
+        }
+        for element, pass_class, freed in zip(elements, classes, freed_after(classes), strict=True)
+    ]
+
+
+def _outline(element: Element, indent: str) -> Iterator[str]:
+    """One pass a line, without parameters that are too long to read."""
+    if len(indent + str(element)) <= _WIDTH:
+        yield indent + str(element)
+    elif element.children is None:
+        yield f"{indent}{element.name}<...>"
+    else:
+        yield indent + element.head
+        for child in element.children:
+            yield from _outline(child, indent + "  ")

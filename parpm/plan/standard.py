@@ -1,0 +1,78 @@
+"""What parpm knows about the shape of LLVM's standard pipelines, and which of their passes suit a shard."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+
+from parpm.plan.syntax import Element, leaves
+
+LEVELS = ("0", "1", "2", "3", "s", "z")
+POINT = "point"
+THRESHOLDS = "inline-thresholds"
+
+# Pipeline text says only `inline`, so what the level changes in the inliner is set by flags.
+INLINER_FLAGS = {
+    "O3": ["-inlinedefault-threshold=250", "-locally-hot-callsite-threshold=525"],
+    "Os": ["-inlinedefault-threshold=50"],
+    "Oz": ["-inlinedefault-threshold=5"],
+}
+
+# The module passes that are sound on a shard, by where they may stand. Any other is a barrier.
+BEFORE_INLINER = frozenset({"always-inline", "require<globals-aa>", "require<profile-summary>"})
+# Any other function pass gets a stage of its own: the inliner's holds copies of functions, which it would change twice.
+SIMPLIFY_BEFORE_INLINER = frozenset({"mem2reg", "instcombine", "simplifycfg", "invalidate"})
+INSIDE_INLINER = frozenset(
+    {
+        *("function", "inline", "function-attrs", "argpromotion", "openmp-opt-cgscc"),
+        *("coro-split", "coro-annotation-elide"),
+    }
+)
+LATE_IPA = frozenset(
+    {
+        *("deadargelim", "coro-cleanup", "globalopt", "globaldce", "elim-avail-extern"),
+        *("rpo-function-attrs", "recompute-globalsaa"),
+    }
+)
+BEFORE_CODEGEN = frozenset({"alloc-token", "globaldce", "constmerge", "cg-profile", "rel-lookup-table-converter"})
+
+# Function passes that are not sound on a shard, because they set a flag of the module.
+WHOLE_MODULE = ("declare-to-assign",)
+
+
+def is_inliner(element: Element) -> bool:
+    """Whether this is the standard `cgscc(...)`, which knows how to leave finished functions alone."""
+    return _inside_standard_inliner(element) is not None and not unknown_in_inliner(element)
+
+
+def inliner_length(elements: Sequence[Element]) -> int:
+    """How many elements, from the first, make a standard inliner and the passes that share its stage."""
+    length = len(list(takewhile(_may_precede_inliner, elements)))
+    return length + 1 if length < len(elements) and is_inliner(elements[length]) else 0
+
+
+def unknown_in_inliner(element: Element) -> list[str]:
+    """The passes that alone keep a standard `cgscc(...)` off the shards."""
+    inside = _inside_standard_inliner(element) or ()
+    return [part.name for part in inside if part.name not in INSIDE_INLINER]
+
+
+def unknown_after_inliner(elements: Sequence[Element]) -> list[str]:
+    """The module passes in a standard pipeline that make a barrier because the lists above lack them."""
+    first = next((index for index, element in enumerate(elements) if is_inliner(element)), len(elements))
+    known = {"function", POINT, *LATE_IPA, *BEFORE_CODEGEN}
+    return [element.name for element in elements[first + 1 :] if element.name not in known]
+
+
+def _inside_standard_inliner(element: Element) -> list[Element] | None:
+    inside = [part for child in element.children or () for part in _unwrap_devirt(child)]
+    is_standard = element.name == "cgscc" and element.contains("inline")
+    return inside if is_standard and any("no-rerun" in part.parameters for part in inside) else None
+
+
+def _may_precede_inliner(element: Element) -> bool:
+    if element.name == "function":
+        return all(leaf.name in SIMPLIFY_BEFORE_INLINER for leaf in leaves([element]))
+    return element.head in BEFORE_INLINER
+
+
+def _unwrap_devirt(element: Element) -> Sequence[Element]:
+    return element.children or () if element.name == "devirt" else [element]

@@ -1,0 +1,197 @@
+"""Cuts a pipeline into the barriers and stages that the coordinator walks."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, takewhile
+from typing import Literal, NamedTuple, NotRequired, TypedDict
+
+from parpm.plan.declarations import Pass, has_hook
+from parpm.plan.departures import Scope, Situation, depart
+from parpm.plan.nesting import SERIAL
+from parpm.plan.standard import BEFORE_CODEGEN, LATE_IPA, WHOLE_MODULE, inliner_length, is_inliner
+from parpm.plan.syntax import Element, leaves, show
+
+Kind = Literal["barrier", "stage", "inliner", "late"]
+RunnerKind = Literal["llvm", "native", "module", "function", "initialise", "finalise"]
+
+_CANONICAL_LOOPS = Element("function", (Element("loop-simplify"), Element("lcssa")))
+_REMARKS = Element("function", (Element("annotation-remarks"),))
+_NAMES = {"barrier": "module passes", "stage": "function passes", "inliner": "inliner", "late": "late passes"}
+
+
+class Segment(TypedDict):
+    """Passes that run in one call, so that they share analyses."""
+
+    text: str
+    shard_text: NotRequired[str]
+    inlines: NotRequired[bool]
+    as_in_opt: NotRequired[bool]
+    """A shard's symbols have the user's names while the passes run."""
+    renumbers: NotRequired[bool]
+    """A shard first numbers its blocks in order, as the bitcode reader does and the text parser does not."""
+    runner: NotRequired[RunnerKind]
+    """LLVM unless it says otherwise: `opt` with the native plugins, or this part of some Python passes."""
+    libraries: NotRequired[list[int]]
+    """The order in which `opt` loads the native plugins."""
+    slots: NotRequired[list[str]]
+    """For each Python pass, the key under which its state and its reports travel."""
+
+
+class Step(TypedDict):
+    """A barrier works on the whole module and the other kinds on shards.
+
+    An `inliner` stage imports callees from the shards before it. A `late` stage follows it on the
+    same shards, once the barrier between them has decided which symbols live.
+    """
+
+    kind: Kind
+    name: str
+    segments: list[Segment]
+
+
+class _Entry(NamedTuple):
+    element: Element
+    runner: RunnerKind
+    slot: str = ""
+
+
+@dataclass
+class _Draft:
+    kind: Kind
+    entries: list[_Entry] = field(default_factory=list)
+
+
+def cut(
+    pipeline: Sequence[Element],
+    *,
+    generates_code: bool,
+    exact: bool,
+    python: Mapping[str, type[Pass]],
+    is_native: Callable[[Element], bool],
+) -> list[Step]:
+    """The steps, starting with a barrier. The last is a stage if it generates code, else a barrier."""
+    steps = _steps(_Cutter(python, is_native).run(pipeline))
+    if exact:
+        steps = [Step(kind="barrier", name=_NAMES["barrier"], segments=[s for step in steps for s in step["segments"]])]
+    if generates_code and steps[-1]["kind"] == "barrier":
+        steps.append(Step(kind="stage", name="code generation", segments=[]))
+    elif generates_code:
+        steps[-1]["name"] += " and code generation"
+    elif steps[-1]["kind"] != "barrier":
+        steps.append(Step(kind="barrier", name="merge", segments=[]))
+    return steps
+
+
+class _Cutter:
+    def __init__(self, python: Mapping[str, type[Pass]], is_native: Callable[[Element], bool]) -> None:
+        self.python, self.is_native = python, is_native
+        self.drafts = [_Draft("barrier")]
+        self.finalisers: list[_Entry] = []
+        """They run as the open stage ends."""
+
+    def run(self, pipeline: Sequence[Element]) -> list[_Draft]:
+        position = 0
+        while position < len(pipeline):
+            element, rest = pipeline[position], pipeline[position:]
+            if length := inliner_length(rest):
+                late_ipa = list(takewhile(lambda following: following.head in LATE_IPA, rest[length:]))
+                self._barrier()
+                self.drafts += [_Draft("inliner", [*map(self._entry, rest[:length])])]
+                self.drafts += [_Draft("late", [*map(self._entry, late_ipa)])]
+                position += length + len(late_ipa)
+                continue
+            if pass_class := self.python.get(element.name):
+                self._add_python(element, pass_class, str(position))
+            else:
+                self._add_llvm(element)
+            position += 1
+        if self.finalisers:
+            self._barrier()
+        return self.drafts
+
+    def _add_llvm(self, element: Element) -> None:
+        current = self.drafts[-1]
+        if element == _REMARKS or (current.kind == "late" and element.head in BEFORE_CODEGEN and not self.finalisers):
+            current.entries.append(self._entry(element))
+        elif _fans_out(element):
+            self._stage().entries.append(self._entry(element))
+        else:
+            inside = element.children or () if element.name == SERIAL else [element]
+            self._barrier().entries.extend(map(self._entry, inside))
+
+    def _add_python(self, element: Element, pass_class: type[Pass], slot: str) -> None:
+        if pass_class.kind == "module":
+            self._barrier().entries.append(_Entry(element, "module", slot))
+            return
+        if has_hook(pass_class, "initialise") and self.drafts[-1].kind == "late":
+            self._barrier()
+        entries = self._stage().entries
+        if has_hook(pass_class, "initialise"):
+            self.drafts[-2].entries.append(_Entry(element, "initialise", slot))
+        previous = self.python.get(entries[-1].element.name) if entries else None
+        if pass_class.kind == "loop" and not (previous and previous.kind == "loop"):
+            entries.append(self._entry(_CANONICAL_LOOPS))
+        entries.append(_Entry(element, "function", slot))
+        if has_hook(pass_class, "finalise"):
+            self.finalisers.append(_Entry(element, "finalise", slot))
+
+    def _barrier(self) -> _Draft:
+        if self.drafts[-1].kind != "barrier":
+            self.drafts.append(_Draft("barrier", self.finalisers))
+            self.finalisers = []
+        return self.drafts[-1]
+
+    def _stage(self) -> _Draft:
+        if self.drafts[-1].kind == "barrier":
+            self.drafts.append(_Draft("stage"))
+        return self.drafts[-1]
+
+    def _entry(self, element: Element) -> _Entry:
+        return _Entry(element, "native" if any(map(self.is_native, leaves([element]))) else "llvm")
+
+
+def _fans_out(element: Element) -> bool:
+    return element.name == "function" and not any(map(element.contains, WHOLE_MODULE))
+
+
+def _steps(drafts: Sequence[_Draft]) -> list[Step]:
+    steps = []
+    has_globals_aa = False
+    for number, draft in enumerate(drafts):
+        segments = []
+        for entries in _runs(draft):
+            heads = [entry.element.head for entry in entries]
+            segment = _segment(entries, Situation(step=draft.kind, had_globals_aa=has_globals_aa))
+            has_globals_aa = "cg-profile" not in heads and (has_globals_aa or "recompute-globalsaa" in heads)
+            segments.append(segment)
+        steps.append(Step(kind=draft.kind, name=_name(drafts, number), segments=segments))
+    return steps
+
+
+def _name(drafts: Sequence[_Draft], number: int) -> str:
+    draft, *following = drafts[number : number + 2]
+    if draft.kind == "barrier" and number and not draft.entries:
+        return "merge"
+    return "early IPA" if following and following[0].kind == "inliner" else _NAMES[draft.kind]
+
+
+def _runs(draft: _Draft) -> list[list[_Entry]]:
+    """The entries of each segment."""
+    if draft.kind == "inliner":
+        simplify = list(takewhile(lambda entry: entry.element.name == "function", draft.entries))
+        return [run for run in (simplify, draft.entries[len(simplify) :]) if run]
+    return [list(run) for _, run in groupby(draft.entries, lambda entry: entry.runner)]
+
+
+def _segment(entries: Sequence[_Entry], where: Situation) -> Segment:
+    elements = depart(Scope.SEGMENT, [entry.element for entry in entries], where)
+    segment = Segment(text=show(elements))
+    if runner := next((entry.runner for entry in entries if entry.runner != "llvm"), None):
+        segment["runner"] = runner
+    if entries[0].slot:
+        segment["slots"] = [entry.slot for entry in entries]
+    elif (on_shard := depart(Scope.SHARD, elements, where)) != elements:
+        segment["shard_text"] = show(on_shard)
+    if where.step == "inliner" and is_inliner(elements[-1]):
+        segment["inlines"] = True
+    return segment

@@ -1,1 +1,0 @@
-"""Finds and gathers the files of plugins, without running any of them."""

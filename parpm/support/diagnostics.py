@@ -1,0 +1,29 @@
+"""Messages from LLVM and parpm, and how they are printed on standard error."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+ONE_CORE = "compiling on one core"
+
+
+class Diagnostic(NamedTuple):
+    """One message from LLVM or parpm. `output` is what a pass printed, to be shown as it is."""
+
+    severity: Literal["error", "warning", "note", "output"]
+    message: str
+
+
+def serial_notice(reason: str) -> Diagnostic:
+    return Diagnostic("note", f"{ONE_CORE}: {reason}")
+
+
+def show_diagnostics(diagnostics: Iterable[Diagnostic], prefix: str = "") -> None:
+    for severity, message in diagnostics:
+        sys.stderr.write(message if severity == "output" else f"parpm: {severity}: {prefix}{message}\n")
+
+
+def show_failure(error: Exception, diagnostics: Sequence[Diagnostic] = ()) -> None:
+    show_diagnostics(diagnostics)
+    if Diagnostic("error", str(error)) not in diagnostics:
+        show_diagnostics([Diagnostic("error", str(error))])

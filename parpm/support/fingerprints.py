@@ -1,0 +1,25 @@
+"""Tells whether files have changed: by their contents where those are small, and by their stamps where not."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def stamp(path: str | os.PathLike[str]) -> list[int]:
+    found = os.stat(path)
+    return [found.st_size, found.st_mtime_ns]
+
+
+def digest(contents: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(hashlib.sha256(data).digest() for data in contents)).hexdigest()
+
+
+def source_digest(folders: Iterable[str]) -> str:
+    """Of all the Python files below these folders."""
+    sources = []
+    for folder in folders:
+        for parent, children, names in os.walk(folder):
+            children[:] = sorted(set(children) - {"__pycache__"})
+            sources += [Path(parent, name).read_bytes() for name in sorted(names) if name.endswith(".py")]
+    return digest(sources)

@@ -1,0 +1,37 @@
+"""The pool's handle on a worker names any cause of death, and leaks nothing if the worker cannot start."""
+
+import os
+import signal
+import sys
+import tempfile
+
+import pytest
+
+from parpm.driver.pools import COMPILING, open_pool
+from parpm.support.errors import ParpmError
+from parpm_workers.job import Job
+from parpm_workers.pools.exchange import WorkerDied, exchange
+from parpm_workers.pools.worker_process import WorkerProcess
+
+
+@pytest.mark.parametrize(
+    ("number", "cause"), [(signal.SIGKILL, "SIGKILL"), (signal.SIGRTMIN + 1, f"signal {signal.SIGRTMIN + 1}")]
+)
+async def test_a_signal_is_reported_whether_or_not_python_has_a_name_for_it(tmp_path, number, cause):
+    worker = WorkerProcess(COMPILING, tmp_path)
+    try:
+        os.kill(worker.pid, number)
+        with pytest.raises(WorkerDied, match=f"^{cause}$"):
+            await exchange(worker, Job(None, "nothing", {}, {}))
+    finally:
+        worker.stop()
+
+
+def test_a_worker_that_cannot_start_leaves_no_descriptor_open(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "missing"))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    before = set(os.listdir("/proc/self/fd"))
+    with pytest.raises(ParpmError, match="cannot start a worker"):
+        open_pool("process", 1)
+    assert set(os.listdir("/proc/self/fd")) <= before
+    assert list(tmp_path.iterdir()) == []
