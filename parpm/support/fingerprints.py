@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Iterable
-from pathlib import Path
 
 
 def stamp(path: str | os.PathLike[str]) -> list[int]:
@@ -21,5 +20,7 @@ def source_digest(folders: Iterable[str]) -> str:
     for folder in folders:
         for parent, children, names in os.walk(folder):
             children[:] = sorted(set(children) - {"__pycache__"})
-            sources += [Path(parent, name).read_bytes() for name in sorted(names) if name.endswith(".py")]
+            for name in sorted(name for name in names if name.endswith(".py")):
+                with open(f"{parent}/{name}", "rb", buffering=0) as file:
+                    sources.append(file.read())
     return digest(sources)

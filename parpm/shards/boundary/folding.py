@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from parpm.llvm.capi import library_function_names
 from parpm.shards.boundary.summary import Definition, Summary
 from parpm.shards.text.grammar import attribute_groups_in
-from parpm.shards.text.instructions import calls_to, inline_assembly, is_constant, parameter_names
+from parpm.shards.text.instructions import calls_to, inline_assembly, is_constant, parameter_names, passes_pointers
 from parpm.shards.text.listing import Listing
 
 # Callers wait for a function this light anyway, and import it.
@@ -44,11 +44,21 @@ def folding_functions(listing: Listing, summary: Summary, addressed: Collection[
             outside.difference_update(definition.addresses)
     # Nothing may define an `available_externally` function either.
     needy = {
-        n for n, f in vanishing.items() if f.linkage == b"available_externally" or not outside.isdisjoint(f.addresses)
+        n for n, f in vanishing.items() if f.linkage == b"available_externally" or _may_assert(listing, f, outside)
     }
     needy.update([name for name, function in vanishing.items() if not needy.isdisjoint(function.calls)])
     heavy = {name for name in needy if _rough_weight(summary, summary[name]) > _SURELY_OFFERED}
     return folding | _Selectors(listing, summary, vanishing.keys()).always_constant(heavy)
+
+
+def _may_assert(listing: Listing, function: Definition, outside: set[bytes]) -> bool:
+    """An assertion gives no pointer, and takes none but to a message. That rules out `errno` and `longjmp`."""
+    calls = () if outside.isdisjoint(function.addresses) else calls_to(listing.text(function.name), outside)
+    for callee, arguments in calls:
+        gives_pointer, takes_pointer = passes_pointers(listing.text(callee))
+        if not gives_pointer and (not takes_pointer or all(map(is_constant, arguments))):
+            return True
+    return False
 
 
 def _rough_weight(summary: Summary, function: Definition) -> int:

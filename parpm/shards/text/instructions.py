@@ -88,6 +88,12 @@ def parameter_names(function: Header) -> list[bytes]:
     return _last_words(function("parameters"))
 
 
+def passes_pointers(declaration: bytes) -> tuple[bool, bool]:
+    """Whether a function returns one, and whether it takes one."""
+    result, _, rest = declaration.partition(b" @")
+    return result.endswith(b" ptr"), b"(ptr" in rest or b", ptr" in rest
+
+
 def is_constant(argument: bytes) -> bool:
     return bool(argument) and not argument.startswith(b"%")
 
