@@ -22,13 +22,8 @@ class Shards:
         target: Target,
         options: Options,
     ) -> None:
-        self._jobs, self.workspace, self._carried, self._target, self._options = (
-            jobs,
-            workspace,
-            carried,
-            target,
-            options,
-        )
+        self._jobs, self.workspace = jobs, workspace
+        self._carried, self._target, self._options = carried, target, options
         self._waits_for = [shard.waits_for for shard in shards]
         self._costs = [shard.cost for shard in shards]
         self._largest = [list(map(readable, shard.largest)) for shard in shards]

@@ -112,15 +112,17 @@ def trimmed_unit(unit: bytes, share: Mapping[bytes, list[bytes]] | None, *, is_h
 
 def _is_file_static(listing: Listing, variable: bytes) -> bool:
     known = fields(listing, variable)
-    scope = known.get(b"scope", b"null")
-    is_static = known.get(b"isLocal") == b"true" and b"name" in known
-    return is_static and scope != b"null" and is_a(listing, scope, *_FILE_SCOPES)
+    return known.get(b"isLocal") == b"true" and b"name" in known and _has_file_scope(listing, known)
 
 
 def _is_users_own(listing: Listing, using: Mapping[bytes, bytes]) -> bool:
     """Any using-directive, and a using-declaration unless it is one of the hundreds in the standard library."""
-    scope = using.get(b"scope", b"null")
-    if scope == b"null" or not is_a(listing, scope, *_FILE_SCOPES):
+    if not _has_file_scope(listing, using):
         return False
-    name = fields(listing, scope).get(b"name", b"")
+    name = fields(listing, using[b"scope"]).get(b"name", b"")
     return using[b"tag"] == b"DW_TAG_imported_module" or not (name == b'"std"' or name.startswith(b'"__'))
+
+
+def _has_file_scope(listing: Listing, known: Mapping[bytes, bytes]) -> bool:
+    scope = known.get(b"scope", b"null")
+    return scope != b"null" and is_a(listing, scope, *_FILE_SCOPES)

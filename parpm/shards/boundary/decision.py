@@ -48,8 +48,10 @@ class View(IntEnum):
     """The same, as a private copy. It is only ever called, and no shard owns it."""
 
 
+FORCED_VIEWS = (View.ORIGINAL, View.COPY)
+OPTIMISED_VIEWS = (View.OPTIMISED, View.FOLDING)
 # These show other shards the text that was split, which the owner's passes must therefore leave valid.
-_ORIGINAL_TEXT = (View.VALUE, View.ORIGINAL, View.COPY)
+_ORIGINAL_TEXT = (View.VALUE, *FORCED_VIEWS)
 
 
 class Brief(TypedDict):
@@ -190,7 +192,7 @@ class Boundary:
     def may_import(self, name: bytes, text: bytes, donor: Listing) -> bool:
         """Whether a function's optimised text can leave its shard, after all that was inlined into it."""
         owner = self.owner[name]
-        if self.view(name) not in (View.OPTIMISED, View.FOLDING) or addressed_blocks(text):
+        if self.view(name) not in OPTIMISED_VIEWS or addressed_blocks(text):
             return False
         if owner == self.home and self.decision["home_has_assembly"] and has_inline_assembly(text):
             return False

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from parpm.shards.boundary import stand_ins
 from parpm.shards.boundary.debug_units import trimmed_unit
-from parpm.shards.boundary.decision import View
+from parpm.shards.boundary.decision import FORCED_VIEWS
 from parpm.shards.boundary.vocabulary import MODULE_FLAGS, NAMED_METADATA, Rule
 from parpm.shards.extract.offers import optimised_offer, original_offer
 from parpm.shards.text.composer import Composer, Source
@@ -92,7 +92,7 @@ class _Extraction:
                 self.supplied.add(name)
                 already_named = len(named)
                 self.stand_ins.append(self._stand_in(source, name, depth))
-                if name in self.base.listing.symbols and self.base.boundary.view(name) in (View.ORIGINAL, View.COPY):
+                if name in self.base.listing.symbols and self.base.boundary.view(name) in FORCED_VIEWS:
                     # It becomes part of its caller, so what it names is no further away than itself.
                     ring += named[already_named:]
                     del named[already_named:]

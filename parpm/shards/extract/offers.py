@@ -1,7 +1,7 @@
 """What a symbol offers the shards that do not own it. Worked out once, however many shards ask."""
 
 from parpm.shards.boundary import stand_ins
-from parpm.shards.boundary.decision import View
+from parpm.shards.boundary.decision import FORCED_VIEWS, View
 from parpm.shards.text.composer import Tokens, tokenise
 from parpm.shards.text.grammar import Header, mentions, parse_header
 from parpm.shards.text.instructions import inlining_weight, instruction_count
@@ -43,7 +43,7 @@ def _original_offer(base: Base, name: bytes) -> Offer:
     declaration = tokenise(described(_declaration(base, base.listing, name, header)))
     if view is View.VALUE:
         return _with_definition(name, declaration, described(stand_ins.constant_copy(name, header)), _DEEPEST_CONSTANT)
-    if view in (View.ORIGINAL, View.COPY):
+    if view in FORCED_VIEWS:
         private = view is View.COPY and header.linkage != b"available_externally"
         copy = stand_ins.function_copy(base.listing, header, text, private=private)
         return _with_definition(name, declaration, copy, _ANY_DEPTH)
@@ -52,7 +52,7 @@ def _original_offer(base: Base, name: bytes) -> Offer:
 
 def _optimised_offer(base: Base, donor: Listing, name: bytes) -> Offer | None:
     view = base.boundary.view(name)
-    if view in (View.ORIGINAL, View.COPY) or name not in donor.symbols or not donor.is_function(name):
+    if view in FORCED_VIEWS or name not in donor.symbols or not donor.is_function(name):
         return None
     if (header := parse_header(text := donor.text(name))) is None:
         return None

@@ -176,8 +176,9 @@ class _Join:
             for index in needed:
                 name, target = ir_name(self.boundary.listing, shard.symbols[index].name), table.targets[index]
                 if name in self.bound_locally and target and isinstance(target.place, Section):
-                    alias = Symbol(b".L%s$local" % target.name, elf.LOCAL, target.kind, target.other, target.place)
-                    alias.value, alias.kind = target.value, elf.TLS if target.kind == elf.TLS else elf.NO_TYPE
+                    kind = elf.TLS if target.kind == elf.TLS else elf.NO_TYPE
+                    local_name = b".L%s$local" % target.name
+                    alias = Symbol(local_name, elf.LOCAL, kind, target.other, target.place, target.value)
                     table.targets[index] = self._once(self.local_aliases, target, alias)
         for section in self.layout.sections:
             if section.flags & elf.EXECUTABLE:

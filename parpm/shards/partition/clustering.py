@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from parpm.shards.boundary.decision import Terms, View
+from parpm.shards.boundary.decision import FORCED_VIEWS, OPTIMISED_VIEWS, Terms, View
 from parpm.shards.boundary.summary import Definition, Summary
 from parpm.shards.text.instructions import CALL_WEIGHT
 from parpm.support.graph import Clusters, postorder
@@ -45,7 +45,7 @@ def without_inliner(summary: Summary) -> Forecast:
 def with_inliner(summary: Summary, terms: Terms, shard_size: int) -> Forecast:
     """Also joins, in `terms.clusters`, the functions that gain from sharing a shard."""
     views = terms.views
-    forced = {name for name, view in views.items() if view in (View.ORIGINAL, View.COPY)}
+    forced = {name for name, view in views.items() if view in FORCED_VIEWS}
     bodies = _inline_forced(summary, forced)
     order = [name for name in postorder(summary, lambda name: summary[name].calls) if views[name] is not View.COPY]
     call_sites: dict[bytes, int] = defaultdict(int)
@@ -58,7 +58,7 @@ def with_inliner(summary: Summary, terms: Terms, shard_size: int) -> Forecast:
     inlinable = {name for name in order if summary[name].may_inline}
     size, weight = _inline_the_rest(bodies, order, inlinable, called_once)
 
-    importable = [name for name in order if views[name] in (View.OPTIMISED, View.FOLDING)]
+    importable = [name for name in order if views[name] in OPTIMISED_VIEWS]
     forecast = Forecast(
         cost={name: size[name] for name in summary if name in size},
         references={name: bodies[name].references for name in order},

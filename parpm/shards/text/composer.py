@@ -12,7 +12,7 @@ from typing import TypedDict
 
 from parpm.shards.text.grammar import in_parsing_order
 from parpm.shards.text.listing import Listing
-from parpm.shards.text.metadata import compile_units, references
+from parpm.shards.text.metadata import UNITS, as_list, compile_units, references
 
 # Strings are tokens too, so that nothing inside one is taken for a reference.
 _TOKEN = re.compile(
@@ -166,9 +166,9 @@ class Composer:
         """The module. `symbols` and `named_metadata` are translated, and `close` has run since."""
         base = self.base
         if units := [base[unit] for unit in compile_units(base.listing) if unit in base]:
-            named_metadata[b"!llvm.dbg.cu"] = b"!{%s}" % b", ".join(units)
+            named_metadata[UNITS] = as_list(units)
         if self._for_shard and self.origins["anchors"]:
-            named_metadata[_ANCHORS] = b"!{%s}" % b", ".join(map(base.__getitem__, self.origins["anchors"]))
+            named_metadata[_ANCHORS] = as_list([base[anchor] for anchor in self.origins["anchors"]])
         return b"\n".join(
             [
                 *(*base.listing.settings, *preamble, *self._types, *in_parsing_order(symbols)),
