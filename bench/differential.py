@@ -31,6 +31,7 @@ from bench.report import print_table, progress
 from bench.store import store_directory
 from parpm.benchmark.measure import CommandFailed
 from parpm.cli.option_flags import add_option_flags, options_from
+from parpm.support.diagnostics import ONE_CORE
 
 CSMITH_OPTIONS = (
     "--max-funcs=8",
@@ -44,7 +45,6 @@ CSMITH_OPTIONS = (
 CSMITH_SECONDS = 0.5
 RUN_SECONDS = 20
 COMPILE_SECONDS = 120
-ONE_PIECE_NOTICE = "compiling on one core"
 VERSION_SCRIPT = "versions.map"
 
 
@@ -177,8 +177,8 @@ def _options(flags: Sequence[str]) -> parpm.Options:
 
 
 def _one_piece_reason(result: parpm.Result) -> str | None:
-    notices = (said.message for said in result.diagnostics if ONE_PIECE_NOTICE in said.message)
-    return next((notice.removeprefix(f"{ONE_PIECE_NOTICE}: ") for notice in notices), None)
+    notices = (said.message for said in result.diagnostics if ONE_CORE in said.message)
+    return next((notice.removeprefix(f"{ONE_CORE}: ") for notice in notices), None)
 
 
 def _sources(case: Case, directory: Path) -> Sources:

@@ -69,12 +69,6 @@ def check(work, name, flags, *, target=(), linker=(), runner=()):
     return min(stats["shards"] for _, stats in compiled)
 
 
-@pytest.fixture(scope="module")
-def compiler():
-    with parpm.Compiler(workers=1, cache=False) as compiler:
-        yield compiler
-
-
 @pytest.mark.parametrize("case", CASES)
 def test_finest_split(work, case):
     shards = check(work, case, ["-O2", "--shard-size", "1"])

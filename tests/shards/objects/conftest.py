@@ -1,17 +1,10 @@
-"""These tests share a warm worker, and see none of the user's launcher settings."""
+"""These tests see none of the user's launcher settings."""
 
 import os
 
 import pytest
 
-import parpm
 from tests.shards.objects.harness import Build
-
-
-@pytest.fixture(scope="module")
-def compiler():
-    with parpm.Compiler(workers=1, cache=False) as compiler:
-        yield compiler
 
 
 @pytest.fixture
