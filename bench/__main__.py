@@ -10,11 +10,13 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from bench.cases import GENERATORS, choose_case
+from bench.cases import GENERATORS, as_link, choose_case
 from bench.commands import llvm_tool, version_of
 from bench.compilers import INDEPENDENT_CLANGS, PEERS, Compiler, parpm_compiler
 from bench.corpus import PROGRAMS, Program
 from bench.differential import all_agree, check_cases, print_verdicts
+from bench.link_corpus import LINKED
+from bench.links import measure_links, print_links
 from bench.projection import print_projection
 from bench.quality import measure_quality, print_quality
 from bench.scale import CASES, measure_scale, print_scale, scale_modules
@@ -59,9 +61,19 @@ def scale(options: argparse.Namespace) -> Outcome:
 
 def differential(options: argparse.Namespace) -> Outcome:
     cases = [choose_case(seed, options.generators) for seed in range(options.seed, options.seed + options.count)]
+    cases = list(map(as_link, cases)) if options.lto else cases
     results = check_cases(cases, options.parpm_args, max(options.jobs), options.keep)
     print_verdicts(results)
     return results, all_agree(results)
+
+
+def links(options: argparse.Namespace) -> Outcome:
+    programs = [LINKED[name] for name in options.programs if name in LINKED]
+    if not programs:
+        raise ParpmError(f"the programs to link are {', '.join(LINKED)}")
+    results = measure_links(programs, max(options.jobs), options.runs)
+    print_links(results)
+    return results, not any(result.problems for result in results)
 
 
 def _programs(options: argparse.Namespace) -> list[Program]:
@@ -118,6 +130,7 @@ def _parser() -> argparse.ArgumentParser:
         "--count": {"type": _positive, "default": 100, "help": "programs to try; default: 100"},
         "--seed": {"type": int, "default": 0, "help": "of the first program; the rest count up from it"},
         "--generators": {**_list_of(GENERATORS), "default": list(GENERATORS), "help": "default: all"},
+        "--lto": {"action": "store_true", "help": "compile each file with -flto, and compare ld.parpm with lld"},
         "--keep": {"type": Path, "metavar": "DIR", "help": "for failing cases; default: beside the corpus"},
         "--parpm-args": {"type": shlex.split, "default": [], "help": "more flags, as in --parpm-args='--exact'"},
         "--json": {"type": Path, "metavar": "FILE", "help": "also write every figure to FILE"},
@@ -138,8 +151,9 @@ def _parser() -> argparse.ArgumentParser:
     add("quality", "check and measure the generated code", [quality], f"{shared} --levels")
     sizes = "--cases --functions --entries --copies"
     add("scale", "time very large and very small modules", [scale], f"{sizes} --runs --memory {common}")
-    seeds = "--count --seed --generators --keep"
+    seeds = "--count --seed --generators --lto --keep"
     add("differential", "compare parpm with clang on generated programs", [differential], f"{seeds} {common}")
+    add("links", "time full-LTO links against lld and ThinLTO", [links], "--programs --runs --jobs --json")
     add("corpus", "fetch the corpus and print where its bitcode is", [corpus], "--programs --levels")
     return parser
 

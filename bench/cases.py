@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench.generator.draft import Setting
 from bench.linking import LINKERS
@@ -73,6 +73,7 @@ class Case:
     target: tuple[str, ...] = ()  # one of FOREIGN_TARGETS, or nothing for this machine
     code_generation: tuple[str, ...] = ()
     link_flags: tuple[str, ...] = ()
+    lto: bool = False
 
     @property
     def cpp(self) -> bool:
@@ -133,3 +134,8 @@ def choose_case(seed: int, generators: Sequence[str] = tuple(GENERATORS)) -> Cas
         code_generation=tuple(name for name in flags if not target or CODE_GENERATION[name].portable),
         link_flags=tuple(link_flags),
     )
+
+
+def as_link(case: Case) -> Case:
+    """The case as a full-LTO link for this machine."""
+    return replace(case, lto=True, linker="lld", target=())

@@ -11,7 +11,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from unittest import mock
 
@@ -19,46 +18,23 @@ import anyio
 
 import parpm
 from bench.cases import GENERATORS, Case
-from bench.commands import BenchError, CommandTimedOut, llvm_tool, run, system_tool
+from bench.commands import BenchError, CommandTimedOut, llvm_tool, run
 from bench.compilers import clang_command
 from bench.corpus import EMIT_UNOPTIMISED
 from bench.debug_info import description_differences, dwarf_errors
-from bench.generator.program import Sources, generate
+from bench.differential_links import check_link, strict_daemon
+from bench.generator.program import Sources
 from bench.linking import link
 from bench.object_comparison import object_differences
 from bench.quality import output_differences
 from bench.report import print_table, progress
 from bench.store import store_directory
+from bench.trials import CSMITH_SECONDS, RUN_SECONDS, VERSION_SCRIPT, Verdict, csmith_headers, sources_of
 from parpm.benchmark.measure import CommandFailed
 from parpm.cli.option_flags import add_option_flags, options_from
 from parpm.support.diagnostics import ONE_CORE
 
-CSMITH_OPTIONS = (
-    "--max-funcs=8",
-    "--max-block-depth=3",
-    "--max-block-size=3",
-    "--max-expr-complexity=5",
-    "--max-array-dim=2",
-    "--max-array-len-per-dim=4",
-    "--no-packed-struct",  # Csmith points at packed members, which is undefined
-)
-CSMITH_SECONDS = 0.5
-RUN_SECONDS = 20
 COMPILE_SECONDS = 120
-VERSION_SCRIPT = "versions.map"
-
-
-@dataclass
-class Verdict:
-    case: Case
-    skipped: bool = False  # clang's program did not finish
-    shards: int = 0
-    one_piece: str | None = None  # the reason that parpm gave for not splitting
-    problems: list[str] = field(default_factory=list)
-
-    @property
-    def split(self) -> bool:
-        return self.shards > 1 and self.one_piece is None
 
 
 @contextmanager
@@ -73,7 +49,10 @@ def check_cases(cases: Sequence[Case], parpm_options: Sequence[str], jobs: int, 
 
     def check(case: Case) -> Verdict:
         with tempfile.TemporaryDirectory() as scratch:
-            verdict = check_case(case, compiler, parpm_options, Path(scratch))
+            if isinstance(compiler, parpm.Compiler):
+                verdict = check_case(case, compiler, parpm_options, Path(scratch))
+            else:
+                verdict = check_link(case, compiler, Path(scratch))
             if verdict.problems:
                 kept = shutil.copytree(scratch, failures / f"{case.generator}-{case.seed}", dirs_exist_ok=True)
                 report = _report(verdict, parpm_options)
@@ -83,7 +62,8 @@ def check_cases(cases: Sequence[Case], parpm_options: Sequence[str], jobs: int, 
 
     verdicts: list[Verdict] = []
     start = time.monotonic()
-    with strict_compiler(jobs) as compiler, ThreadPoolExecutor(jobs) as pool:
+    warm = strict_daemon(jobs) if any(case.lto for case in cases) else strict_compiler(jobs)
+    with warm as compiler, ThreadPoolExecutor(jobs) as pool:
         for verdict in pool.map(check, cases):
             verdicts.append(verdict)
             if len(verdicts) % 50 == 0:
@@ -98,7 +78,7 @@ def check_case(case: Case, compiler: parpm.Compiler, parpm_options: Sequence[str
     options = _options([*case.parpm_flags, *parpm_options])
     reference, candidate = directory / "clang.o", directory / "split.o"
     try:
-        sources = _sources(case, directory)
+        sources = sources_of(case, directory)
         bitcode, others = run_front_end(case, sources, directory)
         run(clang_command(bitcode, reference, case.level, *case.flags))
         seconds = CSMITH_SECONDS if case.generator == "csmith" else RUN_SECONDS
@@ -132,7 +112,7 @@ def run_front_end(case: Case, sources: Sources, directory: Path) -> tuple[Path, 
     suffix = "cpp" if case.cpp else "c"
     clang: list[str | Path] = [llvm_tool("clang"), "-w"]
     if case.generator == "csmith":
-        clang += ["-I", _csmith_headers()]
+        clang += ["-I", csmith_headers()]
     (directory / f"module.{suffix}").write_text(sources.module)
     run([*clang, f"-O{case.level}", *case.flags, *EMIT_UNOPTIMISED, f"module.{suffix}"], directory=directory)
     if sources.ir:
@@ -181,29 +161,17 @@ def _one_piece_reason(result: parpm.Result) -> str | None:
     return next((notice.removeprefix(f"{ONE_CORE}: ") for notice in notices), None)
 
 
-def _sources(case: Case, directory: Path) -> Sources:
-    if case.generator == "csmith":
-        options = [word for option in CSMITH_OPTIONS for word in option.split("=")]
-        return Sources(run([system_tool("csmith"), "--seed", str(case.seed), *options], directory=directory))
-    return generate(case.seed, case.setting)
-
-
-def _csmith_headers() -> Path:
-    include = system_tool("csmith").resolve().parent.parent / "include"
-    # Debian uses include/csmith, and Csmith's own install adds its version to the name.
-    return min(include.glob("csmith*/csmith.h"), default=include / "csmith.h").parent
-
-
 def _report(verdict: Verdict, parpm_options: Sequence[str]) -> str:
     case = verdict.case
     options = [f"--parpm-args={shlex.join(parpm_options)}"] if parpm_options else []
     replay = [f"--generators={case.generator}", f"--seed={case.seed}", "--count=1", *options]
+    replay += ["--lto"] * case.lto
     alone = ["module.bc", "-o", "split.o", "--no-cache", *case.parpm_flags, *parpm_options]
     lines = [
         str(case),
         *verdict.problems,
         f"Replay: python -m bench differential {shlex.join(replay)}",
-        f"The compile alone: PARPM_STRICT=1 parpm compile {shlex.join(alone)}",
+        *([] if case.lto else [f"The compile alone: PARPM_STRICT=1 parpm compile {shlex.join(alone)}"]),
     ]
     return "\n".join(lines) + "\n"
 

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,20 +55,20 @@ def edited_modules(program: Program, folder: Path) -> Iterator[tuple[Edit | None
     command = [llvm_tool("clang"), "-O2", "-fPIC", "-w", *program.flags, *EMIT_UNOPTIMISED, Path(program.source).name]
     for number, edit in enumerate((None, *EDITS[program.name])):
         if edit:
-            _apply(edit, number, sources)
+            apply_edit(edit, number, sorted(sources.glob("*.c")))
         bitcode = folder / f"edit{number}.bc"
         run([*map(str, command), "-o", bitcode], directory=sources)
         yield edit, bitcode
 
 
-def _apply(edit: Edit, number: int, sources: Path) -> None:
+def apply_edit(edit: Edit, number: int, sources: Sequence[Path]) -> None:
     declarations, statement = (text.replace("N", str(number)) for text in _KINDS[edit.kind])
-    definition = re.compile(rf"^\w[\w *]*\b{edit.function} ?\([^;{{}}]*?\)\s*\{{".encode(), re.MULTILINE)
-    for path in sorted(sources.glob("*.c")):
+    definition = re.compile(rf"^\w[\w *]*\n?\b{edit.function} ?\([^;{{}}]*?\)\s*\{{".encode(), re.MULTILINE)
+    for path in sources:
         text = path.read_bytes()
         if found := definition.search(text):
             # No line moves, since SQLite passes __LINE__ around and that would edit hundreds of functions.
             before, header, body = text[: found.start()], found[0], text[found.end() :]
             path.write_bytes(b"%s%s %s %s%s" % (before, declarations.encode(), header, statement.encode(), body))
             return
-    raise BenchError(f"cannot find the definition of {edit.function} in {sources}")
+    raise BenchError(f"cannot find the definition of {edit.function} in {sources[0].parent}")

@@ -31,6 +31,11 @@ def exported_symbols(path: Path) -> set[Symbol]:
     return symbols
 
 
+def dynamic_symbols(path: Path) -> set[str]:
+    """Each with its kind, and without its address."""
+    return {line[17:] for line in run([llvm_tool("llvm-nm"), "--dynamic", path]).splitlines()}
+
+
 def symbol_differences(candidate: Path, reference: Path, bitcode: Path) -> list[str]:
     """Say how the candidate's symbols differ from those of the reference, both compiled from `bitcode`."""
     actual, expected = exported_symbols(candidate), exported_symbols(reference)

@@ -87,9 +87,15 @@ def _sample(result: Speed, compiler: Compiler, program: Program, timed: bool) ->
 
 
 def _add_projection(result: Speed, trace: Path, wall: float) -> None:
-    stages, recorded = stages_of(json.loads(trace.read_text()))
+    recorded = json.loads(trace.read_text())
     for cores in PROJECTED_CORES:
-        result.projected.setdefault(cores, []).append(project(stages, recorded, cores) + wall - recorded)
+        result.projected.setdefault(cores, []).append(projected_seconds(recorded, wall, cores))
+
+
+def projected_seconds(trace: object, wall: float, cores: int) -> float:
+    """For a command that took `wall` seconds. What it did outside the trace stays serial."""
+    stages, recorded = stages_of(trace)
+    return project(stages, recorded, cores) + wall - recorded
 
 
 def _relate(result: Speed, baseline: Speed, modules: int) -> None:

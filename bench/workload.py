@@ -26,9 +26,14 @@ def run_workload(program: Program, executable: Path) -> str:
 
 
 def instructions_executed(program: Program, executable: Path) -> int:
+    arguments = workload_command(program, executable)[1:]
+    return count_instructions(program.name, executable, arguments, file_digest(WORKLOADS / program.workload))
+
+
+def count_instructions(name: str, executable: Path, arguments: Command, workload_digest: str = "") -> int:
     """Count with valgrind, once for any given executable and workload."""
     valgrind = system_tool("valgrind")
-    command = workload_command(program, "./program")
+    command = ["./program", *arguments]
 
     def count(output: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
@@ -38,11 +43,11 @@ def instructions_executed(program: Program, executable: Path) -> int:
             run([valgrind, *options, *command], directory=Path(scratch), environment={})
             summary = re.search(rb"^summary: (\d+)", Path(scratch, "counts").read_bytes(), re.MULTILINE)
         if summary is None:
-            raise BenchError(f"valgrind wrote no instruction count for {program.name}")
+            raise BenchError(f"valgrind wrote no instruction count for {name}")
         output.write_bytes(summary[1])
 
-    inputs = [version_of(valgrind), file_digest(executable), file_digest(WORKLOADS / program.workload), *command]
-    return int(stored(f"{program.name}.instructions", inputs, count).read_text())
+    inputs = [version_of(valgrind), file_digest(executable), workload_digest, *command]
+    return int(stored(f"{name}.instructions", inputs, count).read_text())
 
 
 def _driver(program: Program) -> list[Path]:

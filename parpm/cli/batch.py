@@ -1,12 +1,11 @@
 """The units of one `parpm compile`, and what becomes of each: its files and its messages."""
 
 import argparse
-import json
 import sys
 import threading
 
-from parpm.cli.stats_table import format_stats
 from parpm.cli.units import Unit
+from parpm.driver.stats_table import format_stats, write_reports
 from parpm.options import Options
 from parpm.results import Progress, Result
 from parpm.support.diagnostics import Diagnostic, show_diagnostics, show_failure
@@ -73,12 +72,7 @@ class Batch:
 
     def _write(self, unit: Unit, result: Result) -> None:
         write_output_file(unit.output, result.output)
-        for path, report, indent in (
-            (self._arguments.stats_json, result.stats, 2),
-            (self._arguments.trace, result.trace, None),
-        ):
-            if path:
-                write_output_file(path, json.dumps(report, indent=indent).encode() + b"\n")
+        write_reports(result, self._arguments.stats_json, self._arguments.trace)
 
     def _report(self, unit: Unit) -> None:
         outcome, name = self._outcomes[unit], unit.paths[0]

@@ -1,17 +1,18 @@
-"""The entry points of the installed commands. A small file reaches its compiler before the command line is imported."""
+"""The entry points of the installed commands. Small work reaches its tool before the command line is imported."""
 
 import sys
 
-from parpm.frontends.cc.plain import run_plain
-from parpm.frontends.cc.settings import load_settings
-from parpm.frontends.cc.triage import reason_to_skip
+from parpm.cli.tool_words import is_for_another_tool
+from parpm.frontends.cc import triage as compiles
+from parpm.frontends.ld import triage as links
+from parpm.frontends.plain import run_plain
+from parpm.frontends.settings import load_settings
 
 
 def main() -> None:
     """`parpm`."""
-    if sys.argv[1:2] == ["cc"] and sys.argv[2:3] and not sys.argv[2].startswith("-"):
-        _hand_over_small_work(sys.argv[2:])
-
+    if is_for_another_tool(sys.argv[1:]):
+        _hand_over_small_work(sys.argv[1], sys.argv[2:])
     from parpm.cli import main as command_line
 
     command_line.main()
@@ -23,11 +24,22 @@ def launcher() -> None:
     main()
 
 
-def _hand_over_small_work(command: list[str]) -> None:
+def linker() -> None:
+    """`ld.parpm`, which `-fuse-ld=parpm` runs."""
+    sys.argv.insert(1, "ld")
+    main()
+
+
+def _hand_over_small_work(tool: str, words: list[str]) -> None:
     try:
-        if reason := reason_to_skip(command, load_settings()):
-            run_plain(command, reason)
+        settings = load_settings()
+        if tool == "cc" and (reason := compiles.reason_to_skip(words, settings)):
+            run_plain(words, reason)
+        if tool == "ld" and (reason := links.reason_to_skip(words, settings)):
+            from parpm.frontends.ld.lld import find_lld
+
+            run_plain([find_lld(settings), *words], reason, "linker")
     except KeyboardInterrupt:
         sys.exit(130)
-    except Exception:  # `parpm cc` repeats these steps, and reports their failure.
+    except Exception:  # The command repeats these steps, and reports their failure.
         return

@@ -13,6 +13,7 @@ from types import SimpleNamespace
 from typing import NoReturn
 
 from parpm.cli.streams import prepare_streams
+from parpm.cli.tool_words import is_for_another_tool
 from parpm.support.diagnostics import show_failure
 from parpm.support.errors import ParpmError
 from parpm.version import __version__
@@ -23,6 +24,7 @@ from parpm_workers.job import PoolError
 COMMANDS = {
     "compile": "optimise LLVM IR on every core and write one object",
     "cc": "run a C or C++ compiler, with parpm optimising its large files",
+    "ld": "link with lld, with parpm doing its full LTO",
     "plan": "show the stages and barriers of a pipeline",
     "passes": "list and describe passes",
     "replay": "run a reproducer of a failed pass",
@@ -99,9 +101,9 @@ def _run(words: list[str]) -> int:
         argcomplete.autocomplete(build_parser(os.environ.get("COMP_LINE", "").split()[1:]))
         print(argcomplete.shell_integration.shellcode(["parpm"], shell=words[1]))
         return 0
-    if words[:1] == ["cc"] and words[1:2] and not words[1].startswith("-"):
-        # The rest belongs to the compiler, and argparse would drop a `--` from it.
-        return int(importlib.import_module("parpm.cli.cc_command").run(SimpleNamespace(command=words[1:])))
+    if is_for_another_tool(words):
+        # argparse would drop a `--` from the rest.
+        return int(importlib.import_module(f"parpm.cli.{words[0]}_command").run(SimpleNamespace(command=words[1:])))
     arguments = build_parser(words[:1]).parse_args(words)
     return int(arguments.run(arguments))
 

@@ -7,6 +7,7 @@ from parpm.cli.option_flags import add_option_flags, options_from
 from parpm.llvm.capi import llvm, take_message
 from parpm.passes.planner import make_plan
 from parpm.passes.python.loading import load_here
+from parpm.plan.departures import Traits
 from parpm.plan.description import as_text, departures_as_text, describe
 from parpm.support.diagnostics import Diagnostic, show_diagnostics
 
@@ -22,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     options = options_from(arguments)
     triple = options.triple or take_message(llvm.GetDefaultTargetTriple()).decode()
-    plan = make_plan(options, triple, False, load_here(options.plugins))
+    plan = make_plan(options, Traits(triple), load_here(options.plugins))
     show_diagnostics(Diagnostic("note", note) for note in plan.notes)
     description = describe(plan.steps, plan.arguments, plan.registry)
     if arguments.arguments:

@@ -8,7 +8,7 @@ from parpm.llvm.tools import run_tool
 from parpm.passes.opt import OptRun, run_opt
 from parpm.plan import standard
 from parpm.plan.declarations import Point
-from parpm.plan.departures import Scope, Situation, depart
+from parpm.plan.departures import Scope, Situation, Traits, depart
 from parpm.plan.nesting import ADAPTORS
 from parpm.plan.ordering import order
 from parpm.plan.registry import Registry
@@ -23,8 +23,12 @@ _MARKERS = {
     Point.OPTIMISER_START: ("optimizer-early", "invalidate<no-op-module>"),
     Point.VECTORISER_START: ("vectorizer-start", "no-op-function"),
     Point.OPTIMISER_LAST: ("optimizer-last", "function(require<no-op-function>)"),
+    Point.LINK_TIME: ("full-link-time-optimization-early", "function(invalidate<no-op-function>)"),
 }
-_MARKER_FLAGS = tuple(f"-passes-ep-{name}={marker}" for name, marker in _MARKERS.values())
+_MARKER_FLAGS = (
+    *(f"-passes-ep-{name}={marker}" for name, marker in _MARKERS.values()),
+    f"-passes-ep-full-link-time-optimization-last={_MARKERS[Point.OPTIMISER_LAST][1]}",
+)
 _POINTS = {parse(marker)[0]: point for point, (_, marker) in _MARKERS.items()}
 # Building one of these calls the native plugins' callbacks.
 _BUILT_PIPELINES = ("default", "thinlto-pre-link", "thinlto", "lto-pre-link", "lto", "fatlto-pre-link")
@@ -49,14 +53,14 @@ def llvm_passes() -> dict[str, dict[str, str]]:
 
 
 class LlvmCatalogue:
-    def __init__(self, triple: str, has_debug_info: bool, libraries: Sequence[str], registry: Registry) -> None:
-        self._triple, self._has_debug_info, self._registry = triple, has_debug_info, registry
+    def __init__(self, traits: Traits, libraries: Sequence[str], registry: Registry) -> None:
+        self._triple, self._traits, self._registry = traits.triple, traits, registry
         self._libraries = tuple(libraries)
         self._inside: dict[str, list[str]] = {}
         self.load_order = list(range(len(libraries)))
         self.notes: list[str] = []
         for library in libraries:
-            if (run := _print("no-op-module", triple, (library,))).status:
+            if (run := _print("no-op-module", self._triple, (library,))).status:
                 raise ParpmError(f"cannot load the plugin {library}: {run.failure}")
 
     def names(self) -> Collection[str]:
@@ -93,18 +97,34 @@ class LlvmCatalogue:
         if elements and (run := _print(show(elements), self._triple, self._libraries)).status:
             raise ParpmError(f"LLVM refuses the pipeline: {run.failure}")
 
-    def standard(self, level: str) -> list[Element]:
-        elements = self._expanded(level, self._libraries)
+    def standard(self, pipeline: Element) -> list[Element]:
+        if pipeline.name == "lto" and self._traits.tests_types:
+            return _link_in_one_piece(pipeline)
+        elements = self._expanded(pipeline, self._libraries)
         added = [leaf.head for leaf in leaves(elements) if self.is_native(leaf)]
         if unnamed := [head for head in added if not self._accepts(head)]:
-            return self._in_one_piece(level, unnamed[0])
+            return self._in_one_piece(pipeline, unnamed[0])
         elements = self._with_points(elements)
+        if pipeline.name == "lto":
+            return self._at_link_time(pipeline, elements)
         for name in standard.unknown_after_inliner([element for element in elements if not self.is_native(element)]):
             self.notes.append(f"the shards merge for {name}: parpm does not know whether it is sound on a shard")
-        return depart(Scope.STANDARD, elements, Situation(level, self._has_debug_info, self.is_native))
+        return depart(Scope.STANDARD, elements, self._situation(pipeline))
 
-    def _expanded(self, level: str, libraries: tuple[str, ...]) -> list[Element]:
-        run = _print(f"default<O{level}>", self._triple, libraries, _MARKER_FLAGS)
+    def _at_link_time(self, pipeline: Element, elements: list[Element]) -> list[Element]:
+        here = {leaf.name for leaf in leaves(elements)} | self._registry.attached
+        for name in self._native_names(Element(f"default<{pipeline.parameters}>"), self._libraries):
+            if name not in here:
+                self.notes.append(f"{name} does not run: its plugin adds it to compiles. Give clang -fpass-plugin")
+        for name in standard.unknown_at_link_time([element for element in elements if not self.is_native(element)]):
+            self.notes.append(f"the shards merge for {name}: parpm does not know whether it is sound on a shard")
+        return depart(Scope.LINK, standard.with_every_point(elements), self._situation(pipeline))
+
+    def _situation(self, pipeline: Element) -> Situation:
+        return Situation(pipeline.parameters[1], self._traits, self.is_native)
+
+    def _expanded(self, pipeline: Element, libraries: tuple[str, ...]) -> list[Element]:
+        run = _print(pipeline.head, self._triple, libraries, _MARKER_FLAGS)
         if run.status:
             raise ParpmError(f"LLVM cannot build its standard pipeline: {run.failure}")
         names = {self.printed_name(name) or d.cxx_class: name for name, d in self._registry.native.items()}
@@ -122,7 +142,7 @@ class LlvmCatalogue:
         marked: list[Element] = []
         for element in elements:
             if point := _POINTS.get(element):
-                marked.append(Element(f"{standard.POINT}<{point.value}>"))
+                marked.append(standard.point(point))
             elif marked and marked[-1].name == standard.POINT and all(map(self.is_native, leaves([element]))):
                 marked[-1] = Element(marked[-1].head, (*(marked[-1].children or ()), *_one_by_one(element)))
             elif element.children:
@@ -131,22 +151,24 @@ class LlvmCatalogue:
                 marked.append(element)
         return marked
 
-    def _in_one_piece(self, level: str, unnamed: str) -> list[Element]:
+    def _in_one_piece(self, whole: Element, unnamed: str) -> list[Element]:
         """Only building the standard pipeline creates a pass without a name, so `opt` must build and run all of it."""
-        whole = Element(f"default<O{level}>")
-        added = [self._native_names(level, (library,)) for library in self._libraries]
+        added = [self._native_names(whole, (library,)) for library in self._libraries]
         self.load_order = order(added, self._registry.described)
         libraries = tuple(self._libraries[index] for index in self.load_order)
-        self._inside[whole.head] = [leaf.name for leaf in leaves(self._expanded(level, libraries))]
+        self._inside[whole.head] = [leaf.name for leaf in leaves(self._expanded(whole, libraries))]
         self.notes.append(
             f"running {whole.head} on one core: a native plugin adds {unnamed}, which parpm cannot name in pipeline "
             "text. Register a name for it, and give that name to a NativePass in a Python file beside the plugin"
         )
-        first, last = (Element(f"{standard.POINT}<{p.value}>") for p in (Point.EARLIEST, Point.OPTIMISER_LAST))
-        return depart(Scope.STANDARD, [first, whole, last], Situation(level, self._has_debug_info, self.is_native))
+        if whole.name == "lto":
+            return _link_in_one_piece(whole)
+        elements = [standard.point(Point.EARLIEST), whole, standard.point(Point.OPTIMISER_LAST)]
+        return depart(Scope.STANDARD, elements, self._situation(whole))
 
-    def _native_names(self, level: str, libraries: tuple[str, ...]) -> list[str]:
-        return [leaf.name for leaf in leaves(self._expanded(level, libraries)) if self.is_native(leaf)]
+    def _native_names(self, pipeline: Element, libraries: tuple[str, ...]) -> list[str]:
+        elements = self._expanded(pipeline, libraries) if libraries else ()
+        return [leaf.name for leaf in leaves(elements) if self.is_native(leaf)]
 
     def _accepts(self, text: str) -> bool:
         return self._printed(text) is not None
@@ -154,6 +176,10 @@ class LlvmCatalogue:
     def _printed(self, text: str) -> list[Element] | None:
         run = _print(text, self._triple, self._libraries)
         return None if run.status else _parse_printed(run)
+
+
+def _link_in_one_piece(whole: Element) -> list[Element]:
+    return standard.with_every_point([standard.point(Point.LINK_TIME), whole, standard.point(Point.OPTIMISER_LAST)])
 
 
 def _llvm_levels(element: Element) -> Collection[str]:

@@ -7,10 +7,11 @@ from parpm.llvm.target import can_link_shards
 from parpm.options import Options
 from parpm.passes.catalogue import LlvmCatalogue
 from parpm.passes.run_state import LoadedPlugins
-from parpm.plan.departures import Scope, Situation, depart
+from parpm.plan.departures import Scope, Situation, Traits, depart
+from parpm.plan.nesting import SHARD
 from parpm.plan.registry import Registry
 from parpm.plan.resolve import fill_standard, resolve
-from parpm.plan.standard import INLINER_FLAGS, THRESHOLDS, is_inliner, unknown_in_inliner
+from parpm.plan.standard import INLINER_FLAGS, STANDARD_PIPELINES, THRESHOLDS, is_standard, unknown_in_inliner
 from parpm.plan.steps import Step, cut
 from parpm.plan.suggestions import suggestion
 from parpm.plan.syntax import MAX_PIPELINE_LENGTH, Element, leaves, parse, show
@@ -28,21 +29,19 @@ class Plan(NamedTuple):
     registry: Registry
 
 
-def make_plan(
-    options: Options, triple: str, has_debug_info: bool, plugins: LoadedPlugins | None, *, from_bitcode: bool = True
-) -> Plan:
+def make_plan(options: Options, module: Traits, plugins: LoadedPlugins | None, *, from_bitcode: bool = True) -> Plan:
     registry = plugins.registry if plugins else Registry()
-    catalogue = LlvmCatalogue(triple, has_debug_info, plugins.native if plugins else (), registry)
+    catalogue = LlvmCatalogue(module, plugins.native if plugins else (), registry)
     notes: list[str] = []
-    if options.passes is None and plugins is None:
+    text = f"default<O{options.level}>" if options.passes is None else options.passes
+    if is_plain := text in STANDARD_PIPELINES and plugins is None:
         # Nothing to look up or to check, which spares a small compile two runs of `opt`.
-        elements = fill_standard(options.level, catalogue)
+        elements = fill_standard(text, catalogue)
     else:
-        text = f"default<O{options.level}>" if options.passes is None else options.passes
         _check_length(text)
         elements, notes = resolve(text, registry, catalogue)
     passes = [element for element in elements if element.name != THRESHOLDS]
-    splits = options.emit == "obj" and not options.exact and can_link_shards(triple)
+    splits = options.emit == "obj" and not options.exact and can_link_shards(module.triple)
     passes = depart(Scope.PIPELINE, passes, Situation(splits_plain_object=splits and not (plugins and plugins.native)))
     for name in () if options.exact else (name for element in passes for name in unknown_in_inliner(element)):
         notes.append(f"the inliner runs on one core: parpm does not know whether {name} is sound inside it on a shard")
@@ -57,12 +56,15 @@ def make_plan(
     for segment in segments:
         if segment.get("runner") == "native":
             segment["libraries"] = catalogue.load_order
-    if options.passes is not None or plugins:
+    if not is_plain:
         _check_length(show(elements))
         catalogue.check([e for segment in segments if "slots" not in segment for e in parse(segment["text"])])
     _check_printed_names(options, passes)
     flags = _inliner_flags(elements, notes)
-    if any(step["kind"] == "stage" and step["segments"] for step in steps) and not any(map(is_inliner, passes)):
+    if any(element.name == SHARD for element in passes):
+        # Only a link's pipeline has that adaptor, and its text cannot say that a profile's names are a link's.
+        flags = [*flags, "-icp-lto"]
+    if any(step["kind"] == "stage" and step["segments"] for step in steps) and not any(map(is_standard, passes)):
         # Such a pipeline can give just what `opt` gives, if a shard's text keeps the orders that passes depend on.
         flags = [*flags, KEEP_USE_ORDER]
         for segment in segments if options.keeps_names else ():

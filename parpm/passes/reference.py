@@ -9,6 +9,7 @@ from parpm.passes.analyses import SHIPPED
 from parpm.passes.catalogue import LlvmCatalogue, llvm_passes
 from parpm.passes.python.loading import Plugins
 from parpm.plan.declarations import AnalysisClass, Pass, has_hook
+from parpm.plan.departures import Traits
 from parpm.plan.ordering import demands
 from parpm.plan.pass_options import REQUIRED, options_of, value_text
 from parpm.plan.pipelines import Item, Pipeline
@@ -38,7 +39,7 @@ def entries(plugins: Plugins | None, wanted: str | None) -> list[Entry]:
             found += [Entry(name, f"LLVM {level} pass", "", [("parameters", text)]) for level, text in levels.items()]
     if plugins and plugins.native and wanted and all(entry.name != wanted for entry in found):
         triple = take_message(llvm.GetDefaultTargetTriple()).decode()
-        levels_found = LlvmCatalogue(triple, False, plugins.native, plugins.registry).levels_of(Element(wanted))
+        levels_found = LlvmCatalogue(Traits(triple), plugins.native, plugins.registry).levels_of(Element(wanted))
         found += [Entry(wanted, f"native {level} pass", "", []) for level in levels_found]
     return found
 

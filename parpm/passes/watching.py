@@ -10,6 +10,7 @@ from parpm.llvm.symbols import skipped_by_passes
 from parpm.passes.catalogue import LlvmCatalogue
 from parpm.passes.native_passes import run_in_opt
 from parpm.passes.run_state import RunState
+from parpm.plan.departures import Traits
 from parpm.plan.nesting import ADAPTORS
 from parpm.plan.registry import Registry
 from parpm.plan.steps import Segment
@@ -84,7 +85,7 @@ class _Copy:
         if self.segment.get("runner") != "native" or not self.state.plugins:
             return printed
         # `opt` can pick out only the passes whose classes it has names for, which a plugin seldom gives it.
-        catalogue = LlvmCatalogue(self.state.module.target["triple"], False, self.state.plugins.native, Registry())
+        catalogue = LlvmCatalogue(Traits(self.state.module.target["triple"]), self.state.plugins.native, Registry())
         for side, leaf in chosen:
             cxx_class = catalogue.printed_name(leaf.head) if catalogue.is_native(leaf) else None
             if cxx_class and Element(cxx_class).name != leaf.name:

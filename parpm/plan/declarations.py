@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, NoReturn, TypeVar
 class Point(Enum):
     """The places in a standard pipeline to which a pass can attach, in running order."""
 
+    LINK_TIME = "link-time"
     EARLIEST = "earliest"
     BEFORE_INLINER = "before-inliner"
     OPTIMISER_START = "optimiser-start"

@@ -4,8 +4,17 @@ from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import NamedTuple
 
-from parpm.plan.nesting import SERIAL
-from parpm.plan.standard import BEFORE_INLINER, INLINER_FLAGS, THRESHOLDS, is_inliner
+from parpm.plan.nesting import SERIAL, SHARD
+from parpm.plan.standard import (
+    BEFORE_INLINER,
+    INLINER_FLAGS,
+    POINT,
+    THRESHOLDS,
+    is_inliner,
+    is_standard,
+    suits_shards,
+    whole_program_length,
+)
 from parpm.plan.syntax import Element, leaves, parse
 
 Passes = list[Element]
@@ -13,14 +22,24 @@ Passes = list[Element]
 
 class Scope(Enum):
     STANDARD = "in default<On>"
+    LINK = "in lto<On>"
     PIPELINE = "in any pipeline"
     SEGMENT = "after a barrier"
     SHARD = "on a shard"
 
 
+class Traits(NamedTuple):
+    """What a plan depends on in its module."""
+
+    triple: str = ""
+    has_debug_info: bool = False
+    tests_types: bool = False
+    """As for CFI and whole-program vtables. A link's passes for those lose their settings when they are printed."""
+
+
 class Situation(NamedTuple):
     level: str = ""
-    has_debug_info: bool = False
+    module: Traits = Traits()
     is_native: Callable[[Element], bool] = lambda _: False
     splits_plain_object: bool = False
     """An object is made from shards, and no native plugin is loaded."""
@@ -34,12 +53,12 @@ def _keep_early_passes_serial(passes: Passes, where: Situation) -> Passes:
         passes[early - 1].name == "function" or passes[early - 1].head in BEFORE_INLINER
     ):
         early -= 1
-    return [
-        Element(SERIAL, (element,))
-        if index < early and element.name == "function" and not all(map(where.is_native, leaves([element])))
-        else element
-        for index, element in enumerate(passes)
-    ]
+    return [*(_kept_serial(element, where) for element in passes[:early]), *passes[early:]]
+
+
+def _kept_serial(element: Element, where: Situation) -> Element:
+    fans_out = element.name == "function" and not element.contains(POINT)
+    return Element(SERIAL, (element,)) if fans_out and not all(map(where.is_native, leaves([element]))) else element
 
 
 def _add_slp_vectoriser(passes: Passes, where: Situation) -> Passes:
@@ -53,15 +72,39 @@ def _add_slp_vectoriser(passes: Passes, where: Situation) -> Passes:
 
 
 def _track_assignments(passes: Passes, where: Situation) -> Passes:
-    return parse("function(declare-to-assign)") + passes if where.has_debug_info and where.level != "0" else passes
+    return (
+        parse("function(declare-to-assign)") + passes if where.module.has_debug_info and where.level != "0" else passes
+    )
 
 
 def _state_thresholds(passes: Passes, where: Situation) -> Passes:
     return [Element(f"{THRESHOLDS}<O{where.level}>"), *passes] if f"O{where.level}" in INLINER_FLAGS else passes
 
 
+def _fan_out_link(passes: Passes, where: Situation) -> Passes:
+    def on_shards(element: Element) -> Element:
+        # The printed pipeline loses this parameter.
+        element = Element("cg-profile<in-lto-post-link>") if element.head == "cg-profile" else element
+        return Element(SHARD, (element,)) if element.name != "function" and suits_shards(element) else element
+
+    length = whole_program_length(passes)
+    return [*(_kept_serial(element, where) for element in passes[:length]), *map(on_shards, passes[length:])]
+
+
+def _combine_after_inliner(passes: Passes, where: Situation) -> Passes:
+    combine = Element("aggressive-instcombine")
+    kept = [
+        e for e in passes if e.name != SERIAL or [leaf.name for leaf in leaves([e])] != ["instcombine", combine.name]
+    ]
+    at = whole_program_length(kept)
+    if not where.splits_plain_object or kept == passes or not any(element.name == SHARD for element in kept[at:]):
+        return passes
+    first, *rest = kept[at].children or (combine,)
+    return [*kept[:at], Element(kept[at].head, (first, combine, *rest)), *kept[at + 1 :]]
+
+
 def _skip_called_values(passes: Passes, where: Situation) -> Passes:
-    skips = where.splits_plain_object and any(map(is_inliner, passes))
+    skips = where.splits_plain_object and any(map(is_standard, passes))
     return [element for element in passes if not (skips and element.name == "called-value-propagation")]
 
 
@@ -115,8 +158,14 @@ DEPARTURES = (
               "clang tracks assignments whenever it optimises"),
     Departure(Scope.STANDARD, _state_thresholds, f"{THRESHOLDS} sets the inliner's flags at -O3, -Os and -Oz",
               "pipeline text says only `inline`"),
+    Departure(Scope.LINK, _fan_out_link, "what follows the inliner's clean-up runs on shards",
+              "those passes need only a function and what is known of its callees"),
+    Departure(Scope.LINK, _state_thresholds, f"{THRESHOLDS} sets the inliner's flags at -O3",
+              "pipeline text says only `inline`"),
     Departure(Scope.PIPELINE, _skip_called_values, "called-value-propagation is left out of a split object",
               "it takes a tenth of the first barrier to attach !callees, which no pass needs for these targets"),
+    Departure(Scope.PIPELINE, _combine_after_inliner, "a split link runs instcombine only after its inliner",
+              "the run before it is a quarter of the barrier, on code that each file's compile has combined"),
     Departure(Scope.SEGMENT, _restore_globals_aa, "globals-aa is required again",
               "analyses end with a barrier, and the standard passes after it rely on this one"),
     Departure(Scope.SHARD, _skip_imports, "the inliner skips imported functions",

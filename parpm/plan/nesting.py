@@ -9,11 +9,14 @@ from parpm.support.errors import ParpmError
 LEVELS = ("module", "cgscc", "function", "loop")
 SERIAL = "serial"
 """parpm's own adaptor: LLVM's passes inside it stay in a barrier."""
+SHARD = "shard"
+"""Its counterpart: the module and call-graph passes inside it run on each shard."""
 
 # Each adaptor: the levels at which it may stand, and the level of what it holds.
 ADAPTORS = {
     "module": (("module",), "module"),
     SERIAL: (("module",), "module"),
+    SHARD: (("module",), "module"),
     "coro-cond": (("module",), "module"),
     "cgscc": (("module", "cgscc"), "cgscc"),
     "devirt": (("cgscc",), "cgscc"),
@@ -22,7 +25,7 @@ ADAPTORS = {
     "loop-mssa": (("function",), "loop"),
 }
 _NEED_MEMORY_SSA = ("licm", "lnicm")
-_SPLITTABLE = ("module", SERIAL, "function", "loop", "loop-mssa")
+_SPLITTABLE = ("module", SERIAL, SHARD, "function", "loop", "loop-mssa")
 
 LevelsOf = Callable[[Element], Collection[str]]
 """The levels at which a pass of this name exists."""

@@ -9,10 +9,12 @@ from parpm.plan.ordering import check_order, order
 from parpm.plan.pass_options import from_element, to_element
 from parpm.plan.pipelines import Item, Pipeline
 from parpm.plan.registry import Registry
-from parpm.plan.standard import LEVELS, POINT, THRESHOLDS
+from parpm.plan.standard import POINT, STANDARD_PIPELINES, THRESHOLDS
 from parpm.plan.suggestions import suggestion
 from parpm.plan.syntax import MAX_PIPELINE_LENGTH, Element, leaves, parse, rewrite
 from parpm.support.errors import ParpmError
+
+_LINK_TIME = Point.LINK_TIME.value
 
 
 class Catalogue(Protocol):
@@ -24,8 +26,8 @@ class Catalogue(Protocol):
     def levels_of(self, element: Element) -> Collection[str]:
         """The levels at which the pass exists: none if it is unknown."""
 
-    def standard(self, level: str) -> list[Element]:
-        """A standard pipeline. Each `point<NAME>` in it holds the native passes that were added there."""
+    def standard(self, pipeline: Element) -> list[Element]:
+        """The passes of a standard pipeline. Each `point<NAME>` holds the native passes that were added there."""
 
     def names_inside(self, element: Element) -> list[str]:
         """The passes that run for this one: itself, unless it is a standard pipeline left in one piece."""
@@ -41,9 +43,9 @@ def resolve(text: str, registry: Registry, catalogue: Catalogue) -> Resolved:
     return _Resolution(registry, catalogue).run(text)
 
 
-def fill_standard(level: str, catalogue: Catalogue) -> list[Element]:
-    """What `resolve` gives for `default<On>` without plugins, less the checks, which it is sure to pass."""
-    return _Resolution(Registry(), catalogue).expand_name(Element(f"default<O{level}>"))
+def fill_standard(pipeline: str, catalogue: Catalogue) -> list[Element]:
+    """What `resolve` gives for a standard pipeline without plugins, less the checks, which it is sure to pass."""
+    return _Resolution(Registry(), catalogue).expand_name(Element(pipeline))
 
 
 class _Resolution:
@@ -66,8 +68,12 @@ class _Resolution:
         check_order(
             [name for leaf in leaves(elements) for name in self.catalogue.names_inside(leaf)], registry.described
         )
-        idle = sorted(name for name in registry.attached - self.placed if not self.points)
-        notes = [f"{name} does not run: it attaches to default<On>, which the pipeline lacks" for name in idle]
+        notes = [
+            f"{name} does not run: it attaches to {'lto' if point == _LINK_TIME else 'default'}<On>, "
+            "which the pipeline lacks"
+            for name in sorted(registry.attached - self.placed)
+            if (point := self._point_of(name)) not in self.points and (point == _LINK_TIME or not self.points)
+        ]
         return Resolved(elements, notes)
 
     def _note_placed(self, item: Item, inside: Sequence[Pipeline]) -> None:
@@ -106,11 +112,11 @@ class _Resolution:
             return self._expand(self.registry.pipelines[element.head])
         if pass_class := self.registry.passes.get(element.name):
             return [to_element(from_element(pass_class, element))]
-        if element.name != "default":
+        if element.head not in STANDARD_PIPELINES:
+            if element.name == "default":
+                raise ParpmError(f"{element.head} is no standard pipeline: choose default<O0> to <O3>, <Os> or <Oz>")
             return [element]
-        if element.head not in (f"default<O{level}>" for level in LEVELS):
-            raise ParpmError(f"{element.head} is no standard pipeline: choose default<O0> to <O3>, <Os> or <Oz>")
-        standard = self.catalogue.standard(element.parameters[1])
+        standard = self.catalogue.standard(element)
         # Now, since a short text can expand to millions of passes. Each takes at least four bytes.
         self.standard_passes += sum(1 for _ in leaves(standard))
         if 4 * self.standard_passes > MAX_PIPELINE_LENGTH:
@@ -119,7 +125,7 @@ class _Resolution:
         waiting = {name: self._point_of(name) for name in sorted(self.registry.attached - self.placed - present)}
         elements = self._fill_points(standard, waiting)
         for name, point in waiting.items():
-            if point not in self.points:
+            if point not in self.points and point != _LINK_TIME:
                 raise ParpmError(
                     f"{name} cannot attach at {point}: a native plugin adds a pass that has no name in pipeline "
                     f"text, so {element.head} runs in one piece. Register a name for that pass"

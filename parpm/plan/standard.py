@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
+from parpm.plan.declarations import Point
+from parpm.plan.nesting import SHARD
 from parpm.plan.syntax import Element, leaves
 
 LEVELS = ("0", "1", "2", "3", "s", "z")
+LINK_LEVELS = ("0", "1", "2", "3")
+STANDARD_PIPELINES = frozenset({*(f"default<O{n}>" for n in LEVELS), *(f"lto<O{n}>" for n in LINK_LEVELS)})
 POINT = "point"
 THRESHOLDS = "inline-thresholds"
 
@@ -34,13 +38,57 @@ LATE_IPA = frozenset(
 )
 BEFORE_CODEGEN = frozenset({"alloc-token", "globaldce", "constmerge", "cg-profile", "rel-lookup-table-converter"})
 
+# The second finds nothing to do in a module that can be split.
+AT_LINK_TIME = frozenset({"require<globals-aa>", "lowertypetests"})
+_INSIDE_SHARD_CGSCC = ("function-attrs", "openmp-opt-cgscc")
+
 # Function passes that are not sound on a shard, because they set a flag of the module.
 WHOLE_MODULE = ("declare-to-assign",)
+
+
+def point(place: Point) -> Element:
+    return Element(f"{POINT}<{place.value}>")
+
+
+def with_every_point(link: Sequence[Element]) -> list[Element]:
+    """A link's pipeline with the points that LLVM gives only a compile's, since those compiles never reach parpm."""
+    inliner = _first_with("inline", link) or 1
+    main = 1 + (_first_with(POINT, link[1:]) or 0)
+    vectoriser = [Element("function", (point(Point.VECTORISER_START),))] if link[main].name == POINT else []
+    return [
+        *(link[0], point(Point.EARLIEST), *link[1:inliner], point(Point.BEFORE_INLINER)),
+        *(*link[inliner:main], point(Point.OPTIMISER_START), *vectoriser, *link[main:]),
+    ]
+
+
+def whole_program_length(link: Sequence[Element]) -> int:
+    """How many elements of a link's pipeline precede the first function passes after its inliner."""
+    after_inliner = range(_first_with("inline", link) or len(link), len(link))
+    return next((index for index in after_inliner if link[index].name == "function"), len(link))
+
+
+def unknown_at_link_time(link: Sequence[Element]) -> list[str]:
+    rest = link[whole_program_length(link) :]
+    return [element.name for element in rest if element.name != POINT and not suits_shards(element)]
 
 
 def is_inliner(element: Element) -> bool:
     """Whether this is the standard `cgscc(...)`, which knows how to leave finished functions alone."""
     return _inside_standard_inliner(element) is not None and not unknown_in_inliner(element)
+
+
+def is_standard(element: Element) -> bool:
+    """Whether it shows that a pipeline is one of LLVM's own."""
+    return is_inliner(element) or element.name == SHARD
+
+
+def suits_shards(element: Element) -> bool:
+    """Whether it may stand inside `shard(...)`."""
+    if element.name == "cgscc":
+        return all(child.name in _INSIDE_SHARD_CGSCC for child in element.children or ())
+    if element.name == "function":
+        return not any(map(element.contains, WHOLE_MODULE))
+    return not {element.name, element.head}.isdisjoint(LATE_IPA | BEFORE_CODEGEN | AT_LINK_TIME)
 
 
 def inliner_length(elements: Sequence[Element]) -> int:
@@ -60,6 +108,10 @@ def unknown_after_inliner(elements: Sequence[Element]) -> list[str]:
     first = next((index for index, element in enumerate(elements) if is_inliner(element)), len(elements))
     known = {"function", POINT, *LATE_IPA, *BEFORE_CODEGEN}
     return [element.name for element in elements[first + 1 :] if element.name not in known]
+
+
+def _first_with(name: str, elements: Sequence[Element]) -> int | None:
+    return next((index for index, element in enumerate(elements) if element.contains(name)), None)
 
 
 def _inside_standard_inliner(element: Element) -> list[Element] | None:

@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from parpm.plan.declarations import Pass, has_hook
 from parpm.plan.departures import Scope, Situation, depart
-from parpm.plan.nesting import SERIAL
-from parpm.plan.standard import BEFORE_CODEGEN, LATE_IPA, WHOLE_MODULE, inliner_length, is_inliner
+from parpm.plan.nesting import SERIAL, SHARD
+from parpm.plan.standard import BEFORE_CODEGEN, LATE_IPA, WHOLE_MODULE, inliner_length, is_inliner, suits_shards
 from parpm.plan.syntax import Element, leaves, show
+from parpm.support.errors import ParpmError
 
 Kind = Literal["barrier", "stage", "inliner", "late"]
 RunnerKind = Literal["llvm", "native", "module", "function", "initialise", "finalise"]
@@ -111,13 +112,21 @@ class _Cutter:
 
     def _add_llvm(self, element: Element) -> None:
         current = self.drafts[-1]
-        if element == _REMARKS or (current.kind == "late" and element.head in BEFORE_CODEGEN and not self.finalisers):
+        if element.name == SHARD:
+            self._add_to_shards(element.children or ())
+        elif element == _REMARKS or (current.kind == "late" and element.head in BEFORE_CODEGEN and not self.finalisers):
             current.entries.append(self._entry(element))
         elif _fans_out(element):
             self._stage().entries.append(self._entry(element))
         else:
             inside = element.children or () if element.name == SERIAL else [element]
             self._barrier().entries.extend(map(self._entry, inside))
+
+    def _add_to_shards(self, elements: Sequence[Element]) -> None:
+        for element in elements:
+            if not suits_shards(element):
+                raise ParpmError(f"{element.head} cannot stand in {SHARD}(...): it is not known to be sound on a shard")
+        self._stage().entries.extend(map(self._entry, elements))
 
     def _add_python(self, element: Element, pass_class: type[Pass], slot: str) -> None:
         if pass_class.kind == "module":

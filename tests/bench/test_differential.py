@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import parpm
-from bench.cases import choose_case
+from bench.cases import as_link, choose_case
 from bench.commands import llvm_tool, run
 from bench.differential import Verdict, all_agree, check_case, check_cases, print_verdicts, strict_compiler
 
@@ -30,6 +30,11 @@ def test_generated_programs_really_split(compiler, tmp_path, generator):
     verdict = check_case(case, compiler, [], tmp_path)
     assert verdict.split
     assert verdict.problems == []
+
+
+def test_links_agree_with_llds_and_really_split(tmp_path):
+    verdicts = check_cases([as_link(choose_case(seed)) for seed in range(12)], [], 1, tmp_path)
+    assert all_agree(verdicts) and sum(verdict.split for verdict in verdicts) > 6
 
 
 def test_a_miscompile_is_reported_and_kept(tmp_path, monkeypatch):

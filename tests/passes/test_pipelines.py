@@ -8,6 +8,7 @@ from bench.pass_checks import function_bodies
 from parpm.options import Options
 from parpm.passes.planner import make_plan
 from parpm.passes.python.loading import load_here
+from parpm.plan.departures import Traits
 from parpm.support.errors import ParpmError
 
 PLUGIN = """
@@ -29,7 +30,7 @@ class Spin(LoopPass):
 
 def plan(*plugins, **settings):
     options = Options(plugins=plugins, **settings)
-    return make_plan(options, "x86_64-pc-linux-gnu", False, load_here(options.plugins))
+    return make_plan(options, Traits("x86_64-pc-linux-gnu"), load_here(options.plugins))
 
 
 def outline(*plugins, **settings):

@@ -25,7 +25,7 @@ class SmallCatalogue:
     def levels_of(self, element):
         return [LLVM[element.name]] if element.name in LLVM else []
 
-    def standard(self, level):
+    def standard(self, pipeline):
         return parse(STANDARD)
 
     def names_inside(self, element):

@@ -10,12 +10,13 @@ from parpm.llvm.flags import is_turned_off
 from parpm.llvm.module import is_bitcode, open_module
 from parpm.llvm.process_state import llvm_flags
 from parpm.llvm.reading import read_input
-from parpm.llvm.symbols import rename_all
+from parpm.llvm.symbols import find_all, rename_all
 from parpm.llvm.target import can_link_shards, choose_target, retarget
 from parpm.options import Aids, Options
 from parpm.passes.carried import Carried, nothing_carried
 from parpm.passes.planner import KEEP_USE_ORDER, Plan, make_plan
 from parpm.passes.runner import Runner
+from parpm.plan.departures import Traits
 from parpm.plan.description import as_text, describe
 from parpm.plan.steps import Step
 from parpm.shards.boundary.assembly import reads_files
@@ -35,6 +36,10 @@ from parpm_workers import packing
 
 # Instructions as a front end emits them. Below this, more workers cost more time than they save.
 _SMALL_MODULE = 12_000
+_TYPE_TESTS = (
+    *(b"llvm.type.test", b"llvm.public.type.test", b"llvm.icall.branch.funnel"),
+    *(b"llvm.type.checked.load", b"llvm.type.checked.load.relative"),
+)
 
 
 def open_input(job: Open, shop: Workshop) -> Opened:
@@ -50,7 +55,8 @@ def open_input(job: Open, shop: Workshop) -> Opened:
         from_bitcode = is_bitcode(first.read(4))
     with llvm_flags(target["flags"]):
         retarget(module, target, options)
-        plan = make_plan(options, target["triple"], module.has_debug_info, plugins, from_bitcode=from_bitcode)
+        traits = Traits(target["triple"], module.has_debug_info, tests_types=bool(find_all(module, _TYPE_TESTS)))
+        plan = make_plan(options, traits, plugins, from_bitcode=from_bitcode)
     _announce(plan, options, diagnostics)
     target["flags"] += [*plan.llvm_flags, *options.llvm_args]
     with llvm_flags(target["flags"]):

@@ -5,7 +5,7 @@ import re
 import subprocess
 from typing import NamedTuple
 
-from parpm.frontends.cc.response_files import split_words
+from parpm.frontends.response_files import split_words
 from parpm.support.errors import ParpmError
 
 _VERSION = re.compile(r"^(?!Apple).*\bclang version (\d+)\.", re.MULTILINE)
@@ -30,6 +30,16 @@ class CompilerJobs(NamedTuple):
     def generates_code(self) -> bool:
         """False when the command only links, preprocesses, assembles or answers a question."""
         return any(map(_generates_code, self.jobs))
+
+    @property
+    def leaves_all_to_full_lto(self) -> bool:
+        """True too if it generates no code."""
+        return all("-flto=full" in job and "-ffat-lto-objects" not in job for job in filter(_generates_code, self.jobs))
+
+    @property
+    def linker(self) -> str | None:
+        last = self.jobs[-1] if self.jobs else []
+        return last[0] if "--eh-frame-hdr" in last or "-dynamic-linker" in last or "--hash-style=gnu" in last else None
 
 
 def ask_driver(command: list[str]) -> CompilerJobs:

@@ -4,20 +4,23 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
+from contextlib import closing
 from pathlib import Path
 
+from parpm.frontends.back_end import BackEnd, complaint, is_shown, step_aside, temporary_folder
 from parpm.frontends.cc import known_flags as known
-from parpm.frontends.cc.back_end import compress_debug_sections, options_for, run_back_end
 from parpm.frontends.cc.compiler_jobs import CompilerJobs, ask_driver
-from parpm.frontends.cc.plain import log_decision, run_plain
-from parpm.frontends.cc.response_files import expand
-from parpm.frontends.cc.settings import Settings, load_settings
-from parpm.frontends.cc.translation import Translation, Unsupported, translate
+from parpm.frontends.cc.linking import pass_on_lto
+from parpm.frontends.cc.translation import Translation, translate
 from parpm.frontends.cc.triage import reason_to_skip
+from parpm.frontends.plain import Unsupported, run_plain
+from parpm.frontends.response_files import expand
+from parpm.frontends.settings import Settings, load_settings
 from parpm.llvm.toolchain import LLVM_MAJOR
+from parpm.llvm.tools import run_tool
 from parpm.results import Input, Result
-from parpm.support.diagnostics import ONE_CORE, Diagnostic, show_diagnostics
+from parpm.shards.elf import with_group_flags_of
+from parpm.support.diagnostics import Diagnostic, show_diagnostics
 from parpm.support.errors import ParpmError
 from parpm.support.files import check_writable, read_input_file, write_output_file
 
@@ -40,20 +43,18 @@ def launch(command: list[str]) -> int:
     planned = None if words is None else ask_driver(command)
     if planned and planned.clang_major and planned.failed:
         run_plain(command, "the driver rejects the command")
+    if planned and words and not planned.failed:
+        pass_on_lto(command, words, planned, settings)
     if planned and not planned.failed and not planned.generates_code:
         run_plain(command, "the command generates no code")
     try:
         if planned is None or words is None:
             raise Unsupported("a response file cannot be read ahead of the compiler")
         translation = _translation(words, planned, settings)
-        with _temporary_folder() as folder:
-            return _compile(command, planned, translation, settings, Path(folder))
+        with temporary_folder() as folder, closing(BackEnd(command, settings)) as back_end:
+            return _compile(command, planned, translation, settings, back_end, Path(folder))
     except Unsupported as obstacle:
-        if settings.changes_code:
-            raise ParpmError(
-                f"cannot apply the plugins, passes or LLVM options that were asked for: {obstacle}"
-            ) from None
-        run_plain(command, str(obstacle))
+        step_aside(command, settings, obstacle)
 
 
 def _translation(words: list[str], planned: CompilerJobs, settings: Settings) -> Translation:
@@ -77,7 +78,12 @@ def _translation(words: list[str], planned: CompilerJobs, settings: Settings) ->
 
 
 def _compile(
-    command: list[str], planned: CompilerJobs, translation: Translation, settings: Settings, folder: Path
+    command: list[str],
+    planned: CompilerJobs,
+    translation: Translation,
+    settings: Settings,
+    back_end: BackEnd,
+    folder: Path,
 ) -> int:
     try:
         check_writable(translation.output)
@@ -95,14 +101,11 @@ def _compile(
         return _relay(planned, front_end)
 
     source = Input(translation.source, read_input_file(bitcode))
-    result = run_back_end(command, source, options_for(translation, settings), settings)
-    complaints = [said for said in result.diagnostics if _is_complaint(said)]
-    failure = result if isinstance(result, ParpmError) else None
-    if failure or complaints:
+    result = back_end.compile(source, translation.options(own_pipeline=bool(settings.passes)))
+    if obstacle := complaint(result):
         if not settings.changes_code:
-            first_line = str(failure or complaints[0].message).partition("\n")[0]
-            raise Unsupported(f"the back end said: {first_line}")
-        if os.path.isfile(translation.source) and any(_REWORDED_BY_CLANG.search(said.message) for said in complaints):
+            raise obstacle
+        if os.path.isfile(translation.source) and any(_REWORDED_BY_CLANG.search(d.message) for d in result.diagnostics):
             # Only for its words and its verdict: the object is still the one that the plugins worked on.
             front_end = _run_clang(command, translation.command(str(folder / "plain.o"), "-emit-obj"))
     if status := _relay(planned, front_end):
@@ -112,10 +115,9 @@ def _compile(
     show_diagnostics(said for said in result.diagnostics if _is_shown(said))
     output = result.output
     if translation.debug_compression:
-        output = compress_debug_sections(output, translation.debug_compression)
+        output = _compress_debug_sections(output, translation.debug_compression)
     write_output_file(translation.output, output)
-    shards = result.stats["shards"]
-    log_decision(command, f"compiled ({shards} shards)" if shards > 1 else "compiled (in one piece)")
+    back_end.report(result, "compiled")
     return 0
 
 
@@ -138,20 +140,10 @@ def _relay(planned: CompilerJobs, run: subprocess.CompletedProcess[bytes]) -> in
     return 128 - run.returncode if run.returncode < 0 else run.returncode
 
 
-def _is_complaint(said: Diagnostic) -> bool:
-    """Whether clang might have had something to say too. Notes, and warnings of a way out, are parpm's own."""
-    is_own = said.message.endswith("compiling without it") or said.message.startswith(ONE_CORE)
-    return said.severity != "note" and not is_own
+def _compress_debug_sections(code: bytes, method: str) -> bytes:
+    # llvm-objcopy takes a group with a local signature for one that must not be a comdat.
+    return with_group_flags_of(code, run_tool("llvm-objcopy", f"--compress-debug-sections={method}", "-", given=code))
 
 
 def _is_shown(said: Diagnostic) -> bool:
-    if said.severity == "note":
-        return not said.message.startswith(ONE_CORE)
-    return said.severity == "output" or not _REWORDED_BY_CLANG.search(said.message)
-
-
-def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
-    try:
-        return tempfile.TemporaryDirectory(prefix="parpm-cc-")
-    except OSError as error:
-        raise Unsupported(f"cannot make a temporary folder: {error.strerror}") from error
+    return is_shown(said) and (said.severity in ("note", "output") or not _REWORDED_BY_CLANG.search(said.message))

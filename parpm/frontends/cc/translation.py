@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from parpm.frontends.cc import known_flags as known
+from parpm.frontends.plain import Unsupported
 from parpm.llvm.flags import name_of
 from parpm.llvm.lasting_flags import TUNING
 from parpm.options import CodeModel, Options
@@ -20,10 +21,6 @@ _NO_UNROLLING = (
     *("-interleave-loops=false", "-unroll-threshold-default=1", "-unroll-threshold-aggressive=1"),
     *("-unroll-allow-partial=false", "-unroll-runtime=false", "-unroll-peel-max-count=0"),
 )
-
-
-class Unsupported(Exception):
-    """Only the plain compiler does all that the command asks. The message says what stands in the way."""
 
 
 @dataclass

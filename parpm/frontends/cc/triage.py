@@ -2,9 +2,10 @@
 
 import os
 
-from parpm.frontends.cc.response_files import expand
-from parpm.frontends.cc.settings import Settings
 from parpm.frontends.cc.source_size import CPP_SUFFIXES, reaches
+from parpm.frontends.ld.triage import has_bitcode
+from parpm.frontends.response_files import expand
+from parpm.frontends.settings import Settings
 
 _SOURCE_SUFFIXES = (".c", ".i", *CPP_SUFFIXES)
 _SEARCH_FLAGS = ("-I", "-iquote")
@@ -19,7 +20,9 @@ def reason_to_skip(command: list[str], settings: Settings) -> str | None:
     if words is None:
         return "a response file cannot be read ahead of the compiler"
     if "-c" not in words:
-        return "the command has no -c"
+        return None if has_bitcode(words) else "the command has no -c"
+    if "-flto" in words and "-fno-lto" not in words:
+        return "-flto leaves optimisation to the linker"
     levels = [word for word in words if word.startswith(("-O", "--optimize"))]
     if levels[-1:] in ([], ["-O0"]):
         return "-O0 leaves little to run in parallel"

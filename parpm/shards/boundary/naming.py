@@ -82,8 +82,10 @@ def _is_used_as_text(symbol: Symbol, name: bytes, spelled_out: Container[bytes])
 
 
 def _needs_another(symbol: Symbol, name: bytes) -> bool:
-    """Other shards could not reach it by its own, or would take a static `atoi` for the C library's."""
-    return is_temporary(linker_name(name, symbol.is_private)) or name in library_function_names()
+    """Other shards could not reach it, would take a static `atoi` for the C library's, or see its number shift."""
+    if is_temporary(linker_name(name, symbol.is_private)) or name in library_function_names():
+        return True
+    return name.rpartition(b".")[2].isdigit()
 
 
 def _stable_name(symbol: Symbol, name: bytes) -> bytes:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.frontends.cc.harness import clang
+from tests.frontends.harness import clang
 from tests.programs import many_functions
 
 pytestmark = pytest.mark.system_tools

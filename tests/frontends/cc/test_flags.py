@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.frontends.cc.harness import EVERY_FILE, SPLIT
+from tests.frontends.harness import EVERY_FILE, SPLIT
 from tests.programs import many_functions
 
 DISTRIBUTION = (

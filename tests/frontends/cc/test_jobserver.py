@@ -15,7 +15,7 @@ import trio.testing
 
 from parpm.driver.pools import open_pool
 from parpm_workers.pools.jobserver import JobserverUnreachable, find_jobserver
-from tests.frontends.cc.harness import SPLIT, clang
+from tests.frontends.harness import SPLIT, clang
 from tests.programs import many_functions
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.frontends.cc.harness import EVERY_FILE, LAUNCHER_CODE, SPLIT, clang
+from tests.frontends.harness import EVERY_FILE, LAUNCHER_CODE, SPLIT, clang
 from tests.programs import many_functions
 
 SMALL = "int answer(void) { return 42; }\n"
@@ -103,7 +103,8 @@ def test_a_small_file_reaches_the_compiler_with_nothing_slow_imported(work):
     added = imports(LAUNCHER_CODE, clang(), "-O2", "-c", "a.c") - imports("pass")
     assert (work.folder / "a.o").exists()
     assert "parpm.frontends.cc.triage" in added
-    assert {name for name in added if not name.startswith("parpm.frontends.cc")} <= {
+    assert {name for name in added if not name.startswith("parpm.frontends.")} <= {
+        "parpm.cli.tool_words",
         "parpm",
         *("parpm.cli", "parpm.cli.entry", "parpm.frontends"),
         *("parpm.support", "parpm.support.errors", "parpm.support.folders"),
@@ -145,7 +146,7 @@ def test_commands_that_generate_no_code_pass_through(work, launcher, env):
     assert [line.startswith("plain compiler") for line in launcher.decisions()] == [True] * 4
 
 
-@pytest.mark.parametrize("flags", ["-c -fsanitize=address", "-c -flto", "-S", "-nostdlib -shared"])
+@pytest.mark.parametrize("flags", ["-c -fsanitize=address", "-c -flto=thin", "-S", "-nostdlib -shared"])
 def test_falling_back_is_an_error_when_it_would_drop_a_plugin(work, launcher, flags):
     work.write("a.c", SMALL)
     work.write("plugin.py", "")

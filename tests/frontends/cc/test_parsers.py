@@ -6,12 +6,12 @@ from itertools import pairwise
 import pytest
 
 from parpm.frontends.cc.compiler_jobs import ask_driver, parse_jobs
-from parpm.frontends.cc.response_files import expand
-from parpm.frontends.cc.settings import Settings
 from parpm.frontends.cc.source_size import reaches
 from parpm.frontends.cc.translation import Unsupported, translate
 from parpm.frontends.cc.triage import reason_to_skip
-from tests.frontends.cc.harness import clang
+from parpm.frontends.response_files import expand
+from parpm.frontends.settings import Settings
+from tests.frontends.harness import clang
 
 AWKWARD = ["a", "b", " ", "\t", "\n", "\r\n", '"', "'", "\\", "$", "é", "#", "@", "-o", " warning: "]
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from parpm.frontends.cc.settings import load_settings
+from parpm.frontends.settings import load_settings
 from parpm.support.errors import ParpmError
 
 SAMPLE = """version = 1

@@ -3,7 +3,7 @@
 import re
 
 import parpm
-from tests.frontends.cc.harness import Launcher
+from tests.frontends.harness import Launcher
 
 X86 = 'target triple = "x86_64-pc-linux-gnu"\n'
 FEW_SIZES = (1, 8, 24)

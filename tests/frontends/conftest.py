@@ -4,13 +4,13 @@ import os
 
 import pytest
 
-from tests.frontends.cc.harness import Launcher
+from tests.frontends.harness import Launcher
 
 
 @pytest.fixture(autouse=True)
 def no_settings(monkeypatch, tmp_path_factory):
     for name in [name for name in os.environ if name.startswith("PARPM_")]:
-        if name not in ("PARPM_LLVM", "PARPM_CACHE_DIR"):
+        if name not in ("PARPM_LLVM", "PARPM_CACHE_DIR", "PARPM_STRICT"):
             monkeypatch.delenv(name)
     monkeypatch.delenv("MAKEFLAGS", raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("user-cache")))

@@ -1,6 +1,16 @@
-"""A compile's statistics as text."""
+"""A compile's statistics as text, and its reports as files."""
 
+import json
 from typing import Any
+
+from parpm.results import Result
+from parpm.support.files import write_output_file
+
+
+def write_reports(result: Result, stats_path: str | None, trace_path: str | None) -> None:
+    for path, report, indent in ((stats_path, result.stats, 2), (trace_path, result.trace, None)):
+        if path:
+            write_output_file(path, json.dumps(report, indent=indent).encode() + b"\n")
 
 
 def format_stats(stats: dict[str, Any]) -> str:

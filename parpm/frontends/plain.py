@@ -1,4 +1,4 @@
-"""Replaces this process with the user's compiler, as if the launcher had never run, and logs which way it went."""
+"""Replaces this process with the user's own tool, as if the launcher had never run, and logs which way it went."""
 
 # `signal` imports `enum`, which takes longer than all the rest of a small file's path.
 import _signal  # type: ignore[import-not-found]
@@ -12,8 +12,16 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 
-def run_plain(command: list[str], reason: str) -> "NoReturn":
-    log_decision(command, f"plain compiler ({reason})")
+class Unsupported(Exception):
+    """Only the plain tool does all that the command asks. The message says what stands in the way."""
+
+
+def run_plain(command: list[str], reason: str, tool: str = "compiler") -> "NoReturn":
+    log_decision(command, f"plain {tool} ({reason})")
+    replace_process(command, tool)
+
+
+def replace_process(command: list[str], tool: str) -> "NoReturn":
     # Python ignores these two, and a signal that is ignored stays so in the next program.
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ):
         _signal.signal(number, _signal.SIG_DFL)
@@ -22,7 +30,7 @@ def run_plain(command: list[str], reason: str) -> "NoReturn":
         _execute(command)
     except OSError as error:
         _signal.signal(_signal.SIGPIPE, _signal.SIG_IGN)
-        raise ParpmError(f"cannot run the compiler {command[0]!r}: {error.strerror}") from error
+        raise ParpmError(f"cannot run the {tool} {command[0]!r}: {error.strerror}") from error
 
 
 def log_decision(command: list[str], decision: str) -> None:

@@ -2,7 +2,7 @@
 
 import os
 
-from parpm.frontends.cc.settings_file import find_file, read_table
+from parpm.frontends.settings_file import find_file, read_table
 from parpm.support.errors import ParpmError
 
 FORMAT_VERSION = 1
@@ -11,9 +11,9 @@ _SMALLEST = {"jobs": 1, "shard_size": 1, "min_size": 0}
 _TRUTH = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
 _KINDS: dict[str, type] = {
     **dict.fromkeys(("plugins", "llvm_args"), list),
-    **dict.fromkeys(("passes", "scheduler", *_FILE_KEYS), str),
+    **dict.fromkeys(("passes", "scheduler", "linker", "stats_json", "trace", *_FILE_KEYS), str),
     **dict.fromkeys(_SMALLEST, int),
-    **dict.fromkeys(("exact", "cache", "daemon"), bool),
+    **dict.fromkeys(("exact", "cache", "daemon", "stats"), bool),
 }
 _KIND_NAMES: dict[type, str] = {list: "a list of strings", str: "a string", bool: "true or false"}
 
@@ -34,6 +34,10 @@ class Settings:
     tls_ca_file: str | None = None
     tls_cert: str | None = None
     tls_key: str | None = None
+    linker: str | None = None
+    stats: bool = False
+    stats_json: str | None = None
+    trace: str | None = None
 
     @property
     def changes_code(self) -> bool:
@@ -66,7 +70,7 @@ def _from_table(table: dict[str, object], path: str) -> dict[str, object]:
         # A build runs the compiler in many folders, so paths start from the file's.
         if key == "plugins" and isinstance(value, tuple):
             value = tuple(os.path.join(folder, name) if _is_path(name) else name for name in value)
-        elif key in _FILE_KEYS:
+        elif key in _FILE_KEYS or (key == "linker" and "/" in str(value)):
             value = os.path.join(folder, str(value))
         values[key] = value
     return values

@@ -43,7 +43,7 @@ def read_table(path: str) -> dict[str, object]:
     slot = user_cache(f"settings/{status.st_ino % 251}")
     table = _recall(slot, content)
     if table is None:
-        from parpm.frontends.cc.settings_text import parse_and_remember  # Deferred: it brings that parser.
+        from parpm.frontends.settings_text import parse_and_remember  # Deferred: it brings that parser.
 
         table = parse_and_remember(content, path, slot)
     return table

@@ -1,0 +1,120 @@
+"""Takes bitcode to an object for a build's command: in the daemon, on a cluster, or here within make's limit."""
+
+import os
+import sys
+import tempfile
+from dataclasses import replace
+from typing import TYPE_CHECKING, NoReturn
+
+from parpm.daemon.client import try_compile
+from parpm.driver.pools import open_pool
+from parpm.driver.stats_table import format_stats, write_reports
+from parpm.frontends.plain import Unsupported, log_decision, run_plain
+from parpm.frontends.settings import Settings
+from parpm.options import Options
+from parpm.results import Input, Result
+from parpm.support.diagnostics import ONE_CORE, Diagnostic
+from parpm.support.errors import ParpmError
+from parpm_workers.pools.cluster import Cluster
+from parpm_workers.pools.jobserver import JobserverUnreachable, find_jobserver
+
+if TYPE_CHECKING:
+    from parpm_workers.pools.pool import Pool
+
+
+class BackEnd:
+    def __init__(self, command: list[str], settings: Settings) -> None:
+        self._command, self._settings = command, settings
+        self._pool: Pool | None = None
+
+    def warm_up(self) -> None:
+        """Get ready while another program writes the bitcode."""
+        if not self._uses_daemon:
+            self._own_pool()
+            import parpm.driver.compilation  # noqa: F401
+
+    def compile(self, source: Input, options: Options) -> Result | ParpmError:
+        """A failure to compile is returned, as the plain tool may do better. A wrong setting is raised."""
+        settings = self._settings
+        options = replace(
+            options,
+            passes=settings.passes or options.passes,
+            plugins=settings.plugins,
+            shard_size=settings.shard_size,
+            exact=settings.exact,
+            llvm_args=options.llvm_args + settings.llvm_args,
+        )
+        try:
+            if self._uses_daemon and (result := try_compile([source], options, use_cache=settings.cache)):
+                return result
+        except ParpmError as error:
+            return error
+        pool = self._own_pool()
+        from parpm.driver.compilation import compile_now  # Deferred: the daemon's client needs no trio.
+
+        try:
+            return compile_now([source], options, pool, cache=settings.cache)
+        except ParpmError as error:
+            return error
+        finally:
+            self.close()
+
+    def report(self, result: Result, done: str) -> None:
+        shards = result.stats["shards"]
+        log_decision(self._command, f"{done} ({shards} shards)" if shards > 1 else f"{done} (in one piece)")
+        write_reports(result, self._settings.stats_json, self._settings.trace)
+        if self._settings.stats:
+            print(format_stats(result.stats), file=sys.stderr)
+
+    def close(self) -> None:
+        pool, self._pool = self._pool, None
+        if pool:
+            pool.close()
+
+    @property
+    def _uses_daemon(self) -> bool:
+        return self._settings.daemon and not self._settings.scheduler
+
+    def _own_pool(self) -> "Pool":
+        if self._pool is None:
+            settings, cluster = self._settings, None
+            if settings.scheduler:
+                cluster = Cluster(settings.scheduler, settings.tls_ca_file, settings.tls_cert, settings.tls_key)
+            try:
+                workers, jobserver = settings.jobs, find_jobserver(os.environ.get("MAKEFLAGS", ""))
+            except JobserverUnreachable as error:
+                log_decision(self._command, f"one worker ({error})")
+                workers, jobserver = 1, None
+            self._pool = open_pool("dask" if cluster else "process", workers, cluster, jobserver)
+        return self._pool
+
+
+def complaint(outcome: Result | ParpmError) -> Unsupported | None:
+    """Whether the plain tool would have something to say too, in its own words."""
+    said = [str(outcome)] if isinstance(outcome, ParpmError) else []
+    said += [each.message for each in outcome.diagnostics if not _is_own(each)]
+    return Unsupported(f"the back end said: {said[0].partition(chr(10))[0]}") if said else None
+
+
+def is_shown(said: Diagnostic) -> bool:
+    """A build's output is no place for the reason why a file was not split."""
+    return said.severity != "note" or not said.message.startswith(ONE_CORE)
+
+
+def step_aside(command: list[str], settings: Settings, obstacle: Unsupported, tool: str = "compiler") -> NoReturn:
+    """Run the plain tool, unless that would leave out what the user asked for."""
+    if settings.changes_code:
+        raise ParpmError(f"cannot apply the plugins, passes or LLVM options that were asked for: {obstacle}") from None
+    run_plain(command, str(obstacle), tool)
+
+
+def temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    try:
+        return tempfile.TemporaryDirectory(prefix="parpm-cc-")
+    except OSError as error:
+        raise Unsupported(f"cannot make a temporary folder: {error.strerror}") from error
+
+
+def _is_own(said: Diagnostic) -> bool:
+    """Notes, and warnings of a way out."""
+    return said.severity == "note" or said.message.endswith("compiling without it") or said.message.startswith(ONE_CORE)

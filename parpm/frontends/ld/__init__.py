@@ -1,0 +1,1 @@
+"""`ld.parpm`: lld, with parpm in place of its link-time optimiser."""

@@ -1,0 +1,43 @@
+"""Modules without symbols, which make a linker's optimiser give way to parpm."""
+
+import ctypes
+
+from parpm.llvm.capi import llvm
+from parpm.llvm.module import Module
+from parpm.llvm.process_state import llvm_flags
+from parpm.llvm.symbols import find
+from parpm.llvm.target import can_link_shards
+from parpm.support.errors import ParpmError
+
+
+def placeholders_for(bitcode: bytes) -> tuple[bytes, bytes]:
+    """For the same target: one whose assembly ends the file, which no pass can empty, and one for ThinLTO."""
+    with llvm_flags():
+        silencer, thin = (Module(b"", [], keep_names=False) for _ in range(2))
+        triple, layout = _target_of(bitcode, thin)
+        if not can_link_shards(triple.decode()):
+            raise ParpmError(f"the target is {triple.decode()}")
+        for module in (silencer, thin):
+            llvm.SetTarget(module.pointer, triple)
+            llvm.SetDataLayout(module.pointer, layout)
+        silencer.append_assembly(b".end")
+        # The C API writes no summary, but this pass does.
+        thin.aim_at({"triple": triple.decode(), "codegen_level": 0, "flags": []})
+        thin.run_passes("embed-bitcode<thinlto>")
+        if (embedded := find(thin, b"llvm.embedded.object")) is None:
+            raise ParpmError("LLVM wrote no ThinLTO module")
+        size = ctypes.c_size_t()
+        start = llvm.GetAsString(llvm.GetInitializer(embedded.pointer), ctypes.byref(size))
+        return silencer.bitcode(), ctypes.string_at(start, size.value)
+
+
+def _target_of(bitcode: bytes, host: Module) -> tuple[bytes, bytes]:
+    """Reads no function. The module takes over the buffer."""
+    module = ctypes.c_void_p()
+    buffer = llvm.CreateMemoryBufferWithMemoryRange(bitcode, len(bitcode), b"merged", False)
+    if llvm.GetBitcodeModuleInContext2(host.context, buffer, ctypes.byref(module)):
+        raise ParpmError("LLVM cannot read the merged module")
+    try:
+        return llvm.GetTarget(module), llvm.GetDataLayoutStr(module)
+    finally:
+        llvm.DisposeModule(module)
