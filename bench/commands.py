@@ -1,13 +1,14 @@
 """Find the outside programs that the benchmarks use, and run them."""
 
 import functools
+import os
 import shutil
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
 from parpm.benchmark.measure import Command, CommandFailed, kill_if_running
-from parpm.llvm.toolchain import find_toolchain
+from parpm.llvm.toolchains.choice import ONLY_DOWNLOADED, choose_toolchain, find_toolchain
 from parpm.support.errors import ParpmError
 
 
@@ -21,7 +22,10 @@ class CommandTimedOut(CommandFailed):
 
 @functools.cache
 def llvm_tool(name: str) -> Path:
-    return find_toolchain(development=True).tool(name)
+    """From the LLVM that PARPM_LLVM names, if that has the tool and a clang, or else from a complete one."""
+    named = choose_toolchain() if os.environ.get("PARPM_LLVM", ONLY_DOWNLOADED) != ONLY_DOWNLOADED else None
+    own = named.find_tool(name) if named and named.find_tool("clang") else None
+    return own or find_toolchain(development=True).tool(name)
 
 
 def system_tool(name: str) -> Path:

@@ -18,6 +18,8 @@ from bench.trials import CSMITH_SECONDS, RUN_SECONDS, VERSION_SCRIPT, Verdict, c
 from parpm.benchmark.measure import Command, CommandFailed
 
 Environment = Mapping[str, str]
+# Undefined, or an executable's copy of a library's variable.
+_IMPORT = re.compile(r"[Uw] |\w .*@(CXXABI|GLIBC)")
 
 
 @contextmanager
@@ -50,10 +52,18 @@ def check_link(case: Case, environment: Environment, directory: Path) -> Verdict
     elif "plain linker" in decision:
         verdict.problems.append(f"{decision})")
     verdict.problems += output_differences(actual, expected)
-    # A call that one optimiser removes and the other keeps leaves an undefined symbol in only one.
-    if differing := [name for name in dynamic_symbols(candidate) ^ dynamic_symbols(reference) if name[0] not in "Uw"]:
+    # What only dead code in another shard names is kept, and brings its imports.
+    if differing := [
+        name for name in dynamic_symbols(candidate) ^ dynamic_symbols(reference) if not _IMPORT.match(name)
+    ]:
         verdict.problems.append(f"dynamic symbols differ: {', '.join(sorted(differing))}")
-    if case.debug and (errors := dwarf_errors(candidate)) and not dwarf_errors(reference):
+    # The verifier takes the functions that --gc-sections has dropped for overlapping at address 0.
+    if (
+        case.debug
+        and "--gc-sections" not in case.link_flags
+        and (errors := dwarf_errors(candidate))
+        and not dwarf_errors(reference)
+    ):
         verdict.problems += errors
     return verdict
 

@@ -24,7 +24,7 @@ COPY docker/health.sh /usr/local/bin/parpm-health
 RUN useradd --create-home --uid 1000 parpm \
     && install -d -o parpm -g parpm -m 0700 /run/parpm /var/cache/parpm /work
 ENV PATH=/opt/parpm/bin:/usr/lib/llvm-22/bin:$PATH \
-    PARPM_LLVM=/usr/lib/llvm-22 \
+    PARPM_OFFLINE=1 \
     PARPM_SOCKET=/run/parpm/socket \
     PARPM_CACHE_DIR=/var/cache/parpm
 USER 1000:1000

@@ -9,12 +9,12 @@ import tempfile
 from pathlib import Path
 
 from bench.corpus import LUA
-from parpm.llvm.toolchain import find_toolchain
+from parpm.llvm.toolchains.choice import find_with
 from parpm.support.errors import ParpmError
 
 
 def main() -> None:
-    clang = find_toolchain(development=True).tool("clang")
+    clang = find_with(lambda toolchain: toolchain.find_tool("clang"), "clang-22").tool("clang")
     with tempfile.TemporaryDirectory() as folder:
         bitcode, code, lua = (Path(folder, name) for name in ("lua.bc", "lua.o", "lua"))
         front_end = ["-O2", "-fPIC", "-DLUA_USE_POSIX", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c"]

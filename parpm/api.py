@@ -16,6 +16,7 @@ from parpm.daemon import async_client, client
 from parpm.daemon.address import socket_path
 from parpm.daemon.protocol import DaemonBusy, DaemonUnavailable, Replies, compile_request  # noqa: F401 (public)
 from parpm.driver.pools import open_pool
+from parpm.driver.variants import with_toolchain
 from parpm.options import Options
 from parpm.results import Input, Progress, Result
 from parpm.support.diagnostics import Diagnostic
@@ -76,7 +77,7 @@ class Compiler:
 
     def compile(self, source: Sources, options: Options | None = None, *, progress: Progress | None = None) -> Result:
         """`progress` is called from another thread."""
-        future = self._submit(_read(source), options, progress)
+        future = self._submit(*_prepared(source, options), progress)
         try:
             return _result_of(future)
         finally:
@@ -85,7 +86,7 @@ class Compiler:
     async def compile_async(
         self, source: Sources, options: Options | None = None, *, progress: Progress | None = None
     ) -> Result:
-        future = self._submit(await anyio.to_thread.run_sync(_read, source), options, progress)
+        future = self._submit(*await anyio.to_thread.run_sync(_prepared, source, options), progress)
         try:
             # A limiter of its own, so that long compiles use up none of the application's threads.
             own = anyio.CapacityLimiter(1)
@@ -109,13 +110,13 @@ class Compiler:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _submit(self, inputs: list[Input], options: Options | None, progress: Progress | None) -> Future[Result]:
+    def _submit(self, inputs: list[Input], options: Options, progress: Progress | None) -> Future[Result]:
         if os.getpid() != self._process:
             raise ParpmError("a Compiler cannot be used after a fork; make one in this process")
         with self._closing:
             if self._closed:
                 raise ParpmError("this Compiler is closed")
-            return self._compiles.submit(inputs, options or Options(), progress)
+            return self._compiles.submit(inputs, options, progress)
 
 
 class DaemonClient:
@@ -155,8 +156,13 @@ class DaemonClient:
         return client.status(self._path)
 
     def _request(self, source: Sources, options: Options | None) -> list[bytes]:
-        data = (options or Options()).to_data()
-        return compile_request(_read(source), data, use_cache=self._cache, verify_cache=False)
+        inputs, options = _prepared(source, options)
+        return compile_request(inputs, options.to_data(), use_cache=self._cache, verify_cache=False)
+
+
+def _prepared(source: Sources, options: Options | None) -> tuple[list[Input], Options]:
+    inputs = _read(source)
+    return inputs, with_toolchain(inputs, options or Options())
 
 
 def _read(source: Sources) -> list[Input]:

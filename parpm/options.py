@@ -52,6 +52,10 @@ class Options:
     """The pipeline, in LLVM's syntax. Without one, the level's standard pipeline runs."""
     plugins: tuple[str, ...] = ()
     """Python files, module names or native plugins. Each becomes an absolute path."""
+    llvm: str | None = None
+    """An LLVM's prefix or library, or a Rust toolchain's folder. Without one, PARPM_LLVM and the input decide."""
+    compiler_pipeline: str | None = None
+    """What the level's `default<On>` stands for, as a compiler prints it with `-mllvm -print-pipeline-passes`."""
 
     debug_pass: DebugLevel | None = None
     print_before: tuple[str, ...] = ()
@@ -82,8 +86,9 @@ class Options:
         # Options travel to a daemon, which has another working directory and another import path.
         if self.plugins:
             object.__setattr__(self, "plugins", tuple(dict.fromkeys(map(locate_plugin, self.plugins))))
-        if self.reproducer_dir is not None:
-            object.__setattr__(self, "reproducer_dir", os.path.abspath(self.reproducer_dir))
+        for field in ("reproducer_dir", "llvm"):
+            if (path := getattr(self, field)) is not None:
+                object.__setattr__(self, field, os.path.abspath(path))
 
     @property
     def keeps_names(self) -> bool:

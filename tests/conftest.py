@@ -4,13 +4,15 @@ import os
 
 import pytest
 
-from parpm.llvm.toolchain import find_toolchain
+from bench.commands import llvm_tool
 from tests.workbench import Workbench
 
 
 def pytest_configure():
     # One LLVM for parpm and for the clang that it is compared with.
-    os.environ["PARPM_LLVM"] = str(find_toolchain(development=True).prefix)
+    os.environ["PARPM_LLVM"] = str(llvm_tool("clang").parent.parent)
+    # For a clang that comes without lld.
+    os.environ["PATH"] += os.pathsep + str(llvm_tool("ld.lld").parent)
     os.environ.pop("PARPM_DAEMON", None)
     # An object that fails its check must fail the test, not be made again in one piece.
     os.environ["PARPM_STRICT"] = "1"

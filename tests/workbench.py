@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from parpm.llvm.toolchain import find_toolchain
+from bench.commands import llvm_tool
 
 PARPM = [sys.executable, "-m", "parpm"]
 FRONT_END = ["-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c"]
@@ -29,7 +29,7 @@ class Workbench:
         return done
 
     def tool(self, name, *arguments, **options):
-        return self.run(find_toolchain().tool(name), *arguments, **options)
+        return self.run(llvm_tool(name), *arguments, **options)
 
     def parpm(self, *arguments, **options):
         return self.run(*PARPM, *arguments, **options)

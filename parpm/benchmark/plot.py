@@ -1,33 +1,25 @@
 """Speed-up against cores, as SVG."""
 
-import io
+import math
 from collections.abc import Mapping
 
-import matplotlib
-from matplotlib.figure import Figure
+import pygal
+from pygal.style import CleanStyle
 
 
 def scaling_plot(title: str, against: str, curves: Mapping[str, Mapping[int, float]]) -> bytes:
     """`curves` maps each line's label to its speed-up by number of cores."""
     cores = sorted({count for curve in curves.values() for count in curve})
-    # Without parse_math, a file name with two dollar signs would be read as a formula.
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "parpm", "text.parse_math": False}):
-        figure = Figure(figsize=(6.4, 4), layout="constrained")
-        axes = figure.subplots()
-        for label, curve in curves.items():
-            axes.plot(list(curve), list(curve.values()), marker="o", label=label)
-        top = 1.15 * max(1, *(speed_up for curve in curves.values() for speed_up in curve.values()))
-        ideal = [1 + step * (cores[-1] - 1) / 200 for step in range(201)]
-        axes.plot(ideal, ideal, linestyle=":", color="grey", label="one for each core")
-        axes.set_xscale("log", base=2)
-        axes.set_xticks(cores, map(str, cores))
-        axes.minorticks_off()
-        axes.set(title=_printable(title), xlabel="cores", ylabel=f"speed-up against {against}", ylim=(0, top))
-        axes.grid(alpha=0.3)
-        axes.legend()
-        svg = io.BytesIO()
-        figure.savefig(svg, format="svg", metadata={"Date": None})
-    return svg.getvalue()
+    top = 1.15 * max(1, *(speed_up for curve in curves.values() for speed_up in curve.values()))
+    labels = {"title": _printable(title), "x_title": "cores", "y_title": f"speed-up against {against}"}
+    # Without scripts, which it would fetch from the web.
+    chart = pygal.XY(**labels, width=640, height=400, range=(0, top), js=[], no_prefix=True, style=CleanStyle)
+    chart.x_labels = [{"value": math.log2(count), "label": str(count)} for count in cores]
+    for label, curve in curves.items():
+        chart.add(label, [(math.log2(count), speed_up) for count, speed_up in curve.items()])
+    ideal = (1 + step * (min(cores[-1], top) - 1) / 50 for step in range(51))
+    chart.add("one for each core", [(math.log2(count), count) for count in ideal], show_dots=False)
+    return bytes(chart.render())
 
 
 def _printable(text: str) -> str:

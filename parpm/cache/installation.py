@@ -5,9 +5,8 @@ import sys
 
 import parpm.version as version
 import parpm_workers
-from parpm.llvm.toolchain import find_toolchain
 from parpm.support.errors import ParpmError
-from parpm.support.fingerprints import source_digest, stamp
+from parpm.support.fingerprints import source_digest
 
 
 def installation() -> dict[str, object]:
@@ -16,7 +15,6 @@ def installation() -> dict[str, object]:
         return {
             "version": version.__version__,
             "code": source_digest([os.path.dirname(version.__file__), *parpm_workers.__path__]),
-            "LLVM": list(map(stamp, find_toolchain().binaries)),
         }
     except OSError as error:
         raise ParpmError(f"cannot read {error.filename}: {error.strerror}") from error

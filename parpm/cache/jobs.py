@@ -20,21 +20,23 @@ from parpm_workers.pools.pool import Pool
 class JobCache:
     """A store that fails is left alone for the rest of the compile, with one warning."""
 
-    def __init__(self, store: Store, named: NamedFiles, digests: dict[str, str], verify: bool) -> None:
-        self._store, self._named, self._digests, self._verify = store, named, digests, verify
+    def __init__(self, store: Store, named: NamedFiles, surroundings: object, verify: bool) -> None:
+        self._store, self._named, self._surroundings, self._verify = store, named, surroundings, verify
         self.warnings: list[Diagnostic] = []
 
     @classmethod
-    async def open(cls, store: Store, options: Options, named: NamedFiles, *, verify: bool) -> "JobCache | None":
+    async def open(
+        cls, store: Store, options: Options, named: NamedFiles, llvm: object, *, verify: bool
+    ) -> "JobCache | None":
         """None if no key can cover what the compile depends on."""
         if depend_on_earlier_jobs(options.llvm_args):
             return None
         digests = await trio.to_thread.run_sync(named.digests)
-        return None if digests is None else cls(store, named, digests, verify)
+        return None if digests is None else cls(store, named, [llvm, digests], verify)
 
     async def run(self, job: Job, pool: Pool) -> tuple[Outcome, bool]:
         """The job's outcome, and whether it came from the cache."""
-        description = [job.request, list(job.writes), self._digests]
+        description = [job.request, list(job.writes), self._surroundings]
         key = key_for(description, (Path(path).read_bytes() for path in job.reads.values()))
         stored = await self._use(self._store.get, key)
         if stored and not self._verify:
@@ -50,8 +52,8 @@ class JobCache:
         return outcome, False
 
     async def result_key(self, inputs: Sequence[bytes], options: Options, plugins: bytes) -> str:
-        settings = {**options.to_data(), "reproducer_dir": None}
-        description = ["result", settings, host_processor() if options.cpu == "native" else None, self._digests]
+        settings = {**options.to_data(), "reproducer_dir": None, "llvm": None}
+        description = ["result", settings, host_processor() if options.cpu == "native" else None, self._surroundings]
         return await trio.to_thread.run_sync(key_for, description, [*inputs, plugins])
 
     async def result(self, key: str) -> Any:

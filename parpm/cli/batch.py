@@ -6,6 +6,8 @@ import threading
 
 from parpm.cli.units import Unit
 from parpm.driver.stats_table import format_stats, write_reports
+from parpm.driver.variants import toolchain_for
+from parpm.llvm.toolchains.toolchain import Toolchain
 from parpm.options import Options
 from parpm.results import Progress, Result
 from parpm.support.diagnostics import Diagnostic, show_diagnostics, show_failure
@@ -37,6 +39,15 @@ class Batch:
     def unfinished(self) -> list[Unit]:
         """Largest first, so that the last to finish is a small one."""
         return sorted((unit for unit in self._units if unit not in self._outcomes), key=Unit.size, reverse=True)
+
+    def first_toolchain(self) -> Toolchain | None:
+        """That of the first unit that can be compiled. Those before it are finished with their errors."""
+        for unit in self.unfinished():
+            try:
+                return toolchain_for(unit.inputs(), self.options, download=True)
+            except ParpmError as error:
+                self.finish(unit, error)
+        return None
 
     def stream(self, diagnostic: Diagnostic) -> None:
         """Show a diagnostic of a compile that is still running, unless it would land among others or in a bar."""

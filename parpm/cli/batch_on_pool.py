@@ -8,6 +8,7 @@ from parpm.cache.store import Store
 from parpm.cli.batch import Batch
 from parpm.cli.units import Unit
 from parpm.driver.compilation import compile_inputs
+from parpm.driver.variants import with_toolchain
 from parpm.results import Result
 from parpm.support.errors import ParpmError
 from parpm_workers.pools.pool import Pool
@@ -24,7 +25,7 @@ async def _compile_all(batch: Batch, waiting: Iterator[Unit], pool: Pool, store:
             try:
                 outcome = await compile_inputs(
                     unit.inputs(),
-                    batch.options,
+                    with_toolchain(unit.inputs(), batch.options),
                     pool,
                     store=store,
                     verify_cache=batch.verify_cache,

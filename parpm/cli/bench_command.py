@@ -3,7 +3,6 @@
 import argparse
 import json
 import tempfile
-import warnings
 from pathlib import Path
 from typing import get_args
 
@@ -11,7 +10,9 @@ from parpm.benchmark.walks import BASELINE, Row, Walk, compare_walks
 from parpm.cli.number_lists import worker_counts
 from parpm.cli.option_flags import add_plugin_flag
 from parpm.cli.progress import progress_display
-from parpm.options import Level
+from parpm.driver.variants import toolchain_for
+from parpm.options import Level, Options
+from parpm.results import Input
 from parpm.support.errors import ParpmError
 from parpm.support.files import STANDARD_STREAM, check_writable, read_input_file, write_output_file
 from parpm_workers.pools.cores import usable_cores
@@ -46,6 +47,8 @@ def run(arguments: argparse.Namespace) -> int:
     flags += [f"--{flag}={value}" for flag, value in given.items() if value is not None]
 
     data = read_input_file(arguments.input)
+    # The runs' output is not shown, so a download belongs here.
+    toolchain_for([Input(arguments.input, data)], Options(plugins=tuple(arguments.plugins)), download=True)
     with tempfile.TemporaryDirectory(prefix="parpm-bench-") as folder, progress_display() as progress:
         module = Path(arguments.input)
         if not module.is_file() or str(module) == STANDARD_STREAM:
@@ -79,11 +82,9 @@ def _table(rows: list[Row], runs: int) -> str:
 
 
 def _plot(title: str, rows: list[Row]) -> bytes:
-    from parpm.benchmark.plot import scaling_plot  # Deferred: matplotlib is slow to import.
+    from parpm.benchmark.plot import scaling_plot  # Deferred: pygal is slow to import.
 
     curves: dict[str, dict[int, float]] = {}
     for row in rows[1:]:
         curves.setdefault(row["walk"], {})[row["jobs"]] = row["speed_up"]
-    # The viewer draws the text, so glyphs that matplotlib's font lacks do not matter.
-    with warnings.catch_warnings(action="ignore"):
-        return scaling_plot(title, BASELINE, curves)
+    return scaling_plot(title, BASELINE, curves)

@@ -52,8 +52,8 @@ def run(arguments: argparse.Namespace) -> int:
         batch.progress = progress
         if wants_daemon:
             compile_on_daemon(batch)
-        if batch.unfinished():
-            with closing(pool_from(arguments)) as pool:
+        if toolchain := batch.first_toolchain():
+            with closing(pool_from(arguments, toolchain)) as pool:
                 from parpm.cli.batch_on_pool import compile_on_pool  # Deferred: the daemon's client needs no trio.
 
                 compile_on_pool(batch, pool)

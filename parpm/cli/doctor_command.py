@@ -4,31 +4,42 @@ import argparse
 import platform
 
 from parpm.llvm import capi
-from parpm.llvm.toolchain import find_toolchain
-from parpm.llvm.tools import run_tool
-from parpm.support.errors import readable
+from parpm.llvm.toolchains.download import packages_of
+from parpm.llvm.toolchains.in_use import toolchain_in_use
+from parpm.llvm.toolchains.kits import FAST, KITS
+from parpm.llvm.toolchains.toolchain import Toolchain
 from parpm.support.folders import compile_cache
 from parpm.version import __version__
 from parpm_workers.pools.cores import usable_cores
 
+_TOOLS = {
+    "opt": ("opt", "native plugins and watching passes"),
+    "objcopy": ("llvm-objcopy", "-gz"),
+    "linker": ("ld.lld", "full-LTO links"),
+}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "It installs LLVM if there is none, as a first compile would."
+    parser.epilog = "It downloads nothing. `parpm toolchain list` shows the other LLVMs."
 
 
 def run(arguments: argparse.Namespace) -> int:
-    toolchain = find_toolchain()
+    toolchain = toolchain_in_use()
     facts = {
         "parpm": __version__,
         "python": platform.python_version(),
         "LLVM": f"{capi.version()} ({toolchain.library})",
-        "opt": toolchain.tool("opt"),
-        "objcopy": toolchain.tool("llvm-objcopy"),
-        "linker": f"{readable(run_tool('ld.lld', '--version')).strip()} ({toolchain.tool('ld.lld')})",
+        **{key: toolchain.find_tool(tool) or f"none (needed only for {use})" for key, (tool, use) in _TOOLS.items()},
         "allocator": toolchain.allocator() or "the C library's (installing mimalloc makes compiles faster)",
         "workers": usable_cores(),
         "cache": compile_cache(),
     }
+    if _could_be_faster(toolchain):
+        facts["faster"] = f"{KITS[FAST].summary}: `parpm toolchain install {FAST}`, then `parpm toolchain use {FAST}`"
     for name, value in facts.items():
         print(f"{name:10}{value}")
     return 0
+
+
+def _could_be_faster(toolchain: Toolchain) -> bool:
+    return not toolchain.is_rusts and toolchain.major <= KITS[FAST].major and bool(packages_of(FAST))

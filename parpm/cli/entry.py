@@ -38,7 +38,7 @@ def _hand_over_small_work(tool: str, words: list[str]) -> None:
         if tool == "ld" and (reason := links.reason_to_skip(words, settings)):
             from parpm.frontends.ld.lld import find_lld
 
-            run_plain([find_lld(settings), *words], reason, "linker")
+            run_plain([find_lld(words, settings), *words], reason, "linker")
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception:  # The command repeats these steps, and reports their failure.

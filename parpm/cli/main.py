@@ -32,6 +32,7 @@ COMMANDS = {
     "project": "project a trace's wall time to other numbers of cores",
     "daemon": "start, stop or query the long-lived compile service",
     "cache": "show or clear the compile cache",
+    "toolchain": "install, list, choose or remove an LLVM",
     "doctor": "show the LLVM and the settings in use",
 }
 _SHELLS = ("bash", "zsh", "fish")

@@ -3,6 +3,9 @@
 import argparse
 
 from parpm.cli.option_flags import add_plugin_flag
+from parpm.driver.variants import toolchain_for
+from parpm.llvm.process_state import llvm_flags
+from parpm.llvm.toolchains.in_use import use_in_this_process
 from parpm.options import Options
 from parpm.passes.python.loading import load_here
 from parpm.passes.reference import entries
@@ -17,7 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    known = entries(load_here(Options(plugins=tuple(arguments.plugins)).plugins), arguments.name)
+    options = Options(plugins=tuple(arguments.plugins))
+    use_in_this_process(toolchain_for([], options))
+    with llvm_flags():
+        known = entries(load_here(options.plugins), arguments.name)
     if arguments.name is None:
         for entry in known:
             print(f"{entry.name:39} {entry.kind:24} {entry.summary}".rstrip())

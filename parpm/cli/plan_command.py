@@ -4,7 +4,10 @@ import argparse
 import json
 
 from parpm.cli.option_flags import add_option_flags, options_from
+from parpm.driver.variants import toolchain_for
 from parpm.llvm.capi import llvm, take_message
+from parpm.llvm.process_state import llvm_flags
+from parpm.llvm.toolchains.in_use import use_in_this_process
 from parpm.passes.planner import make_plan
 from parpm.passes.python.loading import load_here
 from parpm.plan.departures import Traits
@@ -22,8 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     options = options_from(arguments)
+    use_in_this_process(toolchain_for([], options))
     triple = options.triple or take_message(llvm.GetDefaultTargetTriple()).decode()
-    plan = make_plan(options, Traits(triple), load_here(options.plugins))
+    with llvm_flags():
+        plan = make_plan(options, Traits(triple), load_here(options.plugins))
     show_diagnostics(Diagnostic("note", note) for note in plan.notes)
     description = describe(plan.steps, plan.arguments, plan.registry)
     if arguments.arguments:

@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from parpm.driver.pools import open_pool
+from parpm.llvm.toolchains.toolchain import Toolchain
 from parpm.support.errors import ParpmError
 from parpm_workers.pools.cluster import Cluster
 
@@ -21,9 +22,9 @@ def add_pool_flags(parser: argparse.ArgumentParser) -> None:
     add("--tls-key", metavar="FILE", help="its private key, unless the certificate's file holds it")
 
 
-def pool_from(arguments: argparse.Namespace) -> "Pool":
+def pool_from(arguments: argparse.Namespace, toolchain: Toolchain) -> "Pool":
     tls_files = (arguments.tls_ca_file, arguments.tls_cert, arguments.tls_key)
     if any(tls_files) and not arguments.scheduler:
         raise ParpmError("the TLS flags are for --backend dask --scheduler ADDRESS")
     cluster = Cluster(arguments.scheduler, *tls_files) if arguments.scheduler else None
-    return open_pool(arguments.backend, arguments.jobs, cluster)
+    return open_pool(arguments.backend, arguments.jobs, cluster, toolchain=toolchain)

@@ -14,6 +14,9 @@ from parpm.cli.option_flags import add_plugin_flag
 from parpm.driver.compilation import compile_now
 from parpm.driver.investigation import STRICT
 from parpm.driver.pools import open_pool
+from parpm.driver.variants import toolchain_for
+from parpm.llvm.toolchains.choice import choose_toolchain
+from parpm.llvm.toolchains.in_use import use_in_this_process
 from parpm.options import Options
 from parpm.passes.bundle import gather
 from parpm.passes.reproducers import FailedSplit, Rerun, load_reproducer
@@ -39,6 +42,8 @@ def run(arguments: argparse.Namespace) -> int:
     if isinstance(failed, FailedSplit):
         return _compile_again(failed.inputs, replace(failed.options, plugins=plugins or failed.options.plugins))
     rerun = failed.rerun._replace(plugins=packing.pack(gather(plugins))) if plugins else failed.rerun
+    has_native = bool(rerun.segment.get("libraries"))
+    use_in_this_process(choose_toolchain(failed.llvm_major, native_plugins=has_native, download=True))
     # In a child, so that a crash can be reported.
     if (child := os.fork()) == 0:
         _replay_and_exit(rerun)
@@ -54,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _compile_again(inputs: list[Input], options: Options) -> int:
     os.environ[STRICT] = "1"
-    with closing(open_pool()) as pool:
+    with closing(open_pool(toolchain=toolchain_for(inputs, options, download=True))) as pool:
         result = compile_now(inputs, options, pool, cache=False)
     show_diagnostics([*result.diagnostics, Diagnostic("note", "the object passed its check")])
     return 0

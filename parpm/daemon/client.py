@@ -11,6 +11,7 @@ from parpm.daemon.address import socket_path
 from parpm.daemon.connecting import connect, transport_errors
 from parpm.daemon.protocol import DaemonGone, DaemonUnavailable, Replies
 from parpm.daemon.starting import ensure_running
+from parpm.driver.variants import with_toolchain
 from parpm.options import Options
 from parpm.results import Input, Progress, Result
 from parpm.support.diagnostics import Diagnostic
@@ -29,6 +30,7 @@ def try_compile(
     on_diagnostic: Callable[[Diagnostic], None] | None = None,
 ) -> Result | None:
     """Compile through the daemon, starting it if need be. None, after a notice, means: compile locally."""
+    options = with_toolchain(inputs, options)
     pieces = protocol.compile_request(inputs, options.to_data(), use_cache=use_cache, verify_cache=verify_cache)
     try:
         return compile_there(socket_path(), pieces, lambda: Replies(progress, on_diagnostic), start=True)

@@ -12,7 +12,7 @@ from parpm.options import Options
 from parpm.support.errors import ParpmError
 
 Reason = Literal["malformed", "too-large", "stalled", "version", "forbidden", "busy", "stopping"]
-_DIFFERENCES = {"code": "other parpm code", "LLVM": "another LLVM", "Python": "in another environment or PYTHONPATH"}
+_DIFFERENCES = {"code": "other parpm code", "Python": "in another environment or PYTHONPATH"}
 
 
 class Refusal(Exception):
@@ -73,7 +73,7 @@ def _compile_request(given: dict[str, Any]) -> CompileRequest:
     if not inputs or any(size < 0 for _, size in inputs):
         raise Refusal("malformed", "a compile needs at least one input, and no size may be negative")
     # The daemon has another directory than the client, and looking for a plugin by its module name runs code.
-    paths = (given.get("directory"), given.get("cache_folder"), options.get("reproducer_dir"))
+    paths = (given.get("directory"), given.get("cache_folder"), options.get("reproducer_dir"), options.get("llvm"))
     for path in (*paths, *options.get("plugins", ())):
         if path is not None and not os.path.isabs(path):
             raise Refusal("malformed", f"{reprlib.repr(path)} is not an absolute path")

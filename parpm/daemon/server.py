@@ -45,7 +45,8 @@ async def _serve(path: str, settings: Settings, owner: int, pool: ProcessPool) -
     trio.to_thread.current_default_thread_limiter().total_tokens = _THREADS
     with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
         async with trio.open_nursery() as background:
-            server = _Server(Service(settings, pool, background), Listener(path), owner)
+            service = Service(settings, pool, background)
+            server = _Server(service, Listener(path), owner)
 
             async def stop_on_signals() -> None:
                 async for _ in signals:
@@ -54,7 +55,7 @@ async def _serve(path: str, settings: Settings, owner: int, pool: ProcessPool) -
                     server.stop()
 
             try:
-                pool.warm_up()
+                service.keep_warm()
                 logs.info("daemon_started", socket=path, pid=os.getpid(), workers=pool.size)
                 background.start_soon(stop_on_signals)
                 background.start_soon(server.tend)

@@ -19,6 +19,8 @@ from parpm.daemon.requests import CompileRequest, Refusal
 from parpm.daemon.settings import Settings
 from parpm.daemon.shared_compile import SharedCompile
 from parpm.driver.compilation import compile_inputs
+from parpm.driver.variants import toolchain_for, variant_of
+from parpm.options import Options
 from parpm.passes.bundle import packed_plugins
 from parpm.results import Input, Result
 from parpm.support import logs
@@ -41,6 +43,7 @@ class Service:
         self._pool, self._tasks = pool, tasks
         self._compiles: list[SharedCompile] = []
         self._admitted = self._admitted_bytes = 0
+        self._last_options = Options()
         self._counts: Counter[str] = Counter()
         self._started = self._last_active = trio.current_time()
 
@@ -51,8 +54,8 @@ class Service:
     def keep_warm(self) -> None:
         """Replace the workers that have died or been recycled."""
         # If the machine has no room for one now, the next compile that needs it says so.
-        with suppress(PoolError):
-            self._pool.warm_up()
+        with suppress(PoolError, ParpmError):
+            self._pool.warm_up(variant_of(toolchain_for([], self._last_options)))
 
     def is_outdated(self) -> bool:
         """After an upgrade, new workers would run code that this process and its cache keys know nothing of."""
@@ -122,6 +125,7 @@ class Service:
 
     async def _run(self, shared: SharedCompile, request: CompileRequest, inputs: Sequence[Input]) -> None:
         job_directory.set(request.directory)
+        self._last_options = Options(llvm=request.options.llvm)
         try:
             with shared.scope:
                 outcome = await self._outcome(shared, request, inputs)

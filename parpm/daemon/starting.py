@@ -13,7 +13,7 @@ from parpm.daemon import protocol
 from parpm.daemon.connecting import connect, transport_errors
 from parpm.daemon.private_files import open_beside, try_lock
 from parpm.daemon.protocol import DaemonGone, DaemonUnavailable
-from parpm.llvm.toolchain import find_toolchain
+from parpm.llvm.toolchains.choice import ONLY_DOWNLOADED
 from parpm.support.errors import ParpmError, readable
 
 _BACKGROUND_IDLE_EXIT = "900"
@@ -64,7 +64,9 @@ def _start(path: str, flags: Sequence[str], environment: Mapping[str, str], dead
 
 def _environment(path: str, settings: Mapping[str, str] | None) -> dict[str, str]:
     environment = {"PARPM_DAEMON_IDLE_EXIT": _BACKGROUND_IDLE_EXIT, **os.environ, **(settings or {})}
-    environment |= {"PARPM_SOCKET": path, "PARPM_LLVM": str(find_toolchain().prefix)}
+    environment["PARPM_SOCKET"] = path
+    if environment.get("PARPM_LLVM", "") not in ("", ONLY_DOWNLOADED):
+        environment["PARPM_LLVM"] = os.path.abspath(environment["PARPM_LLVM"])
     # The daemon outlives the build that starts it, and that build's job server.
     transient = ["MAKEFLAGS", "MFLAGS"]
     if settings is None:

@@ -15,6 +15,7 @@ from parpm.driver.flow import compile_module
 from parpm.driver.pools import pool_errors
 from parpm.driver.stats import statistics
 from parpm.driver.trace import chrome_trace
+from parpm.driver.variants import toolchain_for, variant_of
 from parpm.options import Options
 from parpm.passes.bundle import packed_plugins
 from parpm.results import Input, Progress, Result
@@ -44,10 +45,13 @@ async def compile_inputs(
 ) -> Result:
     """Compile the inputs as one module. A failure is a `ParpmError` that carries the diagnostics so far."""
     named = NamedFiles(options, job_directory.get())
-    cache = await JobCache.open(store, options, named, verify=verify_cache) if store else None
+    toolchain = toolchain_for(inputs, options)
+    cache = await JobCache.open(store, options, named, toolchain.stamps(), verify=verify_cache) if store else None
     plugins = await trio.to_thread.run_sync(packed_plugins, options.plugins)
     folder, may_travel = pool.scratch / os.urandom(8).hex(), not named.needs_this_machine
-    jobs = Dispatcher(pool, folder, cache, progress, plugins, on_diagnostics, options.llvm_args, may_travel)
+    jobs = Dispatcher(
+        pool, folder, cache, progress, plugins, on_diagnostics, options.llvm_args, may_travel, variant_of(toolchain)
+    )
     key = await cache.result_key([source.data for source in inputs], options, plugins) if cache else ""
     if cache and (stored := await cache.result(key)):
         stats = statistics([], jobs.now(), pool.size) | {"shards": stored["shards"]}
@@ -71,7 +75,7 @@ async def compile_inputs(
 async def _run(inputs: Sequence[Input], options: Options, jobs: Dispatcher) -> bytes:
     if sum(len(source.data) for source in inputs) > _LARGE_INPUT:
         with pool_errors():
-            jobs.pool.warm_up()
+            jobs.pool.warm_up(jobs.variant)
     # A copy, so that a file that changes meanwhile cannot end up under another's cache key.
     files = {jobs.folder / f"input{number}": source for number, source in enumerate(inputs)}
     for path, source in files.items():

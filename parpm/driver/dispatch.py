@@ -48,7 +48,8 @@ class Task:
         request, is_portable = Request[object](job, jobs.lasting_flags), isinstance(job, Optimise)
         reads = {**reads, "plugins": str(jobs.plugins_file)} if jobs.plugins and job.runs_passes else {**reads}
         # Every job is in the realm, so that a compile needs one set of workers.
-        sent = pooled.Job(to_data(request), subject, reads, {**writes}, is_portable and jobs.may_travel, jobs.realm)
+        travels = is_portable and jobs.may_travel
+        sent = pooled.Job(to_data(request), subject, reads, {**writes}, travels, jobs.realm, jobs.variant)
         cache = jobs.cache if is_portable else None
         try:
             outcome, cached = await cache.run(sent, jobs.pool) if cache else (await jobs.pool.run(sent), False)
@@ -85,7 +86,9 @@ class Dispatcher:
         on_diagnostics: DiagnosticsCallback | None,
         llvm_args: Sequence[str],
         may_travel: bool,
+        variant: str,
     ) -> None:
+        self.variant = variant
         self.pool, self.folder, self.cache = pool, folder, cache
         self.plugins, self.plugins_file = plugins, folder / "plugins"
         self.realm = digest([plugins]) if plugins else ""

@@ -52,7 +52,7 @@ def report_mismatch(fault: str, inputs: Mapping[Path, str], options: Options) ->
     reproducer = {
         "parpm_reproducer_version": REPRODUCER_VERSION,
         "mismatch": fault,
-        "options": options.to_data(),
+        "options": {**options.to_data(), "llvm": None},
         "inputs": [[name, base64.b64encode(path.read_bytes()).decode()] for path, name in inputs.items()],
     }
     advice = reproducer_advice(reproducer, options.reproducer_dir)

@@ -1,15 +1,17 @@
 """Opens a pool for parpm's jobs. It imports nothing slow, so that a worker can start while the rest is imported."""
 
 import os
-import re
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
 from parpm.cache.installation import installation
-from parpm.llvm.toolchain import find_toolchain
-from parpm.llvm.tools import run_tool
+from parpm.driver.variants import counterpart, toolchain_of, variant_of
+from parpm.llvm.toolchains.choice import find_toolchain
+from parpm.llvm.toolchains.toolchain import Toolchain
 from parpm.support import logs
 from parpm.support.errors import ParpmError, readable
 from parpm_workers.job import PoolError, Trade
@@ -25,6 +27,7 @@ _ALLOCATOR_SETTINGS = {
     "MIMALLOC_LARGE_OS_PAGES": "1",
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=2000:glibc.malloc.top_pad=0x2000000",
 }
+_PRINT_VERSION = "from parpm.llvm.capi import version; print(version())"
 
 
 def open_pool(
@@ -32,10 +35,11 @@ def open_pool(
     workers: int | None = None,
     cluster: Cluster | None = None,
     jobserver: Jobserver | None = None,
+    toolchain: Toolchain | None = None,
 ) -> "Pool":
-    """The caller closes it."""
+    """The caller closes it. It serves any toolchain, and gets ready for this one, or else the usual one."""
     with pool_errors():
-        return make_pool(COMPILING, backend, workers, cluster, jobserver)
+        return make_pool(COMPILING, variant_of(toolchain or find_toolchain()), backend, workers, cluster, jobserver)
 
 
 @contextmanager
@@ -46,9 +50,9 @@ def pool_errors() -> Iterator[None]:
         raise ParpmError(str(error)) from error
 
 
-def _environment() -> dict[str, str]:
-    toolchain = find_toolchain()
-    environment = {**_ALLOCATOR_SETTINGS, **os.environ, "PARPM_LLVM": str(toolchain.prefix)}
+def _environment(variant: str) -> dict[str, str]:
+    toolchain = toolchain_of(variant)
+    environment = {**_ALLOCATOR_SETTINGS, **os.environ, "PARPM_LLVM": str(toolchain.library)}
     allocator = toolchain.allocator()
     # LD_PRELOAD splits at spaces and colons, and a user's own setting comes first.
     if allocator and "LD_PRELOAD" not in environment and not set(str(allocator)) & set(" :"):
@@ -57,10 +61,12 @@ def _environment() -> dict[str, str]:
 
 
 @cache
-def _identity() -> str:
-    """LLVM counts by its version, since its files have other dates on another machine."""
-    found, llvm = installation(), re.search(r"LLVM version (\S+)", readable(run_tool("opt", "--version")))
-    return f"parpm {found['version']} (code {found['code']:.8}) with LLVM {llvm[1] if llvm else 'of unknown version'}"
+def _identity(variant: str) -> str:
+    """LLVM counts by its version and its build, since its files have other dates on another machine."""
+    found, toolchain = installation(), toolchain_of(variant)
+    asked = subprocess.run([sys.executable, "-P", "-c", _PRINT_VERSION], env=_environment(variant), capture_output=True)
+    llvm = readable(asked.stdout).strip() or "of unknown version"
+    return f"parpm {found['version']} (code {found['code']:.8}) with LLVM {llvm} ({toolchain.library.name})"
 
 
-COMPILING = Trade("parpm.driver.work.serve", _environment, _identity, logs.info, logs.debug)
+COMPILING = Trade("parpm.driver.work.serve", _environment, counterpart, _identity, logs.info, logs.debug)

@@ -11,10 +11,14 @@ from parpm.driver.pools import open_pool
 from parpm.driver.stats_table import format_stats, write_reports
 from parpm.frontends.plain import Unsupported, log_decision, run_plain
 from parpm.frontends.settings import Settings
+from parpm.llvm.toolchains.choice import NoToolchain, choose_toolchain
+from parpm.llvm.toolchains.installed import library_of
+from parpm.llvm.toolchains.toolchain import Toolchain
 from parpm.options import Options
 from parpm.results import Input, Result
 from parpm.support.diagnostics import ONE_CORE, Diagnostic
 from parpm.support.errors import ParpmError
+from parpm.support.plugin_paths import is_native
 from parpm_workers.pools.cluster import Cluster
 from parpm_workers.pools.jobserver import JobserverUnreachable, find_jobserver
 
@@ -23,8 +27,8 @@ if TYPE_CHECKING:
 
 
 class BackEnd:
-    def __init__(self, command: list[str], settings: Settings) -> None:
-        self._command, self._settings = command, settings
+    def __init__(self, command: list[str], settings: Settings, toolchain: Toolchain) -> None:
+        self._command, self._settings, self.toolchain = command, settings, toolchain
         self._pool: Pool | None = None
 
     def warm_up(self) -> None:
@@ -42,6 +46,7 @@ class BackEnd:
             plugins=settings.plugins,
             shard_size=settings.shard_size,
             exact=settings.exact,
+            llvm=str(self.toolchain.library),
             llvm_args=options.llvm_args + settings.llvm_args,
         )
         try:
@@ -85,8 +90,21 @@ class BackEnd:
             except JobserverUnreachable as error:
                 log_decision(self._command, f"one worker ({error})")
                 workers, jobserver = 1, None
-            self._pool = open_pool("dask" if cluster else "process", workers, cluster, jobserver)
+            self._pool = open_pool("dask" if cluster else "process", workers, cluster, jobserver, self.toolchain)
         return self._pool
+
+
+def toolchain_behind(program: str, major: int | None, settings: Settings) -> Toolchain:
+    """For the bitcode of a compiler or a linker: its own library, unless the user says otherwise. Never a download."""
+    own = library_of(program)
+    major = major or (own and own.major)
+    try:
+        chosen = choose_toolchain(major, own, native_plugins=any(map(is_native, settings.plugins)))
+    except NoToolchain as lack:
+        raise Unsupported(str(lack)) from None
+    if major and chosen.major < major:
+        raise Unsupported(f"PARPM_LLVM names LLVM {chosen.major}, which cannot read what LLVM {major} writes")
+    return chosen
 
 
 def complaint(outcome: Result | ParpmError) -> Unsupported | None:

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from parpm.llvm.signatures import C_FUNCTIONS, CXX_FUNCTIONS
-from parpm.llvm.toolchain import find_toolchain
+from parpm.llvm.toolchains.in_use import toolchain_in_use, version_in_use
 from parpm.support.errors import ParpmError
 
 Pointer = int
@@ -22,6 +22,12 @@ class StringRef(ctypes.Structure):
     _fields_ = (("data", ctypes.c_void_p), ("size", ctypes.c_size_t))
 
 
+class Opaque(ctypes.Structure):
+    """Room for a plain structure of LLVM's that is passed by value, when it is the only argument on the stack."""
+
+    _fields_ = (("room", ctypes.c_uint64 * 64),)
+
+
 # The letters of a signature.
 _TYPES: dict[str, Any] = {
     "p": ctypes.c_void_p,
@@ -35,15 +41,17 @@ _TYPES: dict[str, Any] = {
     "b": ctypes.c_bool,
     "E": Expected,
     "R": StringRef,
+    "O": Opaque,
     "": None,
 }
 
 _LIBRARY_FUNCTION_NAMES = "_ZN4llvm21TargetLibraryInfoImpl21StandardNamesStrTableE"
+_LIBRARY_FUNCTION_ARRAY = "_ZN4llvm21TargetLibraryInfoImpl13StandardNamesE"
 
 
 @cache
 def library() -> ctypes.CDLL:
-    path = find_toolchain().library
+    path = toolchain_in_use().library
     try:
         return ctypes.CDLL(str(path))
     except OSError as error:
@@ -56,7 +64,7 @@ class _Functions:
     def __getattr__(self, name: str) -> Callable[..., Any]:
         signature, symbol = CXX_FUNCTIONS.get(name) or (C_FUNCTIONS[name], f"LLVM{name}")
         arguments, result = signature.split(":")
-        function = library()[symbol]
+        function = library()[version_in_use().symbols.get(name, symbol)]
         function.argtypes = [_TYPES[letter] for letter in arguments]
         function.restype = _TYPES[result]
         setattr(self, name, function)
@@ -104,5 +112,16 @@ def version() -> str:
 @cache
 def library_function_names() -> frozenset[bytes]:
     """The names to which LLVM's optimiser gives the C library's meaning."""
+    if not version_in_use().has_name_table:
+        array = ctypes.addressof(ctypes.c_char.in_dll(library(), _LIBRARY_FUNCTION_ARRAY))
+        names = (StringRef * (_size_of_symbol(array) // ctypes.sizeof(StringRef))).from_address(array)
+        return frozenset(ctypes.string_at(name.data, name.size) for name in names)
     start, size = (ctypes.c_size_t * 2).in_dll(library(), _LIBRARY_FUNCTION_NAMES)
     return frozenset(ctypes.string_at(start, size).split(b"\0")) - {b""}
+
+
+def _size_of_symbol(address: int) -> int:
+    wants_entry, entry = 1, ctypes.POINTER(ctypes.c_uint64)()
+    ctypes.CDLL("libdl.so.2").dladdr1(ctypes.c_void_p(address), Opaque().room, ctypes.byref(entry), wants_entry)
+    # The third word of an Elf64_Sym.
+    return int(entry[2])

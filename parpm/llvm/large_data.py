@@ -9,9 +9,8 @@ from parpm.llvm.flags import flag_value
 from parpm.support.errors import ParpmError
 
 _MODELS = {"medium": 3, "large": 4}
-# TargetMachine.h has the code model, the threshold and the level in a row. A test checks this against it.
-THRESHOLD_OFFSET = 928
-_MEMBERS = struct.Struct("=iQi")
+# TargetMachine.h has the code model, the threshold and the level in a row, within this many bytes.
+_MEMBERS, _SEARCHED = struct.Struct("=iQi"), 1200
 
 
 def set_large_data_threshold(machine: Pointer, flags: Sequence[str], level: int) -> None:
@@ -19,6 +18,8 @@ def set_large_data_threshold(machine: Pointer, flags: Sequence[str], level: int)
     threshold, model = llvm.LargeDataThresholdFlag(), _MODELS.get(flag_value(flags, "code-model") or "")
     if not threshold or model is None:
         return
-    if _MEMBERS.unpack(ctypes.string_at(machine + THRESHOLD_OFFSET - 4, _MEMBERS.size)) != (model, 0, level):
+    memory, wanted = ctypes.string_at(machine, _SEARCHED), _MEMBERS.pack(model, 0, level)
+    offsets = [offset for offset in range(8, _SEARCHED, 8) if memory.startswith(wanted, offset - 4)]
+    if len(offsets) != 1:
         raise ParpmError("cannot set the large data threshold: this LLVM's target machine has an unknown layout")
-    ctypes.c_uint64.from_address(machine + THRESHOLD_OFFSET).value = threshold
+    ctypes.c_uint64.from_address(machine + offsets[0]).value = threshold

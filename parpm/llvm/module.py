@@ -11,6 +11,7 @@ from parpm.llvm.capi import Pointer, llvm, take_buffer, take_error, take_message
 from parpm.llvm.flags import Target
 from parpm.llvm.large_data import set_large_data_threshold
 from parpm.llvm.process_state import is_own_process, llvm_flags
+from parpm.llvm.toolchains.in_use import version_in_use
 from parpm.support.diagnostics import Diagnostic
 from parpm.support.errors import ParpmError, readable
 from parpm_workers.memory_file import memory_file
@@ -51,7 +52,8 @@ class Module:
         try:
             llvm.ParseIRInContext2(self.context, buffer, ctypes.byref(module), ctypes.byref(message))
         finally:
-            llvm.DisposeMemoryBuffer(buffer)
+            if not version_in_use().parser_frees_buffer:
+                llvm.DisposeMemoryBuffer(buffer)
         if module.value is None:
             raise InvalidModule(readable(take_message(message.value)).strip())
         return module.value

@@ -1,13 +1,17 @@
 """The state that LLVM keeps per process: registered targets, command-line flags, the fatal-error handler."""
 
 import ctypes
+import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NoReturn
 
 from parpm.llvm.capi import library, llvm
+from parpm.llvm.flags import name_of
 from parpm.llvm.lasting_flags import lasting
+from parpm.llvm.toolchains.in_use import version_in_use
 from parpm.support.errors import ParpmError, readable
 
 _BACK_ENDS = (
@@ -61,7 +65,13 @@ def on_fatal_error(handler: Callable[[str], NoReturn]) -> None:
 @_FatalHandler  # type: ignore[untyped-decorator]
 def _report_fatal_error(reason: bytes) -> None:
     _leave()
-    _thread.fatal_handler(readable(reason).strip())
+    getattr(_thread, "fatal_handler", _exit_with)(readable(reason).strip())
+
+
+def _exit_with(reason: str) -> NoReturn:
+    """Outside a job."""
+    print(f"parpm: error: LLVM gave up: {reason}", file=sys.stderr, flush=True)
+    os._exit(1)
 
 
 def _leave() -> None:
@@ -77,6 +87,8 @@ def _set_flags(flags: tuple[str, ...]) -> None:
     _initialise()
     llvm.ResetFlags()
     for flag in flags:
+        if name_of(flag) in version_in_use().absent_flags:
+            continue
         # One at a time, so that the error can name the flag.
         arguments = (ctypes.c_char_p * 2)(b"parpm", flag.encode(errors="surrogateescape"))
         if not flag.startswith("-") or not llvm.ParseFlags(2, arguments, b"", 0, llvm.NullStream(), None, None, False):

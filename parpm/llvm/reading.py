@@ -8,7 +8,7 @@ from pathlib import Path
 from parpm.llvm.allowance import within_allowance
 from parpm.llvm.module import BUFFER_NAME, InvalidModule, Module, is_bitcode
 from parpm.llvm.producer import producer_major
-from parpm.llvm.toolchain import LLVM_MAJOR
+from parpm.llvm.toolchains.in_use import toolchain_in_use
 from parpm.support.diagnostics import Diagnostic
 from parpm.support.errors import ParpmError
 
@@ -42,8 +42,8 @@ def _read(name: str, path: Path, diagnostics: list[Diagnostic], keep_names: bool
         if data.startswith(magic):
             raise ParpmError(f"{name} is {description}, not LLVM bitcode or IR in UTF-8")
     # LLVM skips records that it does not know, so newer bitcode might load and mean something else.
-    if (producer := producer_major(data) or 0) > LLVM_MAJOR:
-        raise ParpmError(f"{name} is bitcode from LLVM {producer}, which is newer than the LLVM {LLVM_MAJOR} in use")
+    if (producer := producer_major(data) or 0) > (major := toolchain_in_use().major):
+        raise ParpmError(f"{name} is bitcode from LLVM {producer}, which is newer than the LLVM {major} in use")
     with within_allowance(len(data) / 2**20):
         try:
             module = Module(data, diagnostics, keep_names=keep_names)

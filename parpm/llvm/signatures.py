@@ -104,5 +104,25 @@ CXX_FUNCTIONS = {
     "RenumberBlocks": ("p:", "_ZN4llvm8Function14renumberBlocksEv"),
     "DropDeadConstantUsers": ("p:", "_ZNK4llvm8Constant23removeDeadConstantUsersEv"),
     "MoveAfterWithDebugRecords": ("pp:", "_ZN4llvm11Instruction19moveAfterPreservingEPS0_"),
+    "MakeTuningOptions": ("p:", "_ZN4llvm21PipelineTuningOptionsC1Ev"),
+    "MakePassBuilder": (
+        "ppOppp:",
+        "_ZN4llvm11PassBuilderC1EPNS_13TargetMachineENS_21PipelineTuningOptionsESt8optionalINS_10PGOOptionsEE"
+        "PNS_28PassInstrumentationCallbacksENS_18IntrusiveRefCntPtrINS_3vfs10FileSystemEEE",
+    ),
+    "ParsePipeline": (
+        "ppsz:E",
+        "_ZN4llvm11PassBuilder17parsePassPipelineERNS_11PassManagerINS_6ModuleENS_15AnalysisManagerIS2_JEEEJEEE"
+        "NS_9StringRefE",
+    ),
+    "PrintPipeline": (
+        "pppp:",
+        "_ZN4llvm11PassManagerINS_6ModuleENS_15AnalysisManagerIS1_JEEEJEE13printPipelineERNS_11raw_ostreamE"
+        "NS_12function_refIFNS_9StringRefES8_EEE",
+    ),
+    "NameOfPassClass": ("psz:R", "_ZN4llvm28PassInstrumentationCallbacks23getPassNameForClassNameENS_9StringRefE"),
+    "PrintPassNames": ("pp:", "_ZN4llvm11PassBuilder14printPassNamesERNS_11raw_ostreamE"),
+    "MakeFileStream": ("pibbi:", "_ZN4llvm14raw_fd_ostreamC1EibbNS_11raw_ostream11OStreamKindE"),
+    "FinishFileStream": ("p:", "_ZN4llvm14raw_fd_ostreamD1Ev"),
     "ReplaceSuccessorsPhiUses": ("ppp:", "_ZN4llvm10BasicBlock28replaceSuccessorsPhiUsesWithEPS0_S1_"),
 }

@@ -4,20 +4,19 @@ import os
 import subprocess
 from pathlib import Path
 
-from parpm.llvm.toolchain import find_toolchain
 from parpm.support.errors import ParpmError, readable
 
 
-def start_tool(name: str, *arguments: str | Path, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+def start_tool(tool: Path, *arguments: str | Path, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
     # Symbolising a crash's stack takes seconds and leaves temporary files, and a full disk counts as a crash.
     environment = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"}
-    return subprocess.run([find_toolchain().tool(name), *arguments], input=given, capture_output=True, env=environment)
+    return subprocess.run([tool, *arguments], input=given, capture_output=True, env=environment)
 
 
-def run_tool(name: str, *arguments: str | Path, given: bytes = b"") -> bytes:
+def run_tool(tool: Path, *arguments: str | Path, given: bytes = b"") -> bytes:
     """What the tool printed on standard output. Its failure is an error."""
-    done = start_tool(name, *arguments, given=given)
+    done = start_tool(tool, *arguments, given=given)
     if done.returncode:
         how = f"was killed by signal {-done.returncode}" if done.returncode < 0 else "failed"
-        raise ParpmError(f"{name} {how}: {readable(done.stderr).strip()}".removesuffix(": "))
+        raise ParpmError(f"{tool.name} {how}: {readable(done.stderr).strip()}".removesuffix(": "))
     return done.stdout

@@ -4,13 +4,15 @@ import re
 from collections.abc import Collection, Sequence
 from functools import cache, lru_cache
 
-from parpm.llvm.tools import run_tool
+from parpm.llvm.pass_builder import pass_names, printed_pipeline
+from parpm.llvm.toolchains.in_use import version_in_use
 from parpm.passes.opt import OptRun, run_opt
 from parpm.plan import standard
 from parpm.plan.declarations import Point
 from parpm.plan.departures import Scope, Situation, Traits, depart
 from parpm.plan.nesting import ADAPTORS
 from parpm.plan.ordering import order
+from parpm.plan.points import point, with_every_point, with_points
 from parpm.plan.registry import Registry
 from parpm.plan.syntax import Element, leaves, parse, rewrite, show
 from parpm.support.errors import ParpmError, readable
@@ -29,7 +31,7 @@ _MARKER_FLAGS = (
     *(f"-passes-ep-{name}={marker}" for name, marker in _MARKERS.values()),
     f"-passes-ep-full-link-time-optimization-last={_MARKERS[Point.OPTIMISER_LAST][1]}",
 )
-_POINTS = {parse(marker)[0]: point for point, (_, marker) in _MARKERS.items()}
+_POINTS = {parse(marker)[0]: place for place, (_, marker) in _MARKERS.items()}
 # Building one of these calls the native plugins' callbacks.
 _BUILT_PIPELINES = ("default", "thinlto-pre-link", "thinlto", "lto-pre-link", "lto", "fatlto-pre-link")
 _SECTIONS = {"Module": "module", "CGSCC": "cgscc", "Function": "function", "LoopNest": "loop", "Loop": "loop"}
@@ -39,7 +41,7 @@ _SECTIONS = {"Module": "module", "CGSCC": "cgscc", "Function": "function", "Loop
 def llvm_passes() -> dict[str, dict[str, str]]:
     """For each of LLVM's passes, the levels at which it exists and its parameters there."""
     passes: dict[str, dict[str, str]] = {}
-    for heading, body in re.findall(r"^(\S.*):\n((?:  .*\n)*)", readable(run_tool("opt", "--print-passes")), re.M):
+    for heading, body in re.findall(r"^(\S.*):\n((?:  .*\n)*)", pass_names(), re.M):
         if not (level := _SECTIONS.get(heading.split()[0])):
             continue
         for entry in map(Element, body.split()):
@@ -54,6 +56,9 @@ def llvm_passes() -> dict[str, dict[str, str]]:
 
 class LlvmCatalogue:
     def __init__(self, traits: Traits, libraries: Sequence[str], registry: Registry) -> None:
+        """LLVM's flags must be held while it is in use."""
+        self.printed_by_compiler: dict[str, str] = {}
+        """Standard pipelines as the user's compiler has them. A native plugin's passes are only in `opt`'s."""
         self._triple, self._traits, self._registry = traits.triple, traits, registry
         self._libraries = tuple(libraries)
         self._inside: dict[str, list[str]] = {}
@@ -104,7 +109,7 @@ class LlvmCatalogue:
         added = [leaf.head for leaf in leaves(elements) if self.is_native(leaf)]
         if unnamed := [head for head in added if not self._accepts(head)]:
             return self._in_one_piece(pipeline, unnamed[0])
-        elements = self._with_points(elements)
+        elements = self._with_points(elements) if self._libraries else with_points(pipeline, elements)
         if pipeline.name == "lto":
             return self._at_link_time(pipeline, elements)
         for name in standard.unknown_after_inliner([element for element in elements if not self.is_native(element)]):
@@ -118,13 +123,19 @@ class LlvmCatalogue:
                 self.notes.append(f"{name} does not run: its plugin adds it to compiles. Give clang -fpass-plugin")
         for name in standard.unknown_at_link_time([element for element in elements if not self.is_native(element)]):
             self.notes.append(f"the shards merge for {name}: parpm does not know whether it is sound on a shard")
-        return depart(Scope.LINK, standard.with_every_point(elements), self._situation(pipeline))
+        return depart(Scope.LINK, with_every_point(elements), self._situation(pipeline))
 
     def _situation(self, pipeline: Element) -> Situation:
-        return Situation(pipeline.parameters[1], self._traits, self.is_native)
+        return Situation(pipeline.parameters[1], self._traits, self.is_native, self._is_compilers(pipeline))
+
+    def _is_compilers(self, pipeline: Element) -> bool:
+        return pipeline.head in self.printed_by_compiler and not self._libraries
 
     def _expanded(self, pipeline: Element, libraries: tuple[str, ...]) -> list[Element]:
-        run = _print(pipeline.head, self._triple, libraries, _MARKER_FLAGS)
+        if self._is_compilers(pipeline):
+            return parse(self.printed_by_compiler[pipeline.head])
+        level = version_in_use().levels.get(pipeline.parameters, pipeline.parameters)
+        run = _print(f"{pipeline.name}<{level}>", self._triple, libraries, _MARKER_FLAGS)
         if run.status:
             raise ParpmError(f"LLVM cannot build its standard pipeline: {run.failure}")
         names = {self.printed_name(name) or d.cxx_class: name for name, d in self._registry.native.items()}
@@ -141,8 +152,8 @@ class LlvmCatalogue:
         """Markers become points, which take in the native passes that callbacks have added after them."""
         marked: list[Element] = []
         for element in elements:
-            if point := _POINTS.get(element):
-                marked.append(standard.point(point))
+            if place := _POINTS.get(element):
+                marked.append(point(place))
             elif marked and marked[-1].name == standard.POINT and all(map(self.is_native, leaves([element]))):
                 marked[-1] = Element(marked[-1].head, (*(marked[-1].children or ()), *_one_by_one(element)))
             elif element.children:
@@ -163,7 +174,7 @@ class LlvmCatalogue:
         )
         if whole.name == "lto":
             return _link_in_one_piece(whole)
-        elements = [standard.point(Point.EARLIEST), whole, standard.point(Point.OPTIMISER_LAST)]
+        elements = [point(Point.EARLIEST), whole, point(Point.OPTIMISER_LAST)]
         return depart(Scope.STANDARD, elements, self._situation(whole))
 
     def _native_names(self, pipeline: Element, libraries: tuple[str, ...]) -> list[str]:
@@ -179,7 +190,7 @@ class LlvmCatalogue:
 
 
 def _link_in_one_piece(whole: Element) -> list[Element]:
-    return standard.with_every_point([standard.point(Point.LINK_TIME), whole, standard.point(Point.OPTIMISER_LAST)])
+    return with_every_point([point(Point.LINK_TIME), whole, point(Point.OPTIMISER_LAST)])
 
 
 def _llvm_levels(element: Element) -> Collection[str]:
@@ -213,10 +224,14 @@ def _print(pipeline: str, triple: str, libraries: tuple[str, ...], flags: tuple[
 def _remembered_print(
     pipeline: str, triple: str, libraries: tuple[str, ...], flags: tuple[str, ...], dates: tuple[int, ...]
 ) -> OptRun:
+    if not libraries:
+        try:
+            return OptRun(0, printed_pipeline(pipeline, triple).encode(), "")
+        except ParpmError as error:
+            return OptRun(1, b"", str(error))
     printing = ("-print-pipeline-passes", "-disable-pipeline-verification", "-disable-output")
     run = run_opt(pipeline, (f"-mtriple={triple}", *printing, *flags), libraries)
     if run.status < 0:
         # Raised, so that it is not remembered as LLVM's answer.
-        loading = f", with {', '.join(libraries)} loaded" if libraries else ""
-        raise ParpmError(f"opt was killed by signal {-run.status}{loading}")
+        raise ParpmError(f"opt was killed by signal {-run.status}, with {', '.join(libraries)} loaded")
     return run

@@ -1,9 +1,10 @@
-"""Runs `opt` for what LLVM's C API cannot do: expanding pipelines, loading plugins, and watching passes."""
+"""Runs `opt` for what LLVM's C API cannot do: loading native plugins, and watching passes."""
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from parpm.llvm.toolchains.in_use import toolchain_in_use
 from parpm.llvm.tools import start_tool
 from parpm.support.errors import readable
 from parpm_workers.failures import cause_of_exit
@@ -32,5 +33,7 @@ class OptRun(NamedTuple):
 
 def run_opt(pipeline: str, flags: Sequence[str], libraries: Sequence[str], bitcode: bytes = b"") -> OptRun:
     loads = [f"-load-pass-plugin={library}" for library in libraries]
-    done = start_tool("opt", *loads, f"-passes={pipeline}", "-disable-verify", *flags, "-", given=bitcode)
+    done = start_tool(
+        toolchain_in_use().tool("opt"), *loads, f"-passes={pipeline}", "-disable-verify", *flags, "-", given=bitcode
+    )
     return OptRun(done.returncode, done.stdout, readable(done.stderr))

@@ -32,10 +32,13 @@ class Plan(NamedTuple):
 def make_plan(options: Options, module: Traits, plugins: LoadedPlugins | None, *, from_bitcode: bool = True) -> Plan:
     registry = plugins.registry if plugins else Registry()
     catalogue = LlvmCatalogue(module, plugins.native if plugins else (), registry)
+    if options.compiler_pipeline is not None:
+        _check_length(options.compiler_pipeline)
+        catalogue.printed_by_compiler[f"default<O{options.level}>"] = options.compiler_pipeline
     notes: list[str] = []
     text = f"default<O{options.level}>" if options.passes is None else options.passes
     if is_plain := text in STANDARD_PIPELINES and plugins is None:
-        # Nothing to look up or to check, which spares a small compile two runs of `opt`.
+        # Nothing to look up or to check, which a small compile would notice.
         elements = fill_standard(text, catalogue)
     else:
         _check_length(text)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from parpm.llvm.flags import Target
+from parpm.llvm.toolchains.in_use import toolchain_in_use
 from parpm.options import Options
 from parpm.passes.carried import Carried
 from parpm.plan.steps import Segment
@@ -23,6 +24,7 @@ from parpm.support.files import read_input_file, write_output_file
 from parpm_workers import packing
 
 REPRODUCER_VERSION = 1
+_MAJOR_IF_UNSTATED = 22
 
 
 class Rerun(NamedTuple):
@@ -41,6 +43,7 @@ class FailedPass(NamedTuple):
     name: str
     place: str
     rerun: Rerun
+    llvm_major: int
 
 
 class FailedSplit(NamedTuple):
@@ -60,7 +63,7 @@ class Journal:
             "plugins": rerun.plugins and _encoded(rerun.plugins),
             "ir": rerun.ir.decode(errors="surrogateescape"),
         }
-        self._segment.write_text(json.dumps(rerun._asdict() | texts))
+        self._segment.write_text(json.dumps(rerun._asdict() | texts | {"llvm_major": toolchain_in_use().major}))
         self.note("one of LLVM's passes", "the module")
 
     def note(self, name: str, place: str) -> None:
@@ -109,7 +112,8 @@ def load_reproducer(path: str) -> FailedPass | FailedSplit:
             "state": packing.unpack(base64.b64decode(stored["state"])),
             "ir": stored["ir"].encode(errors="surrogateescape"),
         }
-        failed = msgspec.convert([stored["pass"], stored["place"], [stored[key] for key in Rerun._fields]], FailedPass)
+        rerun, major = [stored[key] for key in Rerun._fields], stored.get("llvm_major", _MAJOR_IF_UNSTATED)
+        failed = msgspec.convert([stored["pass"], stored["place"], rerun, major], FailedPass)
         segment, level = failed.rerun.segment, failed.rerun.target["codegen_level"]
         is_python = segment.get("runner", "llvm") not in ("llvm", "native")
         if not 0 <= level <= 3 or min(segment.get("libraries") or [0]) < 0 or is_python != ("slots" in segment):

@@ -41,6 +41,8 @@ class Situation(NamedTuple):
     level: str = ""
     module: Traits = Traits()
     is_native: Callable[[Element], bool] = lambda _: False
+    is_compilers: bool = False
+    """The user's compiler printed the pipeline, so it has that compiler's own additions."""
     splits_plain_object: bool = False
     """An object is made from shards, and no native plugin is loaded."""
     step: str = ""
@@ -62,7 +64,7 @@ def _kept_serial(element: Element, where: Situation) -> Element:
 
 
 def _add_slp_vectoriser(passes: Passes, where: Situation) -> Passes:
-    for index in reversed(range(len(passes) if where.level == "z" else 0)):
+    for index in reversed(range(len(passes) if where.level == "z" and not where.is_compilers else 0)):
         head, children = passes[index].head, passes[index].children or ()
         if (after := Element("vector-combine")) in children:
             at = children.index(after)
@@ -72,9 +74,8 @@ def _add_slp_vectoriser(passes: Passes, where: Situation) -> Passes:
 
 
 def _track_assignments(passes: Passes, where: Situation) -> Passes:
-    return (
-        parse("function(declare-to-assign)") + passes if where.module.has_debug_info and where.level != "0" else passes
-    )
+    lacks_it = where.module.has_debug_info and where.level != "0" and not where.is_compilers
+    return parse("function(declare-to-assign)") + passes if lacks_it else passes
 
 
 def _state_thresholds(passes: Passes, where: Situation) -> Passes:

@@ -127,8 +127,8 @@ class _Resolution:
         for name, point in waiting.items():
             if point not in self.points and point != _LINK_TIME:
                 raise ParpmError(
-                    f"{name} cannot attach at {point}: a native plugin adds a pass that has no name in pipeline "
-                    f"text, so {element.head} runs in one piece. Register a name for that pass"
+                    f"{name} cannot attach at {point}, which this {element.head} lacks. If a native plugin adds a pass "
+                    "that has no name in pipeline text, it runs in one piece. Register a name for that pass"
                 )
         return elements
 

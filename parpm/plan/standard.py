@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
-from parpm.plan.declarations import Point
 from parpm.plan.nesting import SHARD
 from parpm.plan.syntax import Element, leaves
 
@@ -36,34 +35,21 @@ LATE_IPA = frozenset(
         *("rpo-function-attrs", "recompute-globalsaa"),
     }
 )
-BEFORE_CODEGEN = frozenset({"alloc-token", "globaldce", "constmerge", "cg-profile", "rel-lookup-table-converter"})
+BEFORE_CODEGEN = frozenset(
+    {"alloc-token", "globaldce", "constmerge", "cg-profile", "rel-lookup-table-converter", "lower-comment-string"}
+)
 
-# The second finds nothing to do in a module that can be split.
-AT_LINK_TIME = frozenset({"require<globals-aa>", "lowertypetests"})
+# The last two find nothing to do in a module that can be split.
+AT_LINK_TIME = frozenset({"require<globals-aa>", "lowertypetests", "drop-type-tests"})
 _INSIDE_SHARD_CGSCC = ("function-attrs", "openmp-opt-cgscc")
 
 # Function passes that are not sound on a shard, because they set a flag of the module.
 WHOLE_MODULE = ("declare-to-assign",)
 
 
-def point(place: Point) -> Element:
-    return Element(f"{POINT}<{place.value}>")
-
-
-def with_every_point(link: Sequence[Element]) -> list[Element]:
-    """A link's pipeline with the points that LLVM gives only a compile's, since those compiles never reach parpm."""
-    inliner = _first_with("inline", link) or 1
-    main = 1 + (_first_with(POINT, link[1:]) or 0)
-    vectoriser = [Element("function", (point(Point.VECTORISER_START),))] if link[main].name == POINT else []
-    return [
-        *(link[0], point(Point.EARLIEST), *link[1:inliner], point(Point.BEFORE_INLINER)),
-        *(*link[inliner:main], point(Point.OPTIMISER_START), *vectoriser, *link[main:]),
-    ]
-
-
 def whole_program_length(link: Sequence[Element]) -> int:
     """How many elements of a link's pipeline precede the first function passes after its inliner."""
-    after_inliner = range(_first_with("inline", link) or len(link), len(link))
+    after_inliner = range(first_with("inline", link) or len(link), len(link))
     return next((index for index in after_inliner if link[index].name == "function"), len(link))
 
 
@@ -110,7 +96,7 @@ def unknown_after_inliner(elements: Sequence[Element]) -> list[str]:
     return [element.name for element in elements[first + 1 :] if element.name not in known]
 
 
-def _first_with(name: str, elements: Sequence[Element]) -> int | None:
+def first_with(name: str, elements: Sequence[Element]) -> int | None:
     return next((index for index, element in enumerate(elements) if element.contains(name)), None)
 
 

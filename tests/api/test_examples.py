@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from parpm.llvm.toolchain import find_toolchain
+from parpm.llvm.toolchains.choice import find_toolchain
 
 ROOT = Path(__file__).parents[2]
 

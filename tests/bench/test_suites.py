@@ -8,7 +8,7 @@ from bench.commands import BenchError
 from bench.suites import unittest_main
 from bench.suites.extensions import shards_in_log
 from bench.suites.outcomes import ENDING, differences, run_tests, usable_reference
-from parpm.llvm.toolchain import find_toolchain
+from parpm.llvm.toolchains.choice import find_toolchain
 
 SUITE = """import os, unittest
 class Case(unittest.TestCase):

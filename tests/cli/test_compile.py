@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 
+from parpm.llvm.toolchains.choice import find_toolchain
 from tests.programs import many_functions
 from tests.workbench import PARPM
 
@@ -132,4 +133,4 @@ def test_a_terminal_shows_progress(work):
 
 
 def test_doctor_names_the_llvm_in_use(work):
-    assert f"({os.environ['PARPM_LLVM']}/lib" in work.parpm("doctor").stdout
+    assert f"({find_toolchain().library})" in work.parpm("doctor").stdout

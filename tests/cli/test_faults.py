@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from parpm.llvm.toolchain import find_toolchain
+from parpm.llvm.toolchains.choice import find_toolchain
 from tests.programs import many_functions
 from tests.workbench import PARPM
 
@@ -115,10 +115,8 @@ def test_a_killed_opt_fails_the_compile(work, module):
     real, prefix = find_toolchain(), work.folder / "llvm"
     (prefix / "bin").mkdir(parents=True)
     (prefix / "lib").symlink_to(real.library.parent)
-    for name in ("ld.lld", "llvm-objcopy"):
-        (prefix / "bin" / name).symlink_to(real.tool(name))
     Path(work.write("llvm/bin/opt", "#!/bin/sh\nkill -KILL $$\n")).chmod(0o755)
     old = work.write("out.o", "old output")
-    done = work.parpm("compile", module, "-o", old, *FLAGS, check=False, env={"PARPM_LLVM": str(prefix)})
-    assert (done.returncode, done.stderr) == (1, "parpm: error: opt was killed by signal 9\n")
+    done = work.parpm("compile", module, "-o", old, "--verify-each", check=False, env={"PARPM_LLVM": str(prefix)})
+    assert done.returncode == 1 and "it crashed (SIGKILL)" in done.stderr
     assert old.read_text() == "old output"

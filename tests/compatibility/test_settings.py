@@ -7,7 +7,7 @@ import pytest
 from bench.own_daemon import own_daemon
 from parpm.daemon.settings import Settings as DaemonSettings
 from parpm.frontends.settings import load_settings
-from parpm.llvm.toolchain import find_toolchain
+from parpm.llvm.toolchains.choice import find_toolchain
 from parpm_workers.pools.dask_client import patience
 
 # A variable's text, the value that this means, and the default.

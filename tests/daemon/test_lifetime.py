@@ -15,7 +15,6 @@ import pytest
 import parpm
 import parpm_workers
 from parpm.daemon.listener import Listener
-from parpm.llvm.toolchain import find_toolchain
 from tests.daemons import (
     eventually,
     frozen,
@@ -193,16 +192,6 @@ def test_a_client_of_another_version_compiles_locally(daemon, work, other_parpm,
     with (work.folder / "copy/parpm" / file).open("a") as source:
         print(addition, file=source)
     assert_compiles_locally(daemon, work, other_parpm, reason)
-
-
-def test_a_client_with_another_llvm_compiles_locally(daemon, work):
-    real, other = find_toolchain(), work.folder / "llvm"
-    (other / "bin").mkdir(parents=True)
-    (other / real.library.parent.name).symlink_to(real.library.parent)
-    for tool in ("opt", "llvm-objcopy"):
-        (other / "bin" / tool).symlink_to(real.tool(tool))
-    work.write("llvm/bin/ld.lld", f'#!/bin/sh\nexec "{real.tool("ld.lld")}" "$@"\n').chmod(0o755)
-    assert_compiles_locally(daemon, work, {"PARPM_LLVM": str(other)}, "the daemon runs another LLVM")
 
 
 def test_a_client_whose_plugins_would_import_other_code_compiles_locally(daemon, work):

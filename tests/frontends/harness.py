@@ -2,7 +2,7 @@
 
 import sys
 
-from parpm.llvm.toolchain import find_toolchain
+from parpm.llvm.toolchains.choice import find_toolchain
 
 # What the installed scripts do.
 LAUNCHER_CODE = "from parpm.cli.entry import launcher; launcher()"

@@ -1,11 +1,20 @@
 """The signatures and numbers that parpm gives LLVM's C API are those in its headers. clang is the judge."""
 
-from parpm.llvm import capi, large_data, module, symbols
+from parpm.llvm import capi, module, symbols
 from parpm.llvm.ir import bindings, builder, session, values
 from parpm.llvm.ir import module as ir_module
-from parpm.llvm.toolchain import find_toolchain
+from parpm.llvm.toolchains.choice import find_toolchain
 
-HEADERS = ("Analysis", "BitWriter", "DebugInfo", "ErrorHandling", "IRReader", "Linker", "Transforms/PassBuilder")
+HEADERS = (
+    "Analysis",
+    "BitReader",
+    "BitWriter",
+    "DebugInfo",
+    "ErrorHandling",
+    "IRReader",
+    "Linker",
+    "Transforms/PassBuilder",
+)
 MATCHING = """
 template <class T> constexpr bool is(char letter) {
   if constexpr (__is_void(T)) return letter == 0;
@@ -78,12 +87,3 @@ def test_every_number_is_the_headers(work):
         "AttributeFunctionIndex": capi.FUNCTION_INDEX,
     }
     assert refuted(work, (f"unsigned(LLVM{name}) == {number}" for name, number in numbers.items())) == ""
-
-
-def test_the_large_data_threshold_is_where_the_header_has_it(work):
-    source = f"""
-        #include "llvm/Target/TargetMachine.h"
-        static_assert(__builtin_offsetof(llvm::TargetMachine, LargeDataThreshold) == {large_data.THRESHOLD_OFFSET});
-    """
-    flags = ("-w", "-fsyntax-only", "-fno-access-control", "-I", find_toolchain().prefix / "include")
-    assert work.tool("clang++", *flags, work.write("layout.cpp", source), check=False).stderr == ""

@@ -1,39 +1,14 @@
-"""Finding and installing LLVM, and installing parpm itself."""
+"""Installing parpm itself, and the cores that it finds."""
 
 import os
-import socket
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from parpm_workers.pools.cores import usable_cores
 from tests.programs import many_functions
-from tests.workbench import PARPM
 
 CHECKOUT = Path(__file__).parents[2]
-
-
-def test_commands_that_start_together_install_llvm_once(work):
-    module = work.bitcode(work.write("many.c", many_functions(10)))
-    fresh = {**os.environ, "PARPM_LLVM": "conda", "XDG_CACHE_HOME": str(work.folder / "a frésh cache")}
-    commands = [[*PARPM, "compile", module, "--shard-size", "200", "-o", work.folder / f"{n}.o"] for n in range(3)]
-    running = [subprocess.Popen(command, env=fresh, stderr=subprocess.PIPE, text=True) for command in commands]
-    said = "".join(process.communicate()[1] for process in running)
-    assert [process.returncode for process in running] == [0, 0, 0], said
-    assert said.count("installing LLVM") == 1
-    assert {work.output_of(f"{n}.o") for n in range(3)} == {work.output_of("-O2", "many.c")}
-
-
-def test_offline_the_error_says_what_to_install(work):
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        channel = f"http://127.0.0.1:{deaf.getsockname()[1]}/channel"
-        offline = {"PARPM_LLVM": "conda", "XDG_CACHE_HOME": str(work.folder), "PARPM_CONDA_CHANNEL": channel}
-        done = work.parpm("doctor", check=False, env=offline)
-    assert done.returncode == 1
-    assert "apt install llvm-22 lld-22" in done.stderr
-    assert "Traceback" not in done.stderr
 
 
 @pytest.mark.system_tools

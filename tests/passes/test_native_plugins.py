@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from parpm.llvm.toolchain import find_toolchain
+from parpm.llvm.toolchains.choice import find_toolchain
 from parpm.support.errors import ParpmError
 from tests.workbench import Workbench
 

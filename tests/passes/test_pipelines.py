@@ -5,6 +5,7 @@ import json
 import pytest
 
 from bench.pass_checks import function_bodies
+from parpm.llvm.process_state import llvm_flags
 from parpm.options import Options
 from parpm.passes.planner import make_plan
 from parpm.passes.python.loading import load_here
@@ -30,7 +31,8 @@ class Spin(LoopPass):
 
 def plan(*plugins, **settings):
     options = Options(plugins=plugins, **settings)
-    return make_plan(options, Traits("x86_64-pc-linux-gnu"), load_here(options.plugins))
+    with llvm_flags():
+        return make_plan(options, Traits("x86_64-pc-linux-gnu"), load_here(options.plugins))
 
 
 def outline(*plugins, **settings):

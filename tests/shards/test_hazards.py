@@ -50,7 +50,7 @@ class Case:
         driver, program = "clang++" if any(folder.glob("*.cpp")) else "clang", work.folder / "program"
         if "-shared" in ldflags:
             work.tool(driver, *target, *objects, *ldflags, "-o", work.folder / "libcase.so", cwd=folder)
-            orders = [[*others, work.folder / "libcase.so"]]
+            orders = [[*others, work.folder / "libcase.so", "-ldl"]]
         else:
             # The second order makes the linker discard parpm's copy of each comdat group.
             orders = [[*objects, *others, *ldflags], *([[*others, *objects, *ldflags]] if others else [])]
@@ -59,25 +59,24 @@ class Case:
             assert work.run(*runner, program).stdout == (folder / "expected.txt").read_text()
 
 
-def check(work, name, flags, *, target=(), linker=(), runner=()):
-    """Build the case with the command, and run it. Returns the fewest shards that any of its modules had."""
+def check(work, compiler, name, *, target=(), linker=(), runner=(), **options):
+    """Build the case with these options, and run it. Returns the fewest shards that any of its modules had."""
     case = Case(work, name, target)
-    compiled = [
-        work.compile(module, "--no-cache", *flags, *target, output=f"{module.stem}.o") for module in case.modules
-    ]
-    case.check([path for path, _ in compiled], linker, runner)
-    return min(stats["shards"] for _, stats in compiled)
+    triple = target[0].removeprefix("--target=") if target else None
+    results = [compiler.compile(module, parpm.Options(triple=triple, **options)) for module in case.modules]
+    case.check([work.write(f"split{index}.o", result.output) for index, result in enumerate(results)], linker, runner)
+    return min(result.stats["shards"] for result in results)
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_finest_split(work, case):
-    shards = check(work, case, ["-O2", "--shard-size", "1"])
+def test_finest_split(work, compiler, case):
+    shards = check(work, compiler, case, shard_size=1)
     assert shards > 1 or case in WITHOUT_FUNCTIONS
 
 
 @pytest.mark.parametrize("case", sorted(set(CASES) - NEED_OPTIMISATION))
-def test_finest_split_without_optimisation(work, case):
-    shards = check(work, case, ["-O0", "--shard-size", "1"])
+def test_finest_split_without_optimisation(work, compiler, case):
+    shards = check(work, compiler, case, level="0", shard_size=1)
     assert shards > 1 or case in WITHOUT_FUNCTIONS
 
 
@@ -92,18 +91,18 @@ def test_middle_sizes(work, compiler, name):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_clustered_split_then_merge(work, case):
+def test_clustered_split_then_merge(work, compiler, case):
     """A module pass after the standard pipeline makes the shards merge and split again."""
-    shards = check(work, case, ["--passes", "default<O3>,verify", "--shard-size", "8"])
+    shards = check(work, compiler, case, passes="default<O3>,verify", shard_size=8)
     assert shards > 1 or case in WITHOUT_FUNCTIONS
 
 
 @pytest.mark.system_tools
 @pytest.mark.parametrize("case", sorted(set(CASES) - ONLY_X86))
-def test_aarch64(work, case):
+def test_aarch64(work, compiler, case):
     runner = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
     # Older GNU linkers lack the relocation that clang, too, uses for a relative table.
     linker = ["-fuse-ld=lld"] if case == "relative-table" else []
     target = ["--target=aarch64-linux-gnu"]
-    shards = check(work, case, ["--shard-size", "1"], target=target, linker=linker, runner=runner)
+    shards = check(work, compiler, case, shard_size=1, target=target, linker=linker, runner=runner)
     assert shards > 1 or case in WITHOUT_FUNCTIONS

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from parpm.llvm.capi import library
-from parpm.llvm.toolchain import find_toolchain
+from parpm.llvm.toolchains.choice import find_toolchain
 from parpm.shards.boundary import vocabulary
 
 

@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 import parpm
 from parpm.driver.compilation import compile_inputs
 from parpm.driver.pools import open_pool
-from parpm.llvm.toolchain import find_toolchain
+from parpm.llvm.toolchains.choice import find_toolchain
 from parpm.results import Input
 from parpm_workers.pools.cluster import Cluster
 from tests.programs import many_functions
@@ -121,12 +121,9 @@ def test_plugins_travel_with_their_jobs_and_a_crash_spares_the_worker(work, farm
 
 
 def test_a_worker_with_other_versions_is_refused_by_name(work, farm_folder):
-    other_llvm, toolchain = farm_folder / "llvm", find_toolchain()
-    (other_llvm / "bin").mkdir(parents=True)
-    (other_llvm / toolchain.library.parent.name).symlink_to(toolchain.library.parent)
-    for tool in ("opt", "ld.lld", "llvm-objcopy"):
-        (other_llvm / "bin" / tool).write_text("#!/bin/sh\necho LLVM version 22.0.99\n")
-        (other_llvm / "bin" / tool).chmod(0o755)
+    other_llvm, real = farm_folder / "llvm/lib/libLLVM.so.22.1-rust-other", find_toolchain().library
+    other_llvm.parent.mkdir(parents=True)
+    other_llvm.symlink_to(real)
     # The worker starts in this folder, so it imports the copy.
     shutil.copytree(Path(parpm.__file__).parent, farm_folder / "parpm")
     (farm_folder / "parpm/version.py").write_text('__version__ = "0.0.1"\n')
@@ -134,7 +131,7 @@ def test_a_worker_with_other_versions_is_refused_by_name(work, farm_folder):
     with Farm(farm_folder) as farm:
         farm.add_worker("stale", env={"PARPM_LLVM": str(other_llvm)})
         worker, _, client = refusal(work, *on(farm.address)).partition("this client has")
-    assert all(part in worker for part in ("worker stale at tcp://127.0.0.1", "parpm 0.0.1", "LLVM 22.0.99"))
+    assert all(part in worker for part in ("worker stale at tcp://127.0.0.1", "parpm 0.0.1", other_llvm.name))
     assert f"parpm {parpm.__version__}" in client
 
 

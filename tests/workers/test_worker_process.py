@@ -8,6 +8,8 @@ import tempfile
 import pytest
 
 from parpm.driver.pools import COMPILING, open_pool
+from parpm.driver.variants import variant_of
+from parpm.llvm.toolchains.choice import find_toolchain
 from parpm.support.errors import ParpmError
 from parpm_workers.job import Job
 from parpm_workers.pools.exchange import WorkerDied, exchange
@@ -18,7 +20,7 @@ from parpm_workers.pools.worker_process import WorkerProcess
     ("number", "cause"), [(signal.SIGKILL, "SIGKILL"), (signal.SIGRTMIN + 1, f"signal {signal.SIGRTMIN + 1}")]
 )
 async def test_a_signal_is_reported_whether_or_not_python_has_a_name_for_it(tmp_path, number, cause):
-    worker = WorkerProcess(COMPILING, tmp_path)
+    worker = WorkerProcess(COMPILING, tmp_path, variant_of(find_toolchain()))
     try:
         os.kill(worker.pid, number)
         with pytest.raises(WorkerDied, match=f"^{cause}$"):

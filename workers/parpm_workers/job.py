@@ -18,6 +18,8 @@ class Job(NamedTuple):
     """
     realm: str = ""
     """Identifies what the job leaves in a process. A worker only ever serves one realm."""
+    variant: str = ""
+    """Which of the trade's set-ups its worker must have been started with."""
 
 
 class Outcome(NamedTuple):
@@ -42,9 +44,11 @@ class Trade(NamedTuple):
 
     code: str
     """The name of a module that is a `Code`."""
-    environment: Callable[[], dict[str, str]]
-    """That of a worker process."""
-    identity: Callable[[], str]
+    environment: Callable[[str], dict[str, str]]
+    """That of a worker process of a variant."""
+    counterpart: Callable[[str], str]
+    """This machine's variant for another machine's."""
+    identity: Callable[[str], str]
     """All that must be equal on two machines for them to give the same outcomes."""
     info: Callable[..., None]
     debug: Callable[..., None]

@@ -1,14 +1,17 @@
 """Runs a job of any kind, and turns its failure into a reply. This is the code that a pool is told of."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from parpm.driver import jobs
 from parpm.driver.jobs import AnyJob, Request, from_data
+from parpm.driver.variants import toolchain_of
 from parpm.driver.work import barrier, shard, splitting
 from parpm.driver.work.workshop import Workshop
 from parpm.llvm.module import disposal_postponed
-from parpm.llvm.process_state import llvm_flags, on_fatal_error
+from parpm.llvm.process_state import is_own_process, llvm_flags, on_fatal_error
+from parpm.llvm.toolchains.in_use import use_in_this_process
 from parpm.support.errors import ParpmError, PassFailed
 from parpm_workers.job import Job, Outcome
 
@@ -26,7 +29,8 @@ _WORK: dict[type[AnyJob], Callable[[Any, Workshop], object]] = {
 
 
 def prepare() -> None:
-    with llvm_flags():
+    # A library that does not load is reported by the first job.
+    with suppress(ParpmError), llvm_flags():
         pass
 
 
@@ -36,6 +40,8 @@ def serve(job: Job, reply: Callable[[Outcome], None], give_up: Callable[[Outcome
     on_fatal_error(lambda reason: give_up(shop.failure(PassFailed(f"LLVM gave up in {job.subject}: {reason}"))))
     with disposal_postponed():
         try:
+            if not is_own_process():
+                use_in_this_process(toolchain_of(job.variant))
             outcome = shop.success(_WORK[type(request.job)](request.job, shop))
         except ParpmError as error:
             outcome = shop.failure(error)

@@ -7,22 +7,27 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from parpm.frontends.back_end import BackEnd, complaint, is_shown, step_aside, temporary_folder
+from parpm.frontends.back_end import BackEnd, complaint, is_shown, step_aside, temporary_folder, toolchain_behind
 from parpm.frontends.cc import known_flags as known
 from parpm.frontends.cc.compiler_jobs import CompilerJobs, ask_driver
 from parpm.frontends.cc.linking import pass_on_lto
+from parpm.frontends.cc.own_pipeline import pipeline_of
 from parpm.frontends.cc.translation import Translation, translate
 from parpm.frontends.cc.triage import reason_to_skip
 from parpm.frontends.plain import Unsupported, run_plain
 from parpm.frontends.response_files import expand
 from parpm.frontends.settings import Settings, load_settings
-from parpm.llvm.toolchain import LLVM_MAJOR
+from parpm.llvm.toolchains.choice import NoToolchain, find_with
+from parpm.llvm.toolchains.toolchain import Toolchain
 from parpm.llvm.tools import run_tool
+from parpm.llvm.versions import NEWEST
+from parpm.options import Options
 from parpm.results import Input, Result
 from parpm.shards.elf import with_group_flags_of
 from parpm.support.diagnostics import Diagnostic, show_diagnostics
 from parpm.support.errors import ParpmError
 from parpm.support.files import check_writable, read_input_file, write_output_file
+from parpm.support.plugin_paths import is_native
 
 _OLDEST_CLANG = 14
 # Code generation follows the order of each value's uses, so keeping it gives clang's own code.
@@ -51,7 +56,8 @@ def launch(command: list[str]) -> int:
         if planned is None or words is None:
             raise Unsupported("a response file cannot be read ahead of the compiler")
         translation = _translation(words, planned, settings)
-        with temporary_folder() as folder, closing(BackEnd(command, settings)) as back_end:
+        toolchain = toolchain_behind(translation.front_end[0], planned.clang_major, settings)
+        with temporary_folder() as folder, closing(BackEnd(command, settings, toolchain)) as back_end:
             return _compile(command, planned, translation, settings, back_end, Path(folder))
     except Unsupported as obstacle:
         step_aside(command, settings, obstacle)
@@ -60,8 +66,8 @@ def launch(command: list[str]) -> int:
 def _translation(words: list[str], planned: CompilerJobs, settings: Settings) -> Translation:
     if planned.clang_major is None:
         raise Unsupported("the compiler is not clang")
-    if not _OLDEST_CLANG <= planned.clang_major <= LLVM_MAJOR:
-        raise Unsupported(f"parpm reads clang {_OLDEST_CLANG} to {LLVM_MAJOR}, not {planned.clang_major}")
+    if not _OLDEST_CLANG <= planned.clang_major <= NEWEST:
+        raise Unsupported(f"parpm reads clang {_OLDEST_CLANG} to {NEWEST}, not {planned.clang_major}")
     if len(planned.jobs) != 1:
         raise Unsupported("the command has several steps, such as compiling and linking")
     for word in (*words, *filter(os.environ.__contains__, known.DRIVER_ONLY_VARIABLES)):
@@ -89,7 +95,8 @@ def _compile(
         check_writable(translation.output)
     except ParpmError as error:
         raise Unsupported(str(error)) from None
-    bitcode = folder / "input.bc"
+    bitcode, options = folder / "input.bc", _options(planned, translation, settings, back_end.toolchain)
+    objcopy = translation.debug_compression and _objcopy(translation.debug_compression, back_end.toolchain)
     front_end = _run_clang(command, translation.command(str(bitcode), *_EMIT_UNOPTIMISED))
     if not settings.changes_code:
         # Some errors come only from writing bitcode, so the plain compiler has the last word.
@@ -101,7 +108,7 @@ def _compile(
         return _relay(planned, front_end)
 
     source = Input(translation.source, read_input_file(bitcode))
-    result = back_end.compile(source, translation.options(own_pipeline=bool(settings.passes)))
+    result = back_end.compile(source, options)
     if obstacle := complaint(result):
         if not settings.changes_code:
             raise obstacle
@@ -114,8 +121,10 @@ def _compile(
         raise result
     show_diagnostics(said for said in result.diagnostics if _is_shown(said))
     output = result.output
-    if translation.debug_compression:
-        output = _compress_debug_sections(output, translation.debug_compression)
+    if objcopy:
+        compressed = run_tool(objcopy, f"--compress-debug-sections={translation.debug_compression}", "-", given=output)
+        # It takes a group with a local signature for one that must not be a comdat.
+        output = with_group_flags_of(output, compressed)
     write_output_file(translation.output, output)
     back_end.report(result, "compiled")
     return 0
@@ -140,9 +149,25 @@ def _relay(planned: CompilerJobs, run: subprocess.CompletedProcess[bytes]) -> in
     return 128 - run.returncode if run.returncode < 0 else run.returncode
 
 
-def _compress_debug_sections(code: bytes, method: str) -> bytes:
-    # llvm-objcopy takes a group with a local signature for one that must not be a comdat.
-    return with_group_flags_of(code, run_tool("llvm-objcopy", f"--compress-debug-sections={method}", "-", given=code))
+def _options(planned: CompilerJobs, translation: Translation, settings: Settings, toolchain: Toolchain) -> Options:
+    # Another version's passes may not exist in this one, and a native plugin adds to the pipeline that `opt` builds.
+    is_usable = planned.clang_major == toolchain.major and not any(map(is_native, settings.plugins))
+    printed = (
+        pipeline_of(translation.front_end[0], translation.pipeline_flags, toolchain.stamps()) if is_usable else None
+    )
+    return translation.options(printed, own_pipeline=bool(settings.passes))
+
+
+def _objcopy(method: str, first_choice: Toolchain) -> Path:
+    def compresses(each: Toolchain) -> bool:
+        return bool(each.find_tool("llvm-objcopy")) and not (each.is_rusts and method == "zstd")
+
+    try:
+        return (first_choice if compresses(first_choice) else find_with(compresses)).tool("llvm-objcopy")
+    except NoToolchain:
+        raise Unsupported(
+            f"-gz needs an llvm-objcopy with {method}, as in Debian's llvm-{first_choice.major}"
+        ) from None
 
 
 def _is_shown(said: Diagnostic) -> bool:

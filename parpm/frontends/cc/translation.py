@@ -36,16 +36,19 @@ class Translation:
     debug_compression: str | None = None
     llvm_args: list[str] = field(default_factory=list)
     loop_flags: set[str] = field(default_factory=set)
-    loop_args: list[str] = field(default_factory=list)
+    pipeline_flags: list[str] = field(default_factory=list)
+    """Those that clang looks at when it builds its pipeline."""
 
     def command(self, output: str, *action: str) -> list[str]:
         return [*self.front_end[:2], *action, "-o", output, *self.front_end[2:]]
 
-    def options(self, *, own_pipeline: bool = False) -> Options:
+    def options(self, clangs_pipeline: str | None = None, *, own_pipeline: bool = False) -> Options:
+        loop_args = [*_unrolling_options(self.level, self.loop_flags)]
+        loop_args += [] if clangs_pipeline else _vectoriser_options(self.level, self.loop_flags)
         # These levels turn loop passes off by default, which must not disable those in a pipeline of the user's.
-        loop_args = [] if own_pipeline and self.level in ("1", "z") else self.loop_args
+        loop_args = [] if own_pipeline and self.level in ("1", "z") else loop_args
         fields: dict[str, Any] = {name: getattr(self, name) for name in ("level", "relocation_model", "code_model")}
-        return Options(**fields, llvm_args=(*loop_args, *self.llvm_args))
+        return Options(**fields, compiler_pipeline=clangs_pipeline, llvm_args=(*loop_args, *self.llvm_args))
 
 
 def translate(job: list[str]) -> Translation:
@@ -68,7 +71,7 @@ def translate(job: list[str]) -> Translation:
         raise Unsupported(f"the target is {result.triple}")
     if not result.output:
         raise Unsupported("the job names no output")
-    result.loop_args = _loop_options(result.level, result.loop_flags)
+    result.pipeline_flags += ["-triple", result.triple]
     return result
 
 
@@ -82,6 +85,7 @@ def _take(flag: str, rest: Iterator[str], result: Translation, job: list[str]) -
         return [value]
 
     name, _, value = flag.partition("=")
+    result.pipeline_flags += [flag] if flag in _LEVELS or flag in _LOOP_FLAGS else []
     if flag in _LEVELS:
         result.level = _LEVELS[flag]
     elif flag in _LOOP_FLAGS:
@@ -124,8 +128,14 @@ def _needs_nothing(flag: str, job: list[str]) -> bool:
     return flag in known.FRONT_END or flag.startswith(known.FRONT_END_PREFIXES)
 
 
-def _loop_options(level: str, flags: set[str]) -> list[str]:
-    """The flags that turn off what the level's pipeline has on. No flag turns a pass on."""
+def _unrolling_options(level: str, flags: set[str]) -> tuple[str, ...]:
+    """A printed pipeline does not say whether it unrolls."""
+    is_off = "-fno-unroll-loops" in flags or (level == "1" and "-funroll-loops" not in flags)
+    return _NO_UNROLLING if is_off and level != "0" else ()
+
+
+def _vectoriser_options(level: str, flags: set[str]) -> list[str]:
+    """Where clang's own pipeline cannot be used: the flags that turn off what LLVM's has on. None turns a pass on."""
     if level == "0":
         return []
     options = []
@@ -137,8 +147,6 @@ def _loop_options(level: str, flags: set[str]) -> list[str]:
         options.append("-vectorize-slp=false")
     elif level == "1":
         raise Unsupported("-fslp-vectorize adds to the pipeline of -O1")
-    if "-fno-unroll-loops" in flags or (level == "1" and "-funroll-loops" not in flags):
-        options += _NO_UNROLLING
     return options
 
 

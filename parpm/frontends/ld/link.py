@@ -5,7 +5,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from parpm.frontends.back_end import BackEnd, complaint, is_shown, step_aside, temporary_folder
+from parpm.frontends.back_end import BackEnd, complaint, is_shown, step_aside, temporary_folder, toolchain_behind
 from parpm.frontends.ld.first_link import FirstLink, NoBitcode, first_error
 from parpm.frontends.ld.lld import find_lld
 from parpm.frontends.ld.second_link import SecondLink
@@ -15,7 +15,7 @@ from parpm.frontends.plain import Unsupported, run_plain
 from parpm.frontends.response_files import expand
 from parpm.frontends.settings import Settings, load_settings
 from parpm.llvm.producer import producer_major
-from parpm.llvm.toolchain import LLVM_MAJOR
+from parpm.llvm.toolchains.in_use import use_in_this_process
 from parpm.results import Input, Result
 from parpm.support.diagnostics import show_diagnostics
 from parpm.support.errors import readable
@@ -27,7 +27,7 @@ _NEEDS_LLDS_INDEX = (b"llvm.type.", b"llvm.public.type.", b"llvm.icall.", b"__cf
 def link(arguments: list[str]) -> int:
     """The exit status. Does not return if plain lld takes over."""
     settings = load_settings()
-    command = [find_lld(settings), *arguments]
+    command = [find_lld(arguments, settings), *arguments]
     if reason := reason_to_skip(arguments, settings):
         run_plain(command, reason, "linker")
     words = expand(arguments)
@@ -37,7 +37,9 @@ def link(arguments: list[str]) -> int:
         translation = translate(words)
         _check_files(words, translation)
         settings.stats |= translation.wants_stats
-        with temporary_folder() as folder, closing(BackEnd(command, settings)) as back_end:
+        toolchain = toolchain_behind(command[0], None, settings)
+        use_in_this_process(toolchain)
+        with temporary_folder() as folder, closing(BackEnd(command, settings, toolchain)) as back_end:
             return _link(command, translation, settings, back_end, Path(folder).resolve())
     except Unsupported as obstacle:
         if isinstance(obstacle, NoBitcode) or (words is not None and not has_bitcode(words)):
@@ -61,7 +63,7 @@ def _link(command: list[str], translation: Translation, settings: Settings, back
     with closing(FirstLink(command, folder)) as first:
         back_end.warm_up()
         merged = first.result()
-    _check_module(merged.bitcode, settings)
+    _check_module(merged.bitcode, back_end.toolchain.major, settings)
 
     with closing(SecondLink(command, translation, merged, folder)) as second:
         result = back_end.compile(Input(translation.output, merged.bitcode), translation.options())
@@ -84,9 +86,9 @@ def _link(command: list[str], translation: Translation, settings: Settings, back
     return 128 - finished.status if finished.status < 0 else finished.status
 
 
-def _check_module(bitcode: bytes, settings: Settings) -> None:
-    if (major := producer_major(bitcode)) != LLVM_MAJOR:
-        raise Unsupported(f"parpm works with lld {LLVM_MAJOR}, not {major}")
+def _check_module(bitcode: bytes, major: int, settings: Settings) -> None:
+    if (producer := producer_major(bitcode)) != major:
+        raise Unsupported(f"lld has LLVM {producer}, and parpm would use {major}")
     if len(bitcode) < settings.min_size and not settings.changes_code:
         raise Unsupported("the module is small")
     # Names of symbols are plain text in bitcode.

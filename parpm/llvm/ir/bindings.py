@@ -6,6 +6,7 @@ from functools import cache
 from typing import cast
 
 from parpm.llvm.capi import Pointer, llvm
+from parpm.llvm.toolchains.in_use import version_in_use
 
 
 def _numbered(names: str, first: int = 0) -> dict[int, str]:
@@ -31,6 +32,16 @@ LINKAGES = {
 }
 INTEGER_PREDICATES = _numbered("eq ne ugt uge ult ule sgt sge slt sle", 32)
 FLOAT_PREDICATES = _numbered("false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une true")
+
+
+def opcode_of(instruction: Pointer) -> str:
+    number = llvm.GetInstructionOpcode(instruction)
+    return OPCODES.get(number) or version_in_use().opcodes[number]
+
+
+def kind_of(value: Pointer) -> int:
+    kind: int = llvm.GetValueKind(value)
+    return version_in_use().value_kinds.get(kind, kind)
 
 
 @cache

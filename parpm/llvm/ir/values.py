@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 from parpm.llvm.capi import Pointer, llvm, take_message
 from parpm.llvm.ir import bindings
 from parpm.llvm.ir.attributes import Attributes
-from parpm.llvm.ir.bindings import OPCODES, chain, pointer_array, raw_text, sized_string, user_text
+from parpm.llvm.ir.bindings import chain, pointer_array, raw_text, sized_string, user_text
 from parpm.llvm.ir.session import Handle, IRError, Session, is_alive
 from parpm.llvm.ir.types import Type, as_type, type_at
 
@@ -103,7 +103,7 @@ class Constant(Value):
     @property
     def value(self) -> int | float | bytes | None:
         """A signed integer, a float, or the bytes of a string. None for any other constant."""
-        pointer, kind = self._pointer, llvm.GetValueKind(self._pointer)
+        pointer, kind = self._pointer, bindings.kind_of(self._pointer)
         if kind == _INTEGER_KIND and self.type.kind == "integer":
             wide = self.type.bits > 64
             number = int(str(self).rpartition(" ")[2]) if wide else llvm.ConstIntGetSExtValue(pointer)
@@ -285,7 +285,7 @@ class Instruction(Value):
     @property
     def opcode(self) -> str:
         """As IR spells it, such as `"load"` or `"getelementptr"`."""
-        return OPCODES[llvm.GetInstructionOpcode(self._pointer)]
+        return bindings.opcode_of(self._pointer)
 
     @property
     def block(self) -> Block:
@@ -399,7 +399,7 @@ _BY_OPCODE: dict[int, type[Instruction]] = {
 def value_at(session: Session, pointer: Pointer) -> Value:
     if known := session.values.get(pointer) or session.symbols.get(pointer):
         return known
-    kind = llvm.GetValueKind(pointer)
+    kind = bindings.kind_of(pointer)
     if kind == _INSTRUCTION_KIND:
         value: Value = _BY_OPCODE.get(llvm.GetInstructionOpcode(pointer), Instruction)(session, pointer)
     else:

@@ -14,7 +14,8 @@ _ASSEMBLY = rb' asm (?:(?:sideeffect|alignstack|inteldialect|unwind) )*("[^"\n]*
 _TEMPLATE = re.compile(_ASSEMBLY)
 _ASSEMBLY_CALL = re.compile(_ASSEMBLY + rb'([^"\n]*+)"(.*)')
 _IMMEDIATE = re.compile(rb"(?:^|,)[inesI-PSZ]+(?:,|$)")
-_MODULE_ASSEMBLY = re.compile(rb'^module asm ("[^"]*+")', re.MULTILINE)
+# From LLVM 23, the lines of assembly are indented below one heading.
+_MODULE_ASSEMBLY = re.compile(rb'^(?:module asm |    )("[^"]*+")$', re.MULTILINE)
 _CALL = re.compile(rb"@(%s)(\(.*)" % NAME)
 _CALL_WITH_ATTRIBUTES = re.compile(rb"@(%s)\(.*\) (#\d+)" % NAME)
 _LIST_PIECE = re.compile(rb'"[^"]*+"|[\[{<(]|[\]}>)]|,')
@@ -68,7 +69,7 @@ def module_assembly(listing: Listing) -> bytes:
 
 def all_assembly(module: bytes) -> list[bytes]:
     """Every piece in a module's text."""
-    declared = _MODULE_ASSEMBLY.findall(module) if b"module asm " in module else []
+    declared = _MODULE_ASSEMBLY.findall(module) if b"module asm" in module else []
     return [unescape(piece) for piece in {*declared, *_TEMPLATE.findall(module)}]
 
 

@@ -23,7 +23,7 @@ from parpm_workers import packing
 Span = tuple[int, int]
 
 _ENTRY = re.compile(rb"\n(?:(define|declare) (?:[^\"@]++|\"[^\"]*+\")*@(%s)|attributes #|!)" % NAME)
-_PREAMBLE_LINE = re.compile(rb"^(?:([@%%$])(%s) = |[a-z]).*" % NAME, re.MULTILINE)
+_PREAMBLE_LINE = re.compile(rb"^(?:([@%%$])(%s) = |[a-z]|    \").*" % NAME, re.MULTILINE)
 _NAMED_LABEL = re.compile(rb'\n([-A-Z_a-z.$][-\w.$]*+|"[^"\n]*+"):')
 _TRAILER_SIZE = 8
 _WORTH_MAPPING = 1 << 20
@@ -177,7 +177,7 @@ def _scan(text: bytes) -> _Index:
         elif line[1]:
             index["types" if line[1] == b"%" else "comdats"][line[1] + line[2]] = (line.end(2) + 3, line.end())
         else:
-            index["assembly" if line[0].startswith(b"module asm") else "settings"].append(line[0])
+            index["assembly" if line[0].startswith((b"module asm", b" ")) else "settings"].append(line[0])
 
     while entry and entry[1]:
         position = text.index(b"\n}\n", entry.end()) + 2 if entry[1] == b"define" else text.index(b"\n", entry.end())

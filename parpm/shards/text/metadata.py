@@ -71,4 +71,5 @@ def declaration_attachment(listing: Listing, function: Header) -> bytes:
         return b""
     known = fields(listing, subprogram)
     names = b"".join(b"%s: %s, " % (key, known[key]) for key in (b"name", b"linkageName") if key in known)
-    return b"!dbg !DISubprogram(%sflags: DIFlagPrototyped, spFlags: DISPFlagOptimized) " % names
+    rest = b"type: !DISubroutineType(types: null), flags: DIFlagPrototyped, spFlags: DISPFlagOptimized"
+    return b"!dbg !DISubprogram(%s%s) " % (names, rest)

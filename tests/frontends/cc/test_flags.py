@@ -47,7 +47,6 @@ REFUSED = [
     ("-flto=thin", "-flto", None),
     ("-fveclib=libmvec", "-fveclib", None),
     ("-mllvm -hot-cold-split", "-hot-cold-split", None),
-    ("-O1 -fvectorize", "-fvectorize", None),
     ("-MJ entry.json", "-MJ", "entry.json"),
     ("@hidden.rsp", "-MJ", "entry.json"),
     ("-save-temps", "several steps", "probe.s"),

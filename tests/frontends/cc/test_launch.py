@@ -195,10 +195,10 @@ def test_input_that_can_be_read_only_once_is_left_to_the_compiler(work, launcher
 
 def test_a_newer_clang_is_left_alone(work, launcher):
     work.write("a.c", SMALL)
-    relabel = f'said=$("{clang()}" "$@" 2>&1) || exit; echo "$said" | sed "s/clang version 22/clang version 23/" >&2'
+    relabel = f'said=$("{clang()}" "$@" 2>&1) || exit; echo "$said" | sed "s/clang version 22/clang version 24/" >&2'
     work.write("newer", f"#!/bin/sh\n{relabel}\n").chmod(0o755)
     launcher.run("./newer", "-O2", "-c", "a.c", env=EVERY_FILE)
-    assert launcher.decision() == "plain compiler (parpm reads clang 14 to 22, not 23)"
+    assert launcher.decision() == "plain compiler (parpm reads clang 14 to 23, not 24)"
     assert work.strong_symbols("a.o")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from parpm.llvm.toolchain import find_toolchain
+from parpm.llvm.toolchains.choice import find_toolchain
 
 FINELY = {"PARPM_MIN_SIZE": "0", "PARPM_SHARD_SIZE": "1", "PARPM_JOBS": "1"}
 # Two functions that no inliner merges, so that every program has something to split.

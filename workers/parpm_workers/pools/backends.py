@@ -19,34 +19,42 @@ MAX_WORKERS = 1024
 
 
 def make_pool(
-    trade: Trade, backend: Backend, workers: int | None, cluster: Cluster | None, jobserver: Jobserver | None
+    trade: Trade,
+    variant: str,
+    backend: Backend,
+    workers: int | None,
+    cluster: Cluster | None,
+    jobserver: Jobserver | None,
 ) -> "Pool":
-    """The caller closes it. Each back end is imported only when chosen. `jobserver` limits worker processes here."""
+    """The caller closes it. Each back end is imported only when chosen. `jobserver` limits worker processes here.
+
+    It gets ready for jobs of `variant`, and runs any.
+    """
     size = min(usable_cores(), MAX_WORKERS) if workers is None else workers
     if not 1 <= size <= MAX_WORKERS:
         raise PoolError(f"the number of workers must be from 1 to {MAX_WORKERS}, not {size}")
     if (backend == "dask") != (cluster is not None):
         raise PoolError("--backend dask and --scheduler ADDRESS go together")
-    # If this machine lacks what the jobs need, fail before anything has started.
-    trade.environment()
     if cluster:
         if find_spec("distributed") is None:
             raise PoolError("the Dask back end needs an extra: pip install 'parpm[dask]'")
         from parpm_workers.pools.dask_pool import DaskPool
 
-        return DaskPool(trade, cluster, workers, lambda: _processes(trade, min(size, usable_cores()), jobserver))
+        return DaskPool(
+            trade, variant, cluster, workers, lambda: _processes(trade, variant, min(size, usable_cores()), jobserver)
+        )
     if backend == "process":
-        return _processes(trade, size, jobserver)
+        return _processes(trade, variant, size, jobserver)
     from parpm_workers.pools.threads import ThreadPool
 
     return ThreadPool(trade, size if backend == "thread" else 1)
 
 
-def _processes(trade: Trade, size: int, jobserver: Jobserver | None) -> "Pool":
+def _processes(trade: Trade, variant: str, size: int, jobserver: Jobserver | None) -> "Pool":
     with ExitStack() as unless_made:
         unless_made.callback(shutil.rmtree, scratch := make_scratch(), ignore_errors=True)
         # It gets ready while this process imports trio.
-        unless_made.callback((first := start_worker(trade, scratch)).stop)
+        unless_made.callback((first := start_worker(trade, scratch, variant)).stop)
         from parpm_workers.pools import jobserver_pool, processes
 
         unless_made.pop_all()

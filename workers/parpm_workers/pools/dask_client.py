@@ -3,14 +3,13 @@
 import logging
 import os
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 from distributed import Client, Security
 
-from parpm_workers.job import PoolError
+from parpm_workers.job import PoolError, Trade
 from parpm_workers.pools.cluster import Cluster
-from parpm_workers.pools.dask_task import refusal
+from parpm_workers.pools.dask_task import identity_here, refusal
 
 _DEFAULT_PATIENCE = 30.0
 
@@ -23,8 +22,8 @@ def patience() -> float:
     return float(stated)
 
 
-def connect(cluster: Cluster, identity: Callable[[], str]) -> Any:
-    """A `distributed.Client` of a cluster that has workers, all with this machine's `identity`."""
+def connect(cluster: Cluster, trade: Trade, variant: str) -> Any:
+    """A `distributed.Client` of a cluster that has workers, all with this machine's identity."""
     # Dask logs and warns on standard error, which belongs to the compile's diagnostics.
     logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
     warnings.filterwarnings("ignore", module=r"distributed\.")
@@ -34,7 +33,7 @@ def connect(cluster: Cluster, identity: Callable[[], str]) -> Any:
     except Exception as error:  # Dask's errors share no base class.
         raise PoolError(f"cannot connect to the Dask scheduler {cluster.scheduler}: {describe(error)}") from error
     try:
-        _check_workers(client, cluster, seconds, identity)
+        _check_workers(client, cluster, seconds, trade, variant)
     except BaseException:
         client.close()
         raise
@@ -67,18 +66,18 @@ def _security(cluster: Cluster) -> Security | None:
     )
 
 
-def _check_workers(client: Any, cluster: Cluster, seconds: float, identity: Callable[[], str]) -> None:
+def _check_workers(client: Any, cluster: Cluster, seconds: float, trade: Trade, variant: str) -> None:
     try:
         client.wait_for_workers(1, timeout=seconds)
         known = client.scheduler_info(n_workers=-1)["workers"]
-        found = client.run(identity, on_error="return")
+        found = client.run(identity_here, trade, variant, on_error="return")
     except TimeoutError:
         raise PoolError(f"the Dask scheduler {cluster.scheduler} has no workers") from None
     except Exception as error:
         raise PoolError(f"cannot query the Dask cluster {cluster.scheduler}: {describe(error)}") from error
     for address, answer in sorted(found.items()):
         # One that cannot be reached is on its way out, and is checked again if it ever gets a job.
-        if answer != identity() and not isinstance(answer, OSError):
+        if answer != trade.identity(variant) and not isinstance(answer, OSError):
             has = answer if isinstance(answer, str) else f"no working parpm ({describe(answer)})"
             name = known.get(address, {}).get("name", address)
-            raise PoolError(refusal(f"{name} at {address}", has, identity()))
+            raise PoolError(refusal(f"{name} at {address}", has, trade.identity(variant)))

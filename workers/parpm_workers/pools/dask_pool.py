@@ -24,9 +24,11 @@ _POLL_SECONDS = 1
 class DaskPool(Pool):
     """A job's files travel inside its task, so the scheduler can send it again when a worker dies."""
 
-    def __init__(self, trade: Trade, cluster: Cluster, size: int | None, make_local_pool: Callable[[], Pool]) -> None:
+    def __init__(
+        self, trade: Trade, variant: str, cluster: Cluster, size: int | None, make_local_pool: Callable[[], Pool]
+    ) -> None:
         self._trade, self._address = trade, cluster.scheduler
-        self._client = connect(cluster, trade.identity)
+        self._client = connect(cluster, trade, variant)
         try:
             size = size or max(1, sum(self._client.nthreads().values())) * _TURNS_PER_THREAD
             self._local = make_local_pool()
@@ -45,7 +47,7 @@ class DaskPool(Pool):
         parcel = await trio.to_thread.run_sync(pack_parcel, job, job.reads)
         self.jobs_sent += 1
         self.bytes_sent += len(parcel)
-        reply = await self._run_remotely(parcel, job.subject)
+        reply = await self._run_remotely(parcel, job)
         self.bytes_received += len(reply)
         outcome, contents = await trio.to_thread.run_sync(open_parcel, reply)
         for role, path in job.writes.items():
@@ -53,8 +55,8 @@ class DaskPool(Pool):
                 Path(path).write_bytes(contents[role])
         return Outcome(*outcome)
 
-    def warm_up(self) -> None:
-        self._local.warm_up()
+    def warm_up(self, variant: str) -> None:
+        self._local.warm_up(variant)
 
     def close(self) -> None:
         self._trade.info("cluster_traffic", jobs=self.jobs_sent, sent=self.bytes_sent, received=self.bytes_received)
@@ -62,9 +64,9 @@ class DaskPool(Pool):
         with suppress(OSError):
             self._client.close(timeout=patience())
 
-    async def _run_remotely(self, parcel: bytes, subject: str) -> bytes:
+    async def _run_remotely(self, parcel: bytes, job: Job) -> bytes:
         try:
-            future = self._client.submit(run_parcel, self._trade, self._trade.identity(), parcel, pure=False)
+            future = self._client.submit(run_parcel, self._trade, self._trade.identity(job.variant), parcel, pure=False)
             try:
                 return await self._result_of(future)
             finally:
@@ -75,7 +77,7 @@ class DaskPool(Pool):
         except CancelledError as error:
             raise PoolError(f"lost the connection to the Dask scheduler {self._address}") from error
         except Exception as error:  # Dask's errors share no base class.
-            raise PoolError(f"the Dask cluster {self._address} failed in {subject}: {describe(error)}") from error
+            raise PoolError(f"the Dask cluster {self._address} failed in {job.subject}: {describe(error)}") from error
 
     async def _result_of(self, future: Any) -> bytes:
         try:

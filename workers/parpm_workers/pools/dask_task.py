@@ -21,13 +21,18 @@ def refusal(worker: str, found: str, expected: str) -> str:
     return f"the Dask worker {worker} has {found}, but this client has {expected}. Install the same on both."
 
 
+def identity_here(trade: Trade, variant: str) -> str:
+    return trade.identity(trade.counterpart(variant))
+
+
 def run_parcel(trade: Trade, expected: str, parcel: bytes) -> bytes:
-    # The client has checked the workers that it saw, but this one may have joined since.
-    if trade.identity() != expected:
-        worker = get_worker()
-        raise PoolError(refusal(f"{worker.name} at {worker.address}", trade.identity(), expected))
     fields, contents = open_parcel(parcel)
     sent = Job(*fields)
+    sent = sent._replace(variant=trade.counterpart(sent.variant))
+    # The client has checked the workers that it saw, but this one may have joined since.
+    if (found := trade.identity(sent.variant)) != expected:
+        worker = get_worker()
+        raise PoolError(refusal(f"{worker.name} at {worker.address}", found, expected))
     pool = _own_pool(trade)
     folder = pool.scratch / "job"
     job = sent._replace(reads=_moved(sent.reads, folder / "read"), writes=_moved(sent.writes, folder / "write"))

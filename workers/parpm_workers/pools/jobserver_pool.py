@@ -34,7 +34,7 @@ class JobserverPool(ProcessPool):
             finally:
                 self._give_back(token)
 
-    def warm_up(self) -> None:
+    def warm_up(self, variant: str) -> None:
         """Workers start as tokens arrive, or each command of a full build would start a whole pool."""
 
     def close(self) -> None:

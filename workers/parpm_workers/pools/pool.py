@@ -29,7 +29,7 @@ class Pool(ABC):
         """Run a job during a turn."""
 
     @abstractmethod
-    def warm_up(self) -> None:
+    def warm_up(self, variant: str) -> None:
         """Start the workers now, since a fan-out is likely to follow."""
 
     def close(self) -> None:

@@ -42,18 +42,18 @@ class ProcessPool(Pool):
 
     async def run(self, job: Job) -> Outcome:
         try:
-            return await self._run_on(self._take_idle(job.realm) or self._start(), job)
+            return await self._run_on(self._take_idle(job) or self._start(job.variant), job)
         except WorkerDied:
             self._trade.info("job_retried", job=job.subject)
         try:
-            return await self._run_on(self._start(), job)
+            return await self._run_on(self._start(job.variant), job)
         except WorkerDied as death:
             raise JobCrashed(f"two workers died in {job.subject} ({death})") from None
 
-    def warm_up(self) -> None:
+    def warm_up(self, variant: str) -> None:
         self._bury_dead()
         while len(self.workers) < self.size:
-            self._idle.append(self._start())
+            self._idle.append(self._start(variant))
 
     def is_busy(self, worker: WorkerProcess) -> bool:
         return worker not in self._idle
@@ -63,12 +63,15 @@ class ProcessPool(Pool):
             self._stop(worker)
         super().close()
 
-    def _take_idle(self, realm: str) -> WorkerProcess | None:
+    def _take_idle(self, job: Job) -> WorkerProcess | None:
         """What a realm stands for cannot be undone, so a worker that has served another realm will not do."""
         self._bury_dead()
-        for wanted in (realm, None):
+        for wanted in (job.realm, None):
             for worker in self._idle:
-                if worker.realm == wanted and worker.confined_to in (None, _holder.get()):
+                if (worker.realm, worker.variant) == (wanted, job.variant) and worker.confined_to in (
+                    None,
+                    _holder.get(),
+                ):
                     self._idle.remove(worker)
                     return worker
         return None
@@ -94,11 +97,11 @@ class ProcessPool(Pool):
         for worker in [worker for worker in self._idle if not worker.is_alive()]:
             self._stop(worker)
 
-    def _start(self) -> WorkerProcess:
+    def _start(self, variant: str) -> WorkerProcess:
         if len(self.workers) >= self.size and self._idle:
             # The one that has been idle longest makes room.
             self._stop(self._idle[0])
-        self.workers.append(start_worker(self._trade, self.scratch))
+        self.workers.append(start_worker(self._trade, self.scratch, variant))
         return self.workers[-1]
 
     def _stop(self, worker: WorkerProcess) -> None:

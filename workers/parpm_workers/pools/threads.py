@@ -45,5 +45,5 @@ class ThreadPool(Pool):
             raise outcome
         return outcome
 
-    def warm_up(self) -> None:
+    def warm_up(self, variant: str) -> None:
         """Threads start at once."""

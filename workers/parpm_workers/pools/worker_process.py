@@ -15,8 +15,8 @@ from parpm_workers.process_memory import resident_memory
 
 
 class WorkerProcess:
-    def __init__(self, trade: Trade, scratch: Path) -> None:
-        environment = trade.environment()
+    def __init__(self, trade: Trade, scratch: Path, variant: str) -> None:
+        self.variant, environment = variant, trade.environment(variant)
         ours, theirs = socket.socketpair()
         with theirs, ExitStack() as unless_started:
             unless_started.enter_context(ours)
@@ -78,9 +78,9 @@ def make_scratch() -> Path:
         raise PoolError(f"cannot make a temporary folder: {error.strerror or error}") from error
 
 
-def start_worker(trade: Trade, scratch: Path) -> WorkerProcess:
+def start_worker(trade: Trade, scratch: Path, variant: str) -> WorkerProcess:
     try:
-        worker = WorkerProcess(trade, scratch)
+        worker = WorkerProcess(trade, scratch, variant)
     except OSError as error:
         raise PoolError(f"cannot start a worker: {error.strerror}") from error
     trade.debug("worker_started", pid=worker.pid)

@@ -1,0 +1,48 @@
+"""Which toolchain a compile takes, and the *variant* by which a pool knows that toolchain's workers."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from parpm.llvm.producer import producer_major
+from parpm.llvm.toolchains.choice import NoToolchain, choose_toolchain
+from parpm.llvm.toolchains.toolchain import Toolchain, named_toolchain, toolchains_at
+from parpm.llvm.versions import NEWEST
+from parpm.options import Options
+from parpm.results import Input
+from parpm.support.plugin_paths import is_native
+
+
+def toolchain_for(inputs: Sequence[Input], options: Options, *, download: bool = False) -> Toolchain:
+    producer, name = max(((producer_major(source.data) or 0, source.name) for source in inputs), default=(0, ""))
+    if producer > NEWEST:
+        raise NoToolchain(
+            f"{name} is bitcode from LLVM {producer}, which is newer than any that parpm knows ({NEWEST})"
+        )
+    if options.llvm is not None:
+        return named_toolchain(options.llvm, "the option llvm")
+    return choose_toolchain(producer, native_plugins=any(map(is_native, options.plugins)), download=download)
+
+
+def with_toolchain(inputs: Sequence[Input], options: Options) -> Options:
+    """Decided here, where the user's settings are and where a download can be seen."""
+    return replace(options, llvm=str(toolchain_for(inputs, options, download=True).library))
+
+
+def variant_of(toolchain: Toolchain) -> str:
+    """With its stamps, so that no worker outlasts an upgrade."""
+    return json.dumps([str(toolchain.library), toolchain.major, toolchain.stamps()])
+
+
+def toolchain_of(variant: str) -> Toolchain:
+    library, major, _ = json.loads(variant)
+    return Toolchain(Path(library), major)
+
+
+def counterpart(variant: str) -> str:
+    """On another machine: the LLVM named there, the one in the same place, or the one that suits its version."""
+    theirs = toolchain_of(variant)
+    same_place = [] if os.environ.get("PARPM_LLVM") else toolchains_at(theirs.library)
+    return variant_of(same_place[0] if same_place else choose_toolchain(theirs.major))
