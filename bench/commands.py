@@ -46,13 +46,14 @@ def run(
     directory: Path | None = None,
     timeout: float = 1800,
     environment: Mapping[str, str] | None = None,
+    given: str | None = None,
 ) -> str:
     """Return the command's standard output, or raise `CommandFailed`."""
     with subprocess.Popen(
         command,
         cwd=directory,
         env=environment,
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.DEVNULL if given is None else subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -60,7 +61,7 @@ def run(
         process_group=0,
     ) as process:
         try:
-            output, errors = process.communicate(timeout=timeout)
+            output, errors = process.communicate(given, timeout=timeout)
         except subprocess.TimeoutExpired:
             raise CommandTimedOut(command, f"did not finish in {timeout:g} s") from None
         finally:

@@ -30,7 +30,9 @@ def instructions_executed(program: Program, executable: Path) -> int:
     return count_instructions(program.name, executable, arguments, file_digest(WORKLOADS / program.workload))
 
 
-def count_instructions(name: str, executable: Path, arguments: Command, workload_digest: str = "") -> int:
+def count_instructions(
+    name: str, executable: Path, arguments: Command, workload_digest: str = "", given: str | None = None
+) -> int:
     """Count with valgrind, once for any given executable and workload."""
     valgrind = system_tool("valgrind")
     command = ["./program", *arguments]
@@ -40,13 +42,13 @@ def count_instructions(name: str, executable: Path, arguments: Command, workload
             # valgrind 3.19 cannot read clang's DWARF 5. A fixed name and environment keep start-up costs equal.
             run([llvm_tool("llvm-objcopy"), "--strip-debug", executable, Path(scratch, "program")])
             options = ["--tool=cachegrind", "--cache-sim=no", "--branch-sim=no", "--cachegrind-out-file=counts"]
-            run([valgrind, *options, *command], directory=Path(scratch), environment={})
+            run([valgrind, *options, *command], directory=Path(scratch), environment={}, given=given)
             summary = re.search(rb"^summary: (\d+)", Path(scratch, "counts").read_bytes(), re.MULTILINE)
         if summary is None:
             raise BenchError(f"valgrind wrote no instruction count for {name}")
         output.write_bytes(summary[1])
 
-    inputs = [version_of(valgrind), file_digest(executable), workload_digest, *command]
+    inputs = [version_of(valgrind), file_digest(executable), workload_digest, *command, given]
     return int(stored(f"{name}.instructions", inputs, count).read_text())
 
 

@@ -5,7 +5,7 @@ import sys
 from parpm.cli.tool_words import is_for_another_tool
 from parpm.frontends.cc import triage as compiles
 from parpm.frontends.ld import triage as links
-from parpm.frontends.plain import run_plain
+from parpm.frontends.plain import Unsupported, run_plain
 from parpm.frontends.settings import load_settings
 
 
@@ -24,6 +24,12 @@ def launcher() -> None:
     main()
 
 
+def rustc_wrapper() -> None:
+    """`parpm-rustc`, for RUSTC_WRAPPER."""
+    sys.argv.insert(1, "rustc")
+    main()
+
+
 def linker() -> None:
     """`ld.parpm`, which `-fuse-ld=parpm` runs."""
     sys.argv.insert(1, "ld")
@@ -39,6 +45,14 @@ def _hand_over_small_work(tool: str, words: list[str]) -> None:
             from parpm.frontends.ld.lld import find_lld
 
             run_plain([find_lld(words, settings), *words], reason, "linker")
+        if tool == "rustc":
+            from parpm.frontends.rustc.invocation import Invocation
+            from parpm.frontends.rustc.plain_rustc import run_plain_rustc
+
+            try:
+                Invocation(words[1:], settings.min_size)
+            except Unsupported as obstacle:
+                run_plain_rustc(words, obstacle, settings)
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception:  # The command repeats these steps, and reports their failure.

@@ -25,6 +25,8 @@ COMMANDS = {
     "compile": "optimise LLVM IR on every core and write one object",
     "cc": "run a C or C++ compiler, with parpm optimising its large files",
     "ld": "link with lld, with parpm doing its full LTO",
+    "cargo": "run cargo, with parpm doing rustc's serial steps",
+    "rustc": "run rustc, with parpm doing its fat LTO or its one codegen unit",
     "plan": "show the stages and barriers of a pipeline",
     "passes": "list and describe passes",
     "replay": "run a reproducer of a failed pass",

@@ -68,7 +68,7 @@ def _environment(path: str, settings: Mapping[str, str] | None) -> dict[str, str
     if environment.get("PARPM_LLVM", "") not in ("", ONLY_DOWNLOADED):
         environment["PARPM_LLVM"] = os.path.abspath(environment["PARPM_LLVM"])
     # The daemon outlives the build that starts it, and that build's job server.
-    transient = ["MAKEFLAGS", "MFLAGS"]
+    transient = ["MAKEFLAGS", "MFLAGS", "CARGO_MAKEFLAGS"]
     if settings is None:
         # Each client names its own cache, and one that names none means the usual one.
         transient += ["PARPM_CACHE_DIR", "PARPM_CACHE_SIZE"]

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 class BackEnd:
     def __init__(self, command: list[str], settings: Settings, toolchain: Toolchain) -> None:
-        self._command, self._settings, self.toolchain = command, settings, toolchain
+        self._command, self.settings, self.toolchain = command, settings, toolchain
         self._pool: Pool | None = None
 
     def warm_up(self) -> None:
@@ -37,14 +37,14 @@ class BackEnd:
             self._own_pool()
             import parpm.driver.compilation  # noqa: F401
 
-    def compile(self, source: Input, options: Options) -> Result | ParpmError:
+    def compile(self, source: Input, options: Options, *, is_last: bool = True) -> Result | ParpmError:
         """A failure to compile is returned, as the plain tool may do better. A wrong setting is raised."""
-        settings = self._settings
+        settings = self.settings
         options = replace(
             options,
             passes=settings.passes or options.passes,
             plugins=settings.plugins,
-            shard_size=settings.shard_size,
+            shard_size=settings.shard_size or options.shard_size,
             exact=settings.exact,
             llvm=str(self.toolchain.library),
             llvm_args=options.llvm_args + settings.llvm_args,
@@ -62,13 +62,14 @@ class BackEnd:
         except ParpmError as error:
             return error
         finally:
-            self.close()
+            if is_last:
+                self.close()
 
     def report(self, result: Result, done: str) -> None:
         shards = result.stats["shards"]
         log_decision(self._command, f"{done} ({shards} shards)" if shards > 1 else f"{done} (in one piece)")
-        write_reports(result, self._settings.stats_json, self._settings.trace)
-        if self._settings.stats:
+        write_reports(result, self.settings.stats_json, self.settings.trace)
+        if self.settings.stats:
             print(format_stats(result.stats), file=sys.stderr)
 
     def close(self) -> None:
@@ -78,15 +79,18 @@ class BackEnd:
 
     @property
     def _uses_daemon(self) -> bool:
-        return self._settings.daemon and not self._settings.scheduler
+        return self.settings.daemon and not self.settings.scheduler
 
     def _own_pool(self) -> "Pool":
         if self._pool is None:
-            settings, cluster = self._settings, None
+            settings, cluster = self.settings, None
             if settings.scheduler:
                 cluster = Cluster(settings.scheduler, settings.tls_ca_file, settings.tls_cert, settings.tls_key)
             try:
-                workers, jobserver = settings.jobs, find_jobserver(os.environ.get("MAKEFLAGS", ""))
+                workers, jobserver = (
+                    settings.jobs,
+                    find_jobserver(os.environ.get("CARGO_MAKEFLAGS") or os.environ.get("MAKEFLAGS", "")),
+                )
             except JobserverUnreachable as error:
                 log_decision(self._command, f"one worker ({error})")
                 workers, jobserver = 1, None

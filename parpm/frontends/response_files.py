@@ -1,4 +1,4 @@
-"""Expands `@file` arguments as clang's driver does on Unix."""
+"""Expands `@file` arguments as clang's driver does on Unix, or as rustc does."""
 
 import os
 
@@ -20,6 +20,20 @@ def expand(words: list[str]) -> list[str] | None:
             with open(word[1:], "rb") as file:
                 pending += split_words(os.fsdecode(file.read().removeprefix(b"\xef\xbb\xbf")))[::-1]
         except OSError:
+            return None
+    return expanded
+
+
+def expand_lines(words: list[str]) -> list[str] | None:
+    """rustc's files hold one argument on each line, and name no other."""
+    expanded = []
+    for word in words:
+        if not word.startswith("@"):
+            expanded.append(word)
+        elif os.path.isfile(word[1:]) and os.access(word[1:], os.R_OK):
+            with open(word[1:], errors="surrogateescape") as file:
+                expanded += [line.removesuffix("\n") for line in file]
+        else:
             return None
     return expanded
 

@@ -11,7 +11,7 @@ _SMALLEST = {"jobs": 1, "shard_size": 1, "min_size": 0}
 _TRUTH = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
 _KINDS: dict[str, type] = {
     **dict.fromkeys(("plugins", "llvm_args"), list),
-    **dict.fromkeys(("passes", "scheduler", "linker", "stats_json", "trace", *_FILE_KEYS), str),
+    **dict.fromkeys(("passes", "scheduler", "linker", "rustc_wrapper", "stats_json", "trace", *_FILE_KEYS), str),
     **dict.fromkeys(_SMALLEST, int),
     **dict.fromkeys(("exact", "cache", "daemon", "stats"), bool),
 }
@@ -35,6 +35,7 @@ class Settings:
     tls_cert: str | None = None
     tls_key: str | None = None
     linker: str | None = None
+    rustc_wrapper: str | None = None
     stats: bool = False
     stats_json: str | None = None
     trace: str | None = None
@@ -70,7 +71,7 @@ def _from_table(table: dict[str, object], path: str) -> dict[str, object]:
         # A build runs the compiler in many folders, so paths start from the file's.
         if key == "plugins" and isinstance(value, tuple):
             value = tuple(os.path.join(folder, name) if _is_path(name) else name for name in value)
-        elif key in _FILE_KEYS or (key == "linker" and "/" in str(value)):
+        elif key in _FILE_KEYS or (key in ("linker", "rustc_wrapper") and "/" in str(value)):
             value = os.path.join(folder, str(value))
         values[key] = value
     return values

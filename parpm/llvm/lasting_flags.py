@@ -16,6 +16,7 @@ _LAUNCHER = """
     function-sections data-sections unique-section-names nozero-initialized-in-bss use-ctors emulated-tls
     enable-tlsdesc x86-relax-relocations mc-relax-all enable-no-infs-fp-math enable-no-nans-fp-math fp-contract
     debugger-tune strict-dwarf force-dwarf-frame-section target-abi align-loops vectorize-loops vectorize-slp
+    trap-unreachable no-trap-after-noreturn
     interleave-loops unroll-threshold-default unroll-threshold-aggressive unroll-allow-partial unroll-peel-max-count
 """
 # The launcher honours these after -mllvm. Others add passes, count across the module or print at exit.

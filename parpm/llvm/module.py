@@ -11,6 +11,7 @@ from parpm.llvm.capi import Pointer, llvm, take_buffer, take_error, take_message
 from parpm.llvm.flags import Target
 from parpm.llvm.large_data import set_large_data_threshold
 from parpm.llvm.process_state import is_own_process, llvm_flags
+from parpm.llvm.producer import is_bitcode
 from parpm.llvm.toolchains.in_use import version_in_use
 from parpm.support.diagnostics import Diagnostic
 from parpm.support.errors import ParpmError, readable
@@ -194,10 +195,6 @@ def _dispose(context: Pointer) -> None:
         llvm.ContextDispose(context)
     else:
         _postponed.append(context)
-
-
-def is_bitcode(data: bytes) -> bool:
-    return data.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))
 
 
 def _record(info: Pointer, diagnostics: list[Diagnostic]) -> None:

@@ -11,6 +11,10 @@ _FIRST_RECORD_BIT = 12 * 8 + 27
 _UNABBREVIATED = 3
 
 
+def is_bitcode(data: bytes) -> bool:
+    return data.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))
+
+
 def producer_major(bitcode: bytes) -> int | None:
     """The major version in the identification block, if it starts with `LLVM` and one."""
     start = bitcode.find(_BLOCK_START, 0, 64)  # Apple's targets put a header first.

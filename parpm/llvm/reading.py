@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from parpm.llvm.allowance import within_allowance
-from parpm.llvm.module import BUFFER_NAME, InvalidModule, Module, is_bitcode
-from parpm.llvm.producer import producer_major
+from parpm.llvm.module import BUFFER_NAME, InvalidModule, Module
+from parpm.llvm.producer import is_bitcode, producer_major
 from parpm.llvm.toolchains.in_use import toolchain_in_use
 from parpm.support.diagnostics import Diagnostic
 from parpm.support.errors import ParpmError

@@ -71,6 +71,9 @@ class Symbol(NamedTuple):
     def set_setting(self, key: bytes, value: bytes) -> None:
         llvm.AddTargetDependentFunctionAttr(self.pointer, key, value)
 
+    def remove_setting(self, key: bytes) -> None:
+        llvm.RemoveStringAttributeAtIndex(self.pointer, FUNCTION_INDEX, key, len(key))
+
 
 def find(module: Module, name: bytes) -> Symbol | None:
     for lookup in ("FunctionWithLength", "GlobalWithLength", "GlobalAlias", "GlobalIFunc"):

@@ -10,7 +10,7 @@ from parpm.passes.opt import OptRun, run_opt
 from parpm.plan import standard
 from parpm.plan.declarations import Point
 from parpm.plan.departures import Scope, Situation, Traits, depart
-from parpm.plan.nesting import ADAPTORS
+from parpm.plan.nesting import ADAPTORS, SHARD
 from parpm.plan.ordering import order
 from parpm.plan.points import point, with_every_point, with_points
 from parpm.plan.registry import Registry
@@ -61,6 +61,7 @@ class LlvmCatalogue:
         """Standard pipelines as the user's compiler has them. A native plugin's passes are only in `opt`'s."""
         self._triple, self._traits, self._registry = traits.triple, traits, registry
         self._libraries = tuple(libraries)
+        self._for_rust = False
         self._inside: dict[str, list[str]] = {}
         self.load_order = list(range(len(libraries)))
         self.notes: list[str] = []
@@ -85,7 +86,7 @@ class LlvmCatalogue:
         return (level,)
 
     def is_native(self, element: Element) -> bool:
-        if not self._libraries or element.name == standard.POINT:
+        if not self._libraries or element.name in (standard.POINT, *standard.OWN_PASSES):
             return False
         return element.name in _BUILT_PIPELINES or not _llvm_levels(element)
 
@@ -103,6 +104,10 @@ class LlvmCatalogue:
             raise ParpmError(f"LLVM refuses the pipeline: {run.failure}")
 
     def standard(self, pipeline: Element) -> list[Element]:
+        if pipeline.head in standard.RUST_PIPELINES:
+            self._for_rust = True
+            merge = Element(SHARD, (Element(standard.MERGE_FUNCTIONS),))
+            return [*self.standard(Element(f"default<{pipeline.parameters}>")), merge]
         if pipeline.name == "lto" and self._traits.tests_types:
             return _link_in_one_piece(pipeline)
         elements = self._expanded(pipeline, self._libraries)
@@ -126,7 +131,9 @@ class LlvmCatalogue:
         return depart(Scope.LINK, with_every_point(elements), self._situation(pipeline))
 
     def _situation(self, pipeline: Element) -> Situation:
-        return Situation(pipeline.parameters[1], self._traits, self.is_native, self._is_compilers(pipeline))
+        return Situation(
+            pipeline.parameters[1], self._traits, self.is_native, self._for_rust or self._is_compilers(pipeline)
+        )
 
     def _is_compilers(self, pipeline: Element) -> bool:
         return pipeline.head in self.printed_by_compiler and not self._libraries

@@ -61,7 +61,8 @@ def make_plan(options: Options, module: Traits, plugins: LoadedPlugins | None, *
             segment["libraries"] = catalogue.load_order
     if not is_plain:
         _check_length(show(elements))
-        catalogue.check([e for segment in segments if "slots" not in segment for e in parse(segment["text"])])
+        llvms = (segment for segment in segments if segment.get("runner", "llvm") in ("llvm", "native"))
+        catalogue.check([element for segment in llvms for element in parse(segment["text"])])
     _check_printed_names(options, passes)
     flags = _inliner_flags(elements, notes)
     if any(element.name == SHARD for element in passes):

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import filterfalse, groupby
 
 from parpm.llvm.capi import llvm
 from parpm.llvm.symbols import defined_functions, find_functions, plant_dead_instructions, skipped_by_passes
 from parpm.passes.native_passes import run_native_segment
+from parpm.passes.own_passes import is_optimised, run_own_passes
 from parpm.passes.reproducers import Rerun
 from parpm.passes.run_state import RunState
 from parpm.passes.watching import watch
@@ -31,13 +32,16 @@ class Runner(RunState):
                     llvm.RenumberBlocks(function.pointer)
             if segment.get("inlines"):
                 skipped = set(find_functions(self.module, imports))
-                plant_dead_instructions(self.module, (f for f in defined_functions(self.module) if f not in skipped))
+                own = (function for function in defined_functions(self.module) if function not in skipped)
+                plant_dead_instructions(self.module, filterfalse(is_optimised, own))
                 # In a cycle of calls, globals-aa overlooks what an `optnone` function reads and writes.
                 self._run(segment, imports, acyclic)
             elif segment["text"]:
                 self._run(segment, imports, imports)
 
     def _run(self, segment: Segment, imports: Collection[bytes], skipped: Collection[bytes]) -> None:
+        if segment.get("runner") == "own":
+            return run_own_passes(self.module, segment["text"])
         with self._journalled(segment):
             if "slots" in segment and self.plugins:
                 self.plugins.run_segment(self, segment)

@@ -35,7 +35,7 @@ def as_text(description: dict[str, Any]) -> str:
         lines.append(f"{step['kind']}: {step['name']} ({where})")
         lines += [f"  phases: {', '.join(step['phases'])}"] if step["phases"] else []
         for entry in step["passes"]:
-            if entry["runner"] in ("llvm", "native"):
+            if entry["runner"] in ("llvm", "own", "native"):
                 through = "  [through opt, with the native plugins]" if entry["runner"] == "native" else ""
                 first, *rest = _outline(parse(entry["text"])[0], "  ")
                 lines += [first + through, *rest]

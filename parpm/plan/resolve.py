@@ -9,7 +9,7 @@ from parpm.plan.ordering import check_order, order
 from parpm.plan.pass_options import from_element, to_element
 from parpm.plan.pipelines import Item, Pipeline
 from parpm.plan.registry import Registry
-from parpm.plan.standard import POINT, STANDARD_PIPELINES, THRESHOLDS
+from parpm.plan.standard import OWN_PASSES, POINT, RUST_PIPELINES, STANDARD_PIPELINES, THRESHOLDS
 from parpm.plan.suggestions import suggestion
 from parpm.plan.syntax import MAX_PIPELINE_LENGTH, Element, leaves, parse, rewrite
 from parpm.support.errors import ParpmError
@@ -59,7 +59,7 @@ class _Resolution:
     def run(self, text: str) -> Resolved:
         registry = self.registry
         for name in sorted({*registry.passes, *registry.pipelines}):
-            if name in ADAPTORS or name in (POINT, THRESHOLDS) or name in self.catalogue.names():
+            if name in ADAPTORS or name in (POINT, THRESHOLDS, *OWN_PASSES) or name in self.catalogue.names():
                 raise ParpmError(f"a plugin uses the name {name!r}, which belongs to LLVM or parpm. Choose another")
         self._note_placed(text, ())
         # Lifted before nesting too, since an edit or a point may put a Python pass among passes of another kind.
@@ -112,7 +112,7 @@ class _Resolution:
             return self._expand(self.registry.pipelines[element.head])
         if pass_class := self.registry.passes.get(element.name):
             return [to_element(from_element(pass_class, element))]
-        if element.head not in STANDARD_PIPELINES:
+        if element.head not in STANDARD_PIPELINES | RUST_PIPELINES:
             if element.name == "default":
                 raise ParpmError(f"{element.head} is no standard pipeline: choose default<O0> to <O3>, <Os> or <Oz>")
             return [element]
@@ -164,7 +164,11 @@ class _Resolution:
             if element.children is not None:
                 raise ParpmError(f"{element.name} is a pass, and cannot hold other passes")
             return (self.registry.passes[element.name].kind,)
-        if element.name in ("default", THRESHOLDS) or element.head in self.registry.pipelines:
+        if element.name in ("default", THRESHOLDS) or element.head in (
+            *self.registry.pipelines,
+            *RUST_PIPELINES,
+            *OWN_PASSES,
+        ):
             return ("module",)
         if levels := self.catalogue.levels_of(element):
             return levels

@@ -9,6 +9,11 @@ from parpm.plan.syntax import Element, leaves
 LEVELS = ("0", "1", "2", "3", "s", "z")
 LINK_LEVELS = ("0", "1", "2", "3")
 STANDARD_PIPELINES = frozenset({*(f"default<O{n}>" for n in LEVELS), *(f"lto<O{n}>" for n in LINK_LEVELS)})
+RUST_PIPELINES = frozenset({"rust<O2>", "rust<O3>"})
+"""`default<On>` without clang's additions, and with rustc's."""
+# parpm's own module passes.
+OWN_PASSES = ("mark-optimised", "hold-optimised", "release-optimised", "drop-debug-info")
+MARK, HOLD, RELEASE, DROP_DEBUG_INFO = OWN_PASSES
 POINT = "point"
 THRESHOLDS = "inline-thresholds"
 
@@ -41,6 +46,8 @@ BEFORE_CODEGEN = frozenset(
 
 # The last two find nothing to do in a module that can be split.
 AT_LINK_TIME = frozenset({"require<globals-aa>", "lowertypetests", "drop-type-tests"})
+# Sound on a shard, where it finds only some of what it would in the whole module.
+MERGE_FUNCTIONS = "mergefunc"
 _INSIDE_SHARD_CGSCC = ("function-attrs", "openmp-opt-cgscc")
 
 # Function passes that are not sound on a shard, because they set a flag of the module.
@@ -74,7 +81,7 @@ def suits_shards(element: Element) -> bool:
         return all(child.name in _INSIDE_SHARD_CGSCC for child in element.children or ())
     if element.name == "function":
         return not any(map(element.contains, WHOLE_MODULE))
-    return not {element.name, element.head}.isdisjoint(LATE_IPA | BEFORE_CODEGEN | AT_LINK_TIME)
+    return not {element.name, element.head}.isdisjoint(LATE_IPA | BEFORE_CODEGEN | AT_LINK_TIME | {MERGE_FUNCTIONS})
 
 
 def inliner_length(elements: Sequence[Element]) -> int:

@@ -8,12 +8,20 @@ from typing import Literal, NamedTuple, NotRequired, TypedDict
 from parpm.plan.declarations import Pass, has_hook
 from parpm.plan.departures import Scope, Situation, depart
 from parpm.plan.nesting import SERIAL, SHARD
-from parpm.plan.standard import BEFORE_CODEGEN, LATE_IPA, WHOLE_MODULE, inliner_length, is_inliner, suits_shards
+from parpm.plan.standard import (
+    BEFORE_CODEGEN,
+    LATE_IPA,
+    OWN_PASSES,
+    WHOLE_MODULE,
+    inliner_length,
+    is_inliner,
+    suits_shards,
+)
 from parpm.plan.syntax import Element, leaves, show
 from parpm.support.errors import ParpmError
 
 Kind = Literal["barrier", "stage", "inliner", "late"]
-RunnerKind = Literal["llvm", "native", "module", "function", "initialise", "finalise"]
+RunnerKind = Literal["llvm", "own", "native", "module", "function", "initialise", "finalise"]
 
 _CANONICAL_LOOPS = Element("function", (Element("loop-simplify"), Element("lcssa")))
 _REMARKS = Element("function", (Element("annotation-remarks"),))
@@ -31,7 +39,7 @@ class Segment(TypedDict):
     renumbers: NotRequired[bool]
     """A shard first numbers its blocks in order, as the bitcode reader does and the text parser does not."""
     runner: NotRequired[RunnerKind]
-    """LLVM unless it says otherwise: `opt` with the native plugins, or this part of some Python passes."""
+    """If not LLVM: parpm itself, `opt` with the native plugins, or this part of some Python passes."""
     libraries: NotRequired[list[int]]
     """The order in which `opt` loads the native plugins."""
     slots: NotRequired[list[str]]
@@ -156,6 +164,8 @@ class _Cutter:
         return self.drafts[-1]
 
     def _entry(self, element: Element) -> _Entry:
+        if element.head in OWN_PASSES:
+            return _Entry(element, "own")
         return _Entry(element, "native" if any(map(self.is_native, leaves([element]))) else "llvm")
 
 

@@ -33,7 +33,7 @@ SAMPLE_WORDS = """
     -force-vector-interleave=3 -slp-threshold=100 -unroll-threshold=1 -unroll-count=3 -unroll-max-count=1
     -align-all-functions=7 -align-all-nofallthru-blocks=5 -x86-branches-within-32B-boundaries
     -x86-align-branch=call+ret -x86-align-branch-boundary=64 -x86-pad-max-prefix-size=3 -x86-asm-syntax=intel
-    -x86-cmov-converter=false -generate-arange-section -icp-lto
+    -x86-cmov-converter=false -generate-arange-section -icp-lto -trap-unreachable -no-trap-after-noreturn
 """
 SAMPLES = tuple(SAMPLE_WORDS.split())
 VARIED = """

@@ -7,8 +7,9 @@ from parpm.driver.jobs import Decide, Link, Merge, Open, Opened, Split
 from parpm.driver.work.splitting import split
 from parpm.driver.work.workshop import Workshop
 from parpm.llvm.flags import is_turned_off
-from parpm.llvm.module import is_bitcode, open_module
+from parpm.llvm.module import open_module
 from parpm.llvm.process_state import llvm_flags
+from parpm.llvm.producer import is_bitcode
 from parpm.llvm.reading import read_input
 from parpm.llvm.symbols import find_all, rename_all
 from parpm.llvm.target import can_link_shards, choose_target, retarget
@@ -55,7 +56,7 @@ def open_input(job: Open, shop: Workshop) -> Opened:
         from_bitcode = is_bitcode(first.read(4))
     with llvm_flags(target["flags"]):
         retarget(module, target, options)
-        traits = Traits(target["triple"], module.has_debug_info, tests_types=bool(find_all(module, _TYPE_TESTS)))
+        traits = Traits(target["triple"], module.has_debug_info, bool(find_all(module, _TYPE_TESTS)))
         plan = make_plan(options, traits, plugins, from_bitcode=from_bitcode)
     _announce(plan, options, diagnostics)
     target["flags"] += [*plan.llvm_flags, *options.llvm_args]

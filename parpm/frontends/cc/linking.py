@@ -2,13 +2,12 @@
 
 import os
 import re
-import sys
-import sysconfig
 
 from parpm.frontends.back_end import step_aside
 from parpm.frontends.cc.compiler_jobs import CompilerJobs
 from parpm.frontends.ld.triage import has_bitcode
 from parpm.frontends.plain import Unsupported, replace_process, run_plain
+from parpm.frontends.scripts import installed_script
 from parpm.frontends.settings import Settings
 
 _OWN_LINKER = "ld.parpm"
@@ -31,13 +30,7 @@ def pass_on_lto(command: list[str], words: list[str], planned: CompilerJobs, set
         return
     if not is_lld:
         step_aside(command, settings, Unsupported("the linker is not lld; add -fuse-ld=lld"))
-    if (own := _installed_linker()) is None or "--" in words:
+    if (own := installed_script(_OWN_LINKER)) is None or "--" in words:
         step_aside(command, settings, Unsupported(f"clang cannot be made to run {_OWN_LINKER}"))
     os.environ["PARPM_LINKER"] = planned.linker
     replace_process([*command, f"--ld-path={own}"], "compiler")
-
-
-def _installed_linker() -> str | None:
-    folders = (os.path.dirname(os.path.realpath(sys.argv[0])), sysconfig.get_path("scripts"))
-    paths = (os.path.join(folder, _OWN_LINKER) for folder in folders)
-    return next((path for path in paths if os.access(path, os.X_OK)), None)

@@ -96,7 +96,7 @@ ATTRIBUTES = Table(
         branch-protection-pauth-lr branch-target-enforcement cfi-canonical-jump-table
         correctly-rounded-divide-sqrt-fp-math denormal-fp-math denormal-fp-math-f32 disable-tail-calls fentry-call
         fmv-features frame-pointer function-instrument guard_nocf guarded-control-stack indirect-tls-seg-refs
-        hwasan-abi
+        hwasan-abi parpm-held parpm-optimised
         less-precise-fpmad loader-replaceable marked_for_windows_hot_patching memprof min-legal-vector-width
         mnop-mcount mrecord-mcount no-builtin-* no-builtins no-infs-fp-math no-jump-tables no-nans-fp-math
         no-realign-stack no-signed-zeros-fp-math no-stack-arg-probe no-trapping-math nooutline patchable-function

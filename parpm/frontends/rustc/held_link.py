@@ -1,0 +1,69 @@
+"""Holds rustc at its call of the linker, so that the bitcode that it is about to link can become objects."""
+
+import json
+import os
+import shlex
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from parpm.frontends.plain import Unsupported
+
+# An empty answer ends the link without an error, so that rustc tidies up and says nothing.
+_STAND_IN = """import json, os, sys
+line = int(sys.argv[1])
+with open(line, "w", closefd=False) as out: print(json.dumps(sys.argv[2:]), file=out)
+command = json.loads(open(line).readline())
+if command:
+    try: os.execvp(command[0], command)
+    except OSError as error: sys.exit(f"cannot run the linker {command[0]}: {error.strerror}")
+"""
+_FOR_LLDS_LTO = ("-Wl,-plugin-opt=", "-plugin-opt=")
+
+
+class HeldLink:
+    def __init__(self, command: list[str], linker: str, folder: Path) -> None:
+        """Starts rustc."""
+        self._linker = linker
+        # With the linker's own name, from which rustc works out its kind.
+        script = folder / os.path.basename(linker)
+        script.touch(0o700)
+        if not os.access(script, os.X_OK):
+            raise Unsupported(f"no program can run from {folder}")
+        self._line, theirs = socket.socketpair()
+        with theirs:
+            theirs.set_inheritable(True)
+            stand_in = shlex.join([sys.executable, "-I", "-S", "-c", _STAND_IN, str(theirs.fileno())])
+            script.write_bytes(os.fsencode(f'#!/bin/sh\nexec {stand_in} "$@"\n'))
+            self.process = subprocess.Popen([*command, f"-Clinker={script}"], close_fds=False)
+        threading.Thread(target=self._hang_up_after_rustc, daemon=True).start()
+
+    def calls(self) -> Iterator[list[str]]:
+        """The arguments of each, until rustc ends. It tries again if the linker refuses an option."""
+        with self._line.makefile("rb") as lines:
+            yield from map(json.loads, lines)
+
+    def link(self, arguments: list[str]) -> None:
+        self._answer([self._linker, *(word for word in arguments if not word.startswith(_FOR_LLDS_LTO))])
+
+    def skip(self) -> None:
+        self._answer([])
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self._line.close()
+
+    def _answer(self, command: list[str]) -> None:
+        with suppress(ConnectionError):
+            self._line.sendall(json.dumps(command).encode() + b"\n")
+
+    def _hang_up_after_rustc(self) -> None:
+        """A program that a macro has started may hold the other end for ever."""
+        self.process.wait()
+        with suppress(OSError):
+            self._line.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,51 @@
+"""The module passes that parpm adds to LLVM's, for a module that rustc has merged.
+
+All of it has been optimised already except the final crate, whose functions rustc was told to make `noredzone`.
+"""
+
+from parpm.llvm.capi import llvm
+from parpm.llvm.module import Module
+from parpm.llvm.symbols import Symbol, defined_functions, symbols
+from parpm.plan.standard import DROP_DEBUG_INFO, HOLD, MARK, RELEASE
+
+_UNOPTIMISED, _OPTIMISED, _HELD = b"noredzone", b"parpm-optimised", b"parpm-held"
+
+
+def run_own_passes(module: Module, text: str) -> None:
+    for name in text.split(","):
+        {MARK: _mark, HOLD: _hold, RELEASE: _release, DROP_DEBUG_INFO: _drop_debug_info}[name](module)
+
+
+def is_optimised(function: Symbol) -> bool:
+    """The inliner's function passes then wait until something changes it."""
+    return bool(function.setting(_OPTIMISED))
+
+
+def _mark(module: Module) -> None:
+    for function in symbols(module, ["Function"]):
+        if function.has_attribute(_UNOPTIMISED):
+            function.remove_attribute(_UNOPTIMISED)
+        elif not function.is_declaration:
+            function.set_setting(_OPTIMISED, b"true")
+
+
+def _hold(module: Module) -> None:
+    """Passes then leave the other crates' functions alone, and do not inline them, as if they were not there yet."""
+    for function in filter(is_optimised, defined_functions(module)):
+        function.remove_setting(_OPTIMISED)
+        added = [name for name in (b"optnone", b"noinline") if not function.has_attribute(name)]
+        if added and not function.has_attribute(b"alwaysinline"):
+            for name in added:
+                function.add_attribute(name)
+            function.set_setting(_HELD, b" ".join(added))
+
+
+def _release(module: Module) -> None:
+    for function in symbols(module, ["Function"]):
+        for name in function.setting(_HELD).split():
+            function.remove_attribute(name)
+        function.remove_setting(_HELD)
+
+
+def _drop_debug_info(module: Module) -> None:
+    llvm.StripModuleDebugInfo(module.pointer)

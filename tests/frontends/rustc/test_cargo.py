@@ -1,0 +1,141 @@
+"""Real cargo builds through the wrapper."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.system_tools
+
+FAT = 'lto = "fat"\ncodegen-units = 1\n'
+HELPER = """
+pub struct Loud(pub &'static str);
+impl Drop for Loud { fn drop(&mut self) { println!("dropped {}", self.0) } }
+#[inline(never)] pub fn fail(n: usize) { let _loud = Loud("helper"); if n > 0 { panic!("at {n}") } }
+#[inline(never)] pub fn sorted(text: &str) -> Vec<String> {
+    let set: std::collections::BTreeSet<_> = text.split(' ').map(String::from).collect();
+    set.into_iter().collect()
+}
+"""
+MAIN = """
+extern "C" { fn from_c() -> i32; }
+#[used] #[link_section = ".init_array"] static EARLY: extern "C" fn() = { extern "C" fn f() { println!("early") } f };
+fn main() {
+    let unused = 0;
+    let caught = std::panic::catch_unwind(|| helper::fail(std::env::args().count())).is_err();
+    println!("{caught} {:?} {}", helper::sorted("b a b"), unsafe { from_c() });
+}
+"""
+BUILD_SCRIPT = """fn main() {
+    println!("cargo:rerun-if-changed=build.rs");
+    println!("cargo:rustc-link-search={}", env!("CARGO_MANIFEST_DIR"));
+    println!("cargo:rustc-link-lib=static=native");
+}"""
+PRINTED = 'early\ndropped helper\ntrue ["a", "b"] 7\n'
+
+
+class Cargo:
+    def __init__(self, work, launcher):
+        self.work, self.launcher = work, launcher
+        for folder in ("src", "helper/src"):
+            (work.folder / folder).mkdir(parents=True)
+        work.write("helper/Cargo.toml", '[package]\nname = "helper"\nversion = "0.1.0"\nedition = "2021"\n')
+        work.write("helper/src/lib.rs", HELPER)
+
+    def package(self, profile, file, source, more=""):
+        head = '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\nhelper.path = "helper"\n'
+        self.work.write("Cargo.toml", f"{head}{more}[profile.release]\n{profile}")
+        self.work.write(f"src/{file}", source)
+
+    def program(self, profile):
+        self.package(profile, "main.rs", MAIN)
+        self.work.write("build.rs", BUILD_SCRIPT)
+        self.work.tool("clang", "-fPIC", "-c", self.work.write("native.c", "int from_c(void) { return 7; }"))
+        self.work.run("ar", "rcs", "libnative.a", "native.o")
+
+    def __call__(self, *words, env=None, **options):
+        env = self.launcher.environment(env)
+        return self.work.parpm("cargo", words[0], "--release", "--offline", *words[1:], env=env, **options)
+
+    def split(self):
+        """The crates that were, since the last call."""
+        lines = (line for line in self.launcher.decisions() if " shards): " in line)
+        return sorted(line.partition("--crate-name ")[2].split()[0] for line in lines)
+
+
+@pytest.fixture
+def cargo(work, launcher, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    # So that rustc's own library is used.
+    monkeypatch.delenv("PARPM_LLVM")
+    return Cargo(work, launcher)
+
+
+def test_fat_lto_unwinds_stays_fresh_and_redoes_little(cargo, work):
+    cargo.program(FAT + "debug = 1\n")
+    messages = [json.loads(line) for line in cargo("build", "--message-format=json").stdout.splitlines()]
+    assert cargo.split() == ["app"]
+    assert [each["message"]["message"] for each in messages if "message" in each] == ["unused variable: `unused`"]
+    done = work.run("target/release/app", env={"RUST_BACKTRACE": "1"})
+    assert done.stdout == PRINTED
+    assert "helper::fail" in done.stderr and "src/main.rs:6:" in done.stderr
+    assert not list(work.folder.glob("target/release/deps/*.o"))
+    cargo("build")
+    assert cargo.launcher.decisions() == []
+
+
+def test_an_edit_recompiles_few_shards_and_gives_the_bytes_of_a_cold_build(cargo, work):
+    cargo.program(FAT)
+    env, built = {"PARPM_STATS_JSON": str(work.folder / "stats"), "PARPM_SHARD_SIZE": "3000"}, []
+    cargo("build", env=env)
+    for cache in ("1", "0"):
+        work.write("src/main.rs", MAIN.replace("b a b", "c a b"))
+        assert cargo("run", env={**env, "PARPM_CACHE": cache}).stdout == PRINTED.replace('"b"', '"b", "c"')
+        built.append(
+            ((work.folder / "target/release/app").read_bytes(), json.loads((work.folder / "stats").read_text()))
+        )
+    counts = built[0][1]["cache"]
+    assert built[0][0] == built[1][0] and counts["jobs"] > counts["hits"] > counts["jobs"] / 2
+
+
+def test_one_codegen_unit_without_lto_in_a_library_and_a_program(cargo, work):
+    cargo.program("codegen-units = 1\nopt-level = 2\n")
+    assert cargo("run", env={"PARPM_MIN_SIZE": "0", "PARPM_SHARD_SIZE": "20"}).stdout == PRINTED
+    assert cargo.split() == ["app", "helper"]
+
+
+@pytest.mark.parametrize(("kind", "file"), [("cdylib", "libapp.so"), ("staticlib", "libapp.a")])
+def test_a_library_for_c_exports_what_rustcs_does(cargo, work, kind, file):
+    source = '#[no_mangle] pub extern "C" fn count() -> usize { helper::sorted("b a b").len() }'
+    cargo.package(FAT + 'panic = "abort"\n', "lib.rs", source, f'[lib]\ncrate-type = ["{kind}"]\n')
+    cargo("build", env={"PARPM_EXACT": str(kind == "staticlib")})
+    assert cargo.split() == ["app"]
+    work.write("main.c", 'long count(void); int printf(const char *, ...); int main(void) { printf("%ld", count()); }')
+    assert work.output_of("main.c", work.folder / "target/release" / file) == "2"
+    if kind == "cdylib":
+        assert work.tool("llvm-nm", "-DUj", f"target/release/{file}").stdout == "count\n"
+
+
+def test_errors_are_rustcs(cargo, work):
+    for source, message in (
+        ("fn main() { missing }", "cannot find value"),
+        ('fn main() { unsafe { std::arch::asm!("nonsense") } }', "src/main.rs:1"),
+        ('extern "C" { fn nowhere(); } fn main() { unsafe { nowhere() } }', "nowhere"),
+    ):
+        cargo.package("codegen-units = 1\n", "main.rs", source)
+        done = cargo("build", check=False, env={"PARPM_MIN_SIZE": "1"})
+        assert done.returncode == 101 and message in done.stderr and "Traceback" not in done.stderr
+        assert not list(work.folder.glob("target/release/app"))
+
+
+def test_another_wrapper_and_a_configured_linker_still_run(cargo, work):
+    cargo.program("codegen-units = 1\n")
+    for name, program in (("other wrapper", ""), ("my-gcc", "cc")):
+        work.write(name, f'#!/bin/sh\necho "{name} $*" >> "{work.folder}/calls"\nexec {program} "$@"\n').chmod(0o755)
+    env = {"RUSTC_WRAPPER": "./other wrapper", "RUSTFLAGS": f"-Clinker={work.folder}/my-gcc", "PARPM_MIN_SIZE": "1"}
+    assert cargo("run", env={**env, "PARPM_SHARD_SIZE": "20"}).stdout == PRINTED
+    assert "app" in cargo.split()
+    calls = (work.folder / "calls").read_text()
+    assert "--crate-name build_script_build" in calls and "release/deps/app-" in calls and "plugin-opt" not in calls

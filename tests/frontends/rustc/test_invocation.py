@@ -1,0 +1,57 @@
+"""Which of rustc's commands parpm takes."""
+
+import pytest
+
+from parpm.frontends.plain import Unsupported
+from parpm.frontends.rustc.invocation import Invocation
+
+CARGOS = "--crate-name a --edition=2021 src/main.rs --emit=dep-info,link -C opt-level=3 --out-dir out -L dependency=out"
+LIBRARY = "--crate-type lib -C codegen-units=1 -C embed-bitcode=no"
+
+
+@pytest.fixture(autouse=True)
+def source(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "src/deep").mkdir(parents=True)
+    (tmp_path / "src/deep/module.rs").write_text(" " * 100)
+
+
+@pytest.mark.parametrize(
+    ("words", "archive"),
+    [
+        ("--crate-type bin -C lto", None),
+        ("--test -Clto=fat -Copt-level=2 -Cpanic=abort -g -Ctarget-cpu=native -Ctarget-feature=+avx2", None),
+        ("--crate-type=cdylib --codegen lto=yes --target aarch64-unknown-linux-gnu -Clinker=clang", None),
+        ("--crate-type staticlib -Clto=fat -Cextra-filename=-1", "out/liba-1.a"),
+        (LIBRARY, "out/liba.rlib"),
+    ],
+)
+def test_taken(tmp_path, words, archive):
+    (tmp_path / "listed").write_bytes("\r\n".join(words.split()).encode())
+    for rest in (words.split(), ["@listed"]):
+        assert Invocation([*CARGOS.split(), *rest], 100).archive == archive
+
+
+@pytest.mark.parametrize(
+    ("words", "reason"),
+    [
+        ("--crate-type bin", "several cores"),
+        ("--crate-type bin -Clto=thin -Ccodegen-units=1", "several cores"),
+        ("--crate-type bin -Ccodegen-units=1", "source is small"),
+        ("--crate-type proc-macro -Clto", "proc-macro"),
+        ("--crate-type cdylib --crate-type rlib -Ccodegen-units=1", "cdylib and rlib"),
+        ("--crate-type lib -Ccodegen-units=1 -Clinker-plugin-lto", "kept for LTO"),
+        ("--crate-type lib -Ccodegen-units=1", "kept for LTO"),
+        ("--print=cfg", "no code"),
+        *(
+            (f"--crate-type bin -Clto {flag}", flag.rpartition("=")[2] if "=" in flag else flag[2:])
+            for flag in (
+                *("-Copt-level=z", "-Csplit-debuginfo=packed", "-Cinstrument-coverage", "-Cllvm-args=-x", "-Zfast"),
+                *("-Cno-redzone", "-Ctarget-feature=-sse", "--emit=asm", "--target=wasm32-wasip1", "-Cincremental=x"),
+            )
+        ),
+    ],
+)
+def test_passed_through(words, reason):
+    with pytest.raises(Unsupported, match=reason):
+        Invocation([*CARGOS.split(), *words.split()], 101)
