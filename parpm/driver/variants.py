@@ -2,17 +2,21 @@
 
 import json
 import os
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from parpm.llvm.producer import producer_major
+from parpm.llvm.producer import is_bitcode, producer_major
 from parpm.llvm.toolchains.choice import NoToolchain, choose_toolchain
 from parpm.llvm.toolchains.toolchain import Toolchain, named_toolchain, toolchains_at
-from parpm.llvm.versions import NEWEST
+from parpm.llvm.versions import NEWEST, USUAL_MAJOR
 from parpm.options import Options
 from parpm.results import Input
 from parpm.support.plugin_paths import is_native
+
+_IDENT = re.compile(rb"clang version (\d{2})\.")
 
 
 def toolchain_for(inputs: Sequence[Input], options: Options, *, download: bool = False) -> Toolchain:
@@ -23,7 +27,12 @@ def toolchain_for(inputs: Sequence[Input], options: Options, *, download: bool =
         )
     if options.llvm is not None:
         return named_toolchain(options.llvm, "the option llvm")
-    return choose_toolchain(producer, native_plugins=any(map(is_native, options.plugins)), download=download)
+    native_plugins = any(map(is_native, options.plugins))
+    # Text from a newer clang may have newer syntax, and is often readable without it.
+    for found in filter(None, (_IDENT.search(source.data) for source in inputs if not is_bitcode(source.data))):
+        with suppress(NoToolchain):
+            return choose_toolchain(max(producer, int(found[1]), USUAL_MAJOR), native_plugins=native_plugins)
+    return choose_toolchain(producer, native_plugins=native_plugins, download=download)
 
 
 def with_toolchain(inputs: Sequence[Input], options: Options) -> Options:

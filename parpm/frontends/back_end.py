@@ -99,13 +99,18 @@ class BackEnd:
 
 
 def toolchain_behind(program: str, major: int | None, settings: Settings) -> Toolchain:
-    """For the bitcode of a compiler or a linker: its own library, unless the user says otherwise. Never a download."""
-    own = library_of(program)
+    """For the bitcode of a compiler or a linker: its own library, unless the user says otherwise. Never a download.
+
+    `major` is a compiler's. A program without one has run passes of its own, and keeps to its version.
+    """
+    own, must_match = library_of(program), major is None
     major = major or (own and own.major)
     try:
         chosen = choose_toolchain(major, own, native_plugins=any(map(is_native, settings.plugins)))
     except NoToolchain as lack:
         raise Unsupported(str(lack)) from None
+    if own and must_match and chosen.major != own.major and not os.environ.get("PARPM_LLVM"):
+        return own
     if major and chosen.major < major:
         raise Unsupported(f"PARPM_LLVM names LLVM {chosen.major}, which cannot read what LLVM {major} writes")
     return chosen

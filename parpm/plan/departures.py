@@ -89,7 +89,9 @@ def _fan_out_link(passes: Passes, where: Situation) -> Passes:
         return Element(SHARD, (element,)) if element.name != "function" and suits_shards(element) else element
 
     length = whole_program_length(passes)
-    return [*(_kept_serial(element, where) for element in passes[:length]), *map(on_shards, passes[length:])]
+    # Function passes only look up what the barrier's passes found out about a profile.
+    rest = [Element("require<profile-summary>"), *passes[length:]] if passes[length:] else []
+    return [*(_kept_serial(element, where) for element in passes[:length]), *map(on_shards, rest)]
 
 
 def _combine_after_inliner(passes: Passes, where: Situation) -> Passes:

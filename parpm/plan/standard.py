@@ -45,7 +45,7 @@ BEFORE_CODEGEN = frozenset(
 )
 
 # The last two find nothing to do in a module that can be split.
-AT_LINK_TIME = frozenset({"require<globals-aa>", "lowertypetests", "drop-type-tests"})
+AT_LINK_TIME = frozenset({"require<globals-aa>", "require<profile-summary>", "lowertypetests", "drop-type-tests"})
 # Sound on a shard, where it finds only some of what it would in the whole module.
 MERGE_FUNCTIONS = "mergefunc"
 _INSIDE_SHARD_CGSCC = ("function-attrs", "openmp-opt-cgscc")

@@ -57,6 +57,17 @@ def test_python_passes_read_the_same_ir(work):
     assert done.stderr.splitlines() == ["br store br store call ret 2.5 7", "nop"]
 
 
+def test_a_debug_build_of_cpp_says_nothing_and_keeps_a_functions_statics_with_it(work, launcher):
+    source = """struct Shape { virtual int sides(); };
+    int counted(Shape &shape) { static volatile int calls; calls = calls + 1; return shape.sides(); }
+    int other(int x) { return x * 3; }"""
+    work.write("a.cpp", source)
+    done = launcher.run(llvm_tool("clang"), "-O2", "-g", "-c", "a.cpp", env={**EVERY_FILE, "PARPM_SHARD_SIZE": "1"})
+    assert launcher.was_split() and done.stderr == ""
+    described = work.tool("llvm-dwarfdump", "--name=counted", "--show-children", "a.o").stdout
+    assert "DW_OP_addr" in described.partition('"calls"')[2]
+
+
 @pytest.mark.system_tools
 def test_lua_is_split_and_runs_as_clangs_does(work, launcher):
     flags = ("-O2", "-w", *LUA.flags, LUA.source_path())

@@ -28,6 +28,9 @@ def link(arguments: list[str]) -> int:
     """The exit status. Does not return if plain lld takes over."""
     settings = load_settings()
     command = [find_lld(arguments, settings), *arguments]
+    if "-plugin" in arguments:
+        # clang takes ld.parpm for a linker with LLVM's plugin, which reads a fat object's bitcode without being told.
+        command.append("--fat-lto-objects")
     if reason := reason_to_skip(arguments, settings):
         run_plain(command, reason, "linker")
     words = expand(arguments)
@@ -50,6 +53,8 @@ def link(arguments: list[str]) -> int:
 def _check_files(words: list[str], translation: Translation) -> None:
     if translation.output == "-" or (os.path.exists(translation.output) and not os.path.isfile(translation.output)):
         raise Unsupported("the output is not a plain file")
+    if os.environ.get("LLD_REPRODUCE"):
+        raise Unsupported("LLD_REPRODUCE is set")
     for word in words:
         if word.endswith(("/dev/stdin", "/dev/fd/0")) or _is_pipe(word) or _is_pipe(word.partition("=")[2]):
             raise Unsupported(f"{word} can be read only once")

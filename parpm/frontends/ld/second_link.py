@@ -30,7 +30,7 @@ _ERASE = "internalize,globaldce,hipstdpar-select-accelerator-code,strip"
 _DISTRIBUTOR = (
     "import os,sys;line=int(sys.argv[1]);os.write(line,os.fsencode(sys.argv[2])+bytes(1));sys.exit(not os.read(line,1))"
 )
-_STEM = "parpm.lto"
+_STEM, _SILENCER = "parpm.lto", "parpm.silencer.bc"
 
 
 class Finished(NamedTuple):
@@ -45,7 +45,7 @@ class SecondLink:
     def __init__(self, command: list[str], translation: Translation, merged: Merged, folder: Path) -> None:
         self._command, self._translation, self._merged, self._folder = command, translation, merged, folder
         self._resolution = Path(translation.output + RESOLUTION)
-        if os.path.lexists(self._resolution):
+        if os.path.lexists(self._resolution) and not _is_left_over(self._resolution):
             raise Unsupported(f"{self._resolution} is in the way")
         self._extracted = Path(translation.reports.get("why-extract") or folder / "extracted again")
         self._line, self._lld_end = socket.socketpair()
@@ -88,7 +88,7 @@ class SecondLink:
         """The file in which lld expects the object."""
         from parpm.llvm.placeholders import placeholders_for  # Deferred: it loads LLVM, on this thread.
 
-        silencer, request = self._folder / "silencer.bc", self._folder / f"{_STEM}.bc"
+        silencer, request = self._folder / _SILENCER, self._folder / f"{_STEM}.bc"
         for path, bitcode in zip((silencer, request), placeholders_for(self._merged.bitcode), strict=True):
             path.write_bytes(bitcode)
         colour = ["--color-diagnostics=always"] if sys.stderr.isatty() else []
@@ -153,3 +153,10 @@ class SecondLink:
             for path in (str(self._resolution), f"{output}.{number}.dist-file.json", *glob.glob(pattern)):
                 with suppress(OSError):
                     os.unlink(path)
+
+
+def _is_left_over(resolution: Path) -> bool:
+    """From a link of parpm's that was killed."""
+    with suppress(OSError), resolution.open("rb") as file:
+        return os.path.basename(file.readline()) in (b"", f"{_SILENCER}\n".encode())
+    return False

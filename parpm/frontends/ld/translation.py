@@ -4,7 +4,9 @@ What lld hands its optimiser is in `createConfig`, in lld/ELF/LTO.cpp. Any optio
 All others concern only lld, which gets them unchanged.
 """
 
+import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +24,7 @@ _WITHOUT_EFFECT = (
     *("lto-partitions", "thinlto-jobs", "thinlto-cache-dir", "thinlto-cache-policy", "disable-verify"),
     *("plugin-opt=lto-partitions", "plugin-opt=jobs", "plugin-opt=disable-verify", "plugin-opt=new-pass-manager"),
 )
+_PROFILE, _PROFILE_MAGIC, _CONTEXT_SENSITIVE = "cs-profile-path=", b"\xfflprofi\x81", 1 << 57
 _RELOCATABLE = ("r", "relocatable")
 _SHARED = ("shared", "Bshareable")
 _PIE = {"pie": True, "pic-executable": True, "no-pie": False}
@@ -68,6 +71,8 @@ def translate(words: list[str]) -> Translation:
             result.llvm_args.append(f"-{value}")
         elif name == "plugin-opt" and value.startswith("O"):
             result.level = _level(value[1:])
+        elif name == "plugin-opt" and value.startswith(_PROFILE):
+            _check_profile(value.removeprefix(_PROFILE))
         elif name.startswith("lto-O"):
             result.level = _level(name.removeprefix("lto-O"))
         elif name.startswith("lto-CGO"):
@@ -104,6 +109,15 @@ def _take_llvm_flag(flag: str, result: Translation) -> None:
         raise Unsupported(f"LLVM's option {flag} is not known to be honoured")
     if name_of(flag) not in _NOT_FOR_FLAGS:
         result.llvm_args.append(flag)
+
+
+def _check_profile(path: str) -> None:
+    """clang names every profile to the link, which reads only a context-sensitive one."""
+    with suppress(OSError, struct.error), open(path, "rb") as file:
+        magic, version = struct.unpack("<8sQ", file.read(16))
+        if magic == _PROFILE_MAGIC and not version & _CONTEXT_SENSITIVE:
+            return
+    raise Unsupported(f"{path} may be a context-sensitive profile")
 
 
 def _is_without_effect(name: str, value: str) -> bool:

@@ -36,6 +36,7 @@ class Invocation:
         self._unknown: list[str] = []
         if (words := expand_lines(arguments)) is None:
             raise Unsupported("a response file cannot be read ahead of the compiler")
+        self._words = words
         self._read(words)
         self.level = self.codegen.get("opt-level", "0")
         self.is_fat = self.codegen.get("lto") in (*_YES, "fat")
@@ -54,6 +55,12 @@ class Invocation:
     @property
     def stem(self) -> str:
         return self._last("--crate-name") + self.codegen.get("extra-filename", "")
+
+    def arguments_for(self, folder: str) -> list[str]:
+        """The same command, with another folder for what it writes."""
+        pairs = zip(["", *self._words], self._words, strict=False)
+        kept = [word for before, word in pairs if before != "--out-dir" and not word.startswith("--out-dir")]
+        return [*kept, "--out-dir", folder]
 
     def _read(self, words: list[str]) -> None:
         rest, with_value = iter(words), _WITH_VALUE.split()

@@ -1,7 +1,6 @@
 """One call of rustc: its front end and then parpm, or else plain rustc."""
 
 import os
-import shutil
 import subprocess
 import sys
 from contextlib import closing
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from parpm.frontends.back_end import BackEnd, is_shown, temporary_folder, toolchain_behind
 from parpm.frontends.plain import Unsupported, log_decision
+from parpm.frontends.rustc.archive import Archive
 from parpm.frontends.rustc.held_link import HeldLink
 from parpm.frontends.rustc.invocation import Invocation
 from parpm.frontends.rustc.plain_rustc import run_plain_rustc
@@ -26,10 +26,6 @@ _OWN_OBJECT = ".rcgu.o"
 _ARTIFACT = b'{"$message_type":"artifact"'
 
 
-class _Failed(Exception):
-    """After rustc has run. Plain rustc has the last word, since only it can point at the source."""
-
-
 def wrap(command: list[str]) -> int:
     """The exit status. Does not return if plain rustc takes over at once."""
     settings = load_settings()
@@ -37,18 +33,12 @@ def wrap(command: list[str]) -> int:
     settings.passes = None
     try:
         invocation = Invocation(command[1:], settings.min_size)
-        if invocation.archive and not shutil.which("ar"):
-            raise Unsupported("an archive needs ar, which is not on PATH")
         toolchain = toolchain_behind(_real_rustc(command[0]), None, settings)
-        front_end = [*command, *front_end_flags(invocation)]
         with temporary_folder() as folder, closing(BackEnd(command, settings, toolchain)) as back_end:
             finish = _finish_archive if invocation.archive else _finish_link
-            status = finish(front_end, invocation, back_end, Path(folder))
+            status = finish(command, invocation, back_end, Path(folder))
     except Unsupported as obstacle:
         run_plain_rustc(command, obstacle, settings)
-    except _Failed as failure:
-        log_decision(command, f"plain rustc ({failure})")
-        status = _run_again(command)
     return 128 - status if status < 0 else status
 
 
@@ -65,16 +55,22 @@ def _real_rustc(rustc: str) -> str:
     return real
 
 
-def _finish_link(front_end: list[str], invocation: Invocation, back_end: BackEnd, folder: Path) -> int:
-    failure = None
+def _finish_link(command: list[str], invocation: Invocation, back_end: BackEnd, folder: Path) -> int:
+    """If it fails, plain rustc has the last word, since only that can point at the source."""
+    failure, front_end = None, [*command, *front_end_flags(invocation)]
     with closing(HeldLink(front_end, invocation.codegen.get("linker", "cc"), folder)) as held:
         back_end.warm_up()
-        for arguments in held.calls():
+        for number, arguments in enumerate(held.calls()):
             try:
-                _compile_in_place(_own_objects(arguments), invocation, back_end)
+                if any(word.startswith("@") for word in arguments):
+                    raise Unsupported("the linker's arguments are in a file")
+                paths = [word for word in arguments if word.endswith(_OWN_OBJECT) and number == 0]
+                objects = _compiled([Input(path, read_input_file(path)) for path in paths], invocation, back_end)
+                for path, code in zip(paths, objects, strict=True):
+                    write_output_file(path, code)
                 held.link(arguments)
-            except _Failed as error:
-                failure = error
+            except Unsupported as obstacle:
+                failure = obstacle
                 held.skip()
         status = held.process.wait()
     if failure:
@@ -82,54 +78,50 @@ def _finish_link(front_end: list[str], invocation: Invocation, back_end: BackEnd
     return status
 
 
-def _own_objects(arguments: list[str]) -> list[Path]:
-    if any(word.startswith("@") for word in arguments):
-        raise _Failed("the linker's arguments are in a file")
-    return [Path(word) for word in arguments if word.endswith(_OWN_OBJECT)]
-
-
-def _finish_archive(front_end: list[str], invocation: Invocation, back_end: BackEnd, folder: Path) -> int:
-    with subprocess.Popen(front_end, close_fds=False) as rustc:
+def _finish_archive(command: list[str], invocation: Invocation, back_end: BackEnd, folder: Path) -> int:
+    with subprocess.Popen([*command, *front_end_flags(invocation)], close_fds=False) as rustc:
         back_end.warm_up()
     if rustc.returncode:
         return rustc.returncode
-    archive, ar = Path(invocation.archive or "").absolute(), Path("ar")
-    # Out of sight until its bitcode has become code, or an interrupted build would take it for finished.
-    draft = Path(shutil.move(archive, folder / "archive"))
+    path, own = Path(invocation.archive or ""), (os.fsencode(f"{invocation.stem}."), _OWN_OBJECT.encode())
+    archive = Archive(read_input_file(path))
+    # Until its bitcode has become code, or an interrupted build would take it for finished.
+    path.unlink()
+    members = archive.objects(*own)
     try:
-        names = os.fsdecode(run_tool(ar, "t", draft)).splitlines()
-        members = [
-            folder / name for name in names if name.startswith(f"{invocation.stem}.") and name.endswith(_OWN_OBJECT)
-        ]
-        for member in members:
-            member.write_bytes(run_tool(ar, "p", draft, member.name))
-        if not members:
-            raise _Failed("the archive lacks the crate's object")
-        _compile_in_place(members, invocation, back_end)
-        run_tool(ar, "rsD", draft, *members)
-    except ParpmError as error:
-        raise _Failed(str(error)) from error
-    write_output_file(archive, draft.read_bytes())
+        inputs = [Input(os.fsdecode(name), data) for name, data in members.items()]
+        objects = dict(zip(members, _compiled(inputs, invocation, back_end), strict=True))
+    except Unsupported as obstacle:
+        log_decision(command, f"plain rustc ({obstacle})")
+        # Other crates are being built against the first run's metadata, whose hash covers parpm's flags.
+        if status := _run_quietly([command[0], *invocation.arguments_for(str(folder))]):
+            return status
+        objects = Archive(read_input_file(folder / path.name)).objects(*own)
+    if not objects or objects.keys() != members.keys():
+        raise ParpmError(f"cannot find the crate's object in {path}")
+    write_output_file(path, archive.with_objects(objects))
     return 0
 
 
-def _compile_in_place(objects: list[Path], invocation: Invocation, back_end: BackEnd) -> None:
+def _compiled(inputs: list[Input], invocation: Invocation, back_end: BackEnd) -> list[bytes]:
     """Beside the crate's, there may be a tiny one that defines the allocator."""
-    results = []
-    for path in objects:
-        if is_bitcode(bitcode := read_input_file(path)):
-            options = back_end_options(invocation, exact=back_end.settings.exact)
-            result = back_end.compile(Input(path.name, bitcode), options, is_last=path == objects[-1])
-            if not isinstance(result, Result):
-                raise _Failed(f"the back end said: {str(result).partition(chr(10))[0]}")
-            write_output_file(path, result.output)
-            results.append(result)
+    if not all(is_bitcode(source.data) for source in inputs):
+        raise Unsupported("rustc writes no bitcode for it, as with #![no_builtins]")
+    options, results = back_end_options(invocation, exact=back_end.settings.exact), []
+    for source in inputs:
+        result = back_end.compile(
+            source._replace(name=os.path.basename(source.name)), options, is_last=source is inputs[-1]
+        )
+        if not isinstance(result, Result):
+            raise Unsupported(f"the back end said: {str(result).partition(chr(10))[0]}")
+        results.append(result)
     show_diagnostics(said for result in results for said in result.diagnostics if is_shown(said))
     if results:
         back_end.report(max(results, key=lambda result: len(result.output)), "compiled")
+    return [result.output for result in results]
 
 
-def _run_again(command: list[str]) -> int:
+def _run_quietly(command: list[str]) -> int:
     """cargo has been told of the crate's metadata, and must not be told twice."""
     with subprocess.Popen(command, stderr=subprocess.PIPE, close_fds=False) as rustc:
         sys.stderr.buffer.writelines(line for line in rustc.stderr or () if not line.startswith(_ARTIFACT))

@@ -74,7 +74,7 @@ def preference(toolchain: Toolchain) -> tuple[bool, int]:
 
 
 def _files(place: Path) -> Iterator[Path]:
-    yield place
+    yield place if LIBRARY_NAME.fullmatch(place.name) else Path(os.path.realpath(place))
     # By name, since a system's folder holds thousands of files.
     yield from (place / folder / f"libLLVM.so.{major}.1" for major in VERSIONS for folder in ("lib64", "lib"))
     if debian := re.fullmatch(r"/usr/lib/llvm-(\d+)", str(place)):

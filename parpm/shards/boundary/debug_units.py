@@ -70,6 +70,16 @@ class Descriptions:
                     statics[shard].update(dict.fromkeys(self._holders.get(subject, ())))
         return lists, [list(names) for names in statics]
 
+    def local_statics(self) -> Iterator[tuple[bytes, bytes]]:
+        """Each function with each variable that is declared in it, which a debugger finds only in the same unit."""
+        listing = self._listing
+        for node, names in self._holders.items():
+            if not self._summary[names[0]].is_function:
+                scope = fields(listing, node).get(b"scope", b"null")
+                while scope != b"null" and is_a(listing, scope, b"DILexicalBlock"):
+                    scope = fields(listing, scope)[b"scope"]
+                yield from ((function, name) for function in self._holders.get(scope, ()) for name in names)
+
     def _read_entries(self, unreachable: Collection[bytes]) -> Iterator[_Entry]:
         listing = self._listing
 

@@ -105,6 +105,9 @@ class Terms:
         """What is used other than by calls."""
         self.views = {name: self._view(definition, forced, folding) for name, definition in summary.items()}
         self.descriptions = Descriptions(listing, summary, ties.unreachable)
+        for function, variable in self.descriptions.local_statics():
+            if self.views[function] is not View.COPY:
+                self.clusters.join(function, variable)
 
     def _view(self, definition: Definition, forced: Collection[bytes], folding: Collection[bytes]) -> View:
         name = definition.name

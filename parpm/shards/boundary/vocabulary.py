@@ -96,7 +96,7 @@ ATTRIBUTES = Table(
         branch-protection-pauth-lr branch-target-enforcement cfi-canonical-jump-table
         correctly-rounded-divide-sqrt-fp-math denormal-fp-math denormal-fp-math-f32 disable-tail-calls fentry-call
         fmv-features frame-pointer function-instrument guard_nocf guarded-control-stack indirect-tls-seg-refs
-        hwasan-abi parpm-held parpm-optimised
+        denormal_fpenv noipa hwasan-abi parpm-held parpm-optimised
         less-precise-fpmad loader-replaceable marked_for_windows_hot_patching memprof min-legal-vector-width
         mnop-mcount mrecord-mcount no-builtin-* no-builtins no-infs-fp-math no-jump-tables no-nans-fp-math
         no-realign-stack no-signed-zeros-fp-math no-stack-arg-probe no-trapping-math nooutline patchable-function
@@ -127,6 +127,7 @@ METADATA = Table(
         alloc_token annotation callee_type callees callsite captures coro.outside.frame dereferenceable
         dereferenceable_or_null fpmath heapallocsite invariant.group invariant.load irr_loop llvm.access.group
         llvm.mem.parallel_loop_access llvm.preserve.access.index make.implicit memprof mmra noalias.addrspace nofree
+        call_target inline_history mem.cache_hint
         nontemporal nosanitize unpredictable clang.imprecise_release clang.arc.no_objc_arc_exceptions"""),
     (Rule.DROPPED, "it shapes how the definition is emitted, or only lets callers be optimised further",
         """absolute_symbol callback exclude func_sanitize kcfi_type pcsections section_prefix type vcall_visibility

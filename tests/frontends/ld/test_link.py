@@ -115,6 +115,23 @@ def test_the_same_bytes_for_any_workers_and_cache_and_an_edit_redoes_little(link
     assert cache["jobs"] > cache["hits"] > cache["jobs"] / 2
 
 
+def test_a_link_that_was_killed_does_not_hold_up_the_next(links, work, main):
+    work.write("out.resolution.txt", "/gone/parpm.silencer.bc\n")
+    links.parallel(main, env=MIDDLING)
+    assert links.launcher.was_split() and "out.resolution.txt" not in links.files()
+    work.write("out.resolution.txt", "the user's own")
+    links.parallel(main, env=MIDDLING)
+    assert "in the way" in links.launcher.decision() and read(work, "out.resolution.txt") == b"the user's own"
+
+
+def test_fat_objects_and_a_profile(links, work):
+    profile = work.write("counts.txt", ":ir\nmain\n1\n1\n5\n")
+    work.tool("llvm-profdata", "merge", profile, "-o", "counts")
+    main = links.object("main.c", many_functions(8), "-ffat-lto-objects", "-fprofile-use=counts")
+    assert links.agree(main, "-ffat-lto-objects", "-fprofile-use=counts")
+    assert [kind for _, kind, _, name in work.symbols("out") if name == "entries"] in ([], ["LOCAL"])
+
+
 def test_statistics_and_traces(links, work, main):
     done = links.parallel(main, "-Wl,--stats", env={"PARPM_TRACE": "trace.json", **MIDDLING})
     assert "function passes and code generation" in done.stderr

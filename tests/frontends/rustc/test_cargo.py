@@ -118,6 +118,23 @@ def test_a_library_for_c_exports_what_rustcs_does(cargo, work, kind, file):
         assert work.tool("llvm-nm", "-DUj", f"target/release/{file}").stdout == "count\n"
 
 
+def test_a_static_library_keeps_its_index(cargo, work):
+    source = '#[no_mangle] pub extern "C" fn count() -> usize { helper::sorted("b a b").len() }'
+    cargo.package("codegen-units = 1\n", "lib.rs", source, '[lib]\ncrate-type = ["staticlib"]\n')
+    cargo("build", env={"PARPM_MIN_SIZE": "0", "PARPM_SHARD_SIZE": "4"})
+    assert cargo.split() == ["app", "helper"]
+    work.write("main.c", 'long count(void); int printf(const char *, ...); int main(void) { printf("%ld", count()); }')
+    assert work.output_of("main.c", "target/release/libapp.a") == "2"
+
+
+def test_crates_for_which_rustc_writes_no_bitcode_are_plain_rustcs(cargo, work):
+    cargo.program("codegen-units = 1\n")
+    work.write("helper/src/lib.rs", "#![no_builtins]" + HELPER)
+    work.write("src/main.rs", "#![no_builtins]" + MAIN)
+    assert cargo("run", env={"PARPM_MIN_SIZE": "0"}).stdout == PRINTED
+    assert sum("no_builtins" in line for line in cargo.launcher.decisions()) == 2
+
+
 def test_errors_are_rustcs(cargo, work):
     for source, message in (
         ("fn main() { missing }", "cannot find value"),
