@@ -10,10 +10,11 @@ from parpm.passes.opt import OptRun, run_opt
 from parpm.plan import standard
 from parpm.plan.declarations import Point
 from parpm.plan.departures import Scope, Situation, Traits, depart
-from parpm.plan.nesting import ADAPTORS, SHARD
+from parpm.plan.nesting import ADAPTORS
 from parpm.plan.ordering import order
 from parpm.plan.points import point, with_every_point, with_points
 from parpm.plan.registry import Registry
+from parpm.plan.rust import rust_pipeline
 from parpm.plan.syntax import Element, leaves, parse, rewrite, show
 from parpm.support.errors import ParpmError, readable
 from parpm.support.fingerprints import stamp
@@ -106,8 +107,7 @@ class LlvmCatalogue:
     def standard(self, pipeline: Element) -> list[Element]:
         if pipeline.head in standard.RUST_PIPELINES:
             self._for_rust = True
-            merge = Element(SHARD, (Element(standard.MERGE_FUNCTIONS),))
-            return [*self.standard(Element(f"default<{pipeline.parameters}>")), merge]
+            return rust_pipeline(pipeline, self.standard, self._traits.unoptimised)
         if pipeline.name == "lto" and self._traits.tests_types:
             return _link_in_one_piece(pipeline)
         elements = self._expanded(pipeline, self._libraries)

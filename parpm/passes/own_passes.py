@@ -16,6 +16,11 @@ def run_own_passes(module: Module, text: str) -> None:
         {MARK: _mark, HOLD: _hold, RELEASE: _release, DROP_DEBUG_INFO: _drop_debug_info}[name](module)
 
 
+def unoptimised_share(module: Module) -> float:
+    marked = (function for function in defined_functions(module) if function.has_attribute(_UNOPTIMISED))
+    return int(sum(llvm.CountFunctionInstructions(each.pointer) for each in marked)) / (module.instruction_count() or 1)
+
+
 def is_optimised(function: Symbol) -> bool:
     """The inliner's function passes then wait until something changes it."""
     return bool(function.setting(_OPTIMISED))

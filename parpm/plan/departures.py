@@ -35,6 +35,8 @@ class Traits(NamedTuple):
     has_debug_info: bool = False
     tests_types: bool = False
     """As for CFI and whole-program vtables. A link's passes for those lose their settings when they are printed."""
+    unoptimised: float = 0
+    """The share of a module that rustc has merged which no pass has seen."""
 
 
 class Situation(NamedTuple):

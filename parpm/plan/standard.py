@@ -9,8 +9,7 @@ from parpm.plan.syntax import Element, leaves
 LEVELS = ("0", "1", "2", "3", "s", "z")
 LINK_LEVELS = ("0", "1", "2", "3")
 STANDARD_PIPELINES = frozenset({*(f"default<O{n}>" for n in LEVELS), *(f"lto<O{n}>" for n in LINK_LEVELS)})
-RUST_PIPELINES = frozenset({"rust<O2>", "rust<O3>"})
-"""`default<On>` without clang's additions, and with rustc's."""
+RUST_PIPELINES = frozenset(f"{name}<O{n}>" for name in ("rust", "rust-lto", "rust-exact-lto") for n in "23")
 # parpm's own module passes.
 OWN_PASSES = ("mark-optimised", "hold-optimised", "release-optimised", "drop-debug-info")
 MARK, HOLD, RELEASE, DROP_DEBUG_INFO = OWN_PASSES

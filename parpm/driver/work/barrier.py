@@ -15,6 +15,7 @@ from parpm.llvm.symbols import find_all, rename_all
 from parpm.llvm.target import can_link_shards, choose_target, retarget
 from parpm.options import Aids, Options
 from parpm.passes.carried import Carried, nothing_carried
+from parpm.passes.own_passes import unoptimised_share
 from parpm.passes.planner import KEEP_USE_ORDER, Plan, make_plan
 from parpm.passes.runner import Runner
 from parpm.plan.departures import Traits
@@ -56,7 +57,8 @@ def open_input(job: Open, shop: Workshop) -> Opened:
         from_bitcode = is_bitcode(first.read(4))
     with llvm_flags(target["flags"]):
         retarget(module, target, options)
-        traits = Traits(target["triple"], module.has_debug_info, bool(find_all(module, _TYPE_TESTS)))
+        unoptimised = unoptimised_share(module) if "rust-lto" in (options.passes or "") else 0
+        traits = Traits(target["triple"], module.has_debug_info, bool(find_all(module, _TYPE_TESTS)), unoptimised)
         plan = make_plan(options, traits, plugins, from_bitcode=from_bitcode)
     _announce(plan, options, diagnostics)
     target["flags"] += [*plan.llvm_flags, *options.llvm_args]

@@ -2,15 +2,15 @@
 
 from parpm.frontends.rustc.invocation import Invocation
 from parpm.options import Options
-from parpm.plan.standard import DROP_DEBUG_INFO, HOLD, MARK, MERGE_FUNCTIONS, RELEASE
+from parpm.plan.standard import DROP_DEBUG_INFO
 
 # From rustc's `configure_llvm` and `LLVMRustCreateTargetMachine`.
 _AS_RUSTC = (
     *("-function-sections", "-data-sections", "-trap-unreachable", "-no-trap-after-noreturn", "-addrsig=false"),
     *("-x86-relax-relocations=false", "-emit-call-site-info=false", "-generate-arange-section"),
 )
-# Rust has many tiny functions, which every shard that calls them must import.
-_SHARD_SIZE = 20_000
+# Rust has many tiny functions, which every shard that calls them must import. A large module can afford fewer shards.
+_LARGE_SHARD, _LARGE_BITCODE = 20_000, 12 << 20
 
 
 def front_end_flags(invocation: Invocation) -> list[str]:
@@ -18,15 +18,9 @@ def front_end_flags(invocation: Invocation) -> list[str]:
     return ["-Clinker-plugin-lto", "-Cno-prepopulate-passes", *(["-Cno-redzone"] if invocation.is_fat else [])]
 
 
-def back_end_options(invocation: Invocation, *, exact: bool) -> Options:
+def back_end_options(invocation: Invocation, size: int, *, exact: bool) -> Options:
     codegen, level = invocation.codegen, invocation.level
-    passes = [f"rust<O{level}>"]
-    if invocation.is_fat and exact:
-        before_merge = [HOLD, f"lto-pre-link<O{level}>", RELEASE, MERGE_FUNCTIONS]
-        passes = ["globaldce", MARK, *before_merge, f"lto<O{level}>", MERGE_FUNCTIONS]
-    elif invocation.is_fat:
-        # One round over the whole program fans out better than rustc's two. No shard sees all that can be merged.
-        passes = ["globaldce", "constmerge", MARK, MERGE_FUNCTIONS, "constmerge", *passes]
+    passes = [f"{'rust' if not invocation.is_fat else 'rust-exact-lto' if exact else 'rust-lto'}<O{level}>"]
     if not invocation.archive and codegen.get("strip") in ("debuginfo", "symbols"):
         # The standard library brings its own, which the linker would drop.
         passes.insert(0, DROP_DEBUG_INFO)
@@ -35,7 +29,7 @@ def back_end_options(invocation: Invocation, *, exact: bool) -> Options:
     return Options(
         level="2" if level == "2" else "3",
         relocation_model="static" if codegen.get("relocation-model") == "static" else "pic",
-        shard_size=_SHARD_SIZE,
+        shard_size=_LARGE_SHARD if size > _LARGE_BITCODE else None,
         passes=",".join(passes),
         llvm_args=tuple(flags),
     )

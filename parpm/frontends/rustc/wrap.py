@@ -107,8 +107,9 @@ def _compiled(inputs: list[Input], invocation: Invocation, back_end: BackEnd) ->
     """Beside the crate's, there may be a tiny one that defines the allocator."""
     if not all(is_bitcode(source.data) for source in inputs):
         raise Unsupported("rustc writes no bitcode for it, as with #![no_builtins]")
-    options, results = back_end_options(invocation, exact=back_end.settings.exact), []
+    results = []
     for source in inputs:
+        options = back_end_options(invocation, len(source.data), exact=back_end.settings.exact)
         result = back_end.compile(
             source._replace(name=os.path.basename(source.name)), options, is_last=source is inputs[-1]
         )

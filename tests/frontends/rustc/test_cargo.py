@@ -100,6 +100,16 @@ def test_an_edit_recompiles_few_shards_and_gives_the_bytes_of_a_cold_build(cargo
     assert built[0][0] == built[1][0] and counts["jobs"] > counts["hits"] > counts["jobs"] / 2
 
 
+def test_a_large_final_crate_takes_one_round_that_fans_out(cargo, work):
+    cargo.program(FAT)
+    sets = "".join(f"n += (0..k).map(|x| [x as u8; {size}]).collect::<Set<_>>().len();" for size in range(1, 5))
+    body = f"type Set<T> = std::collections::BTreeSet<T>; let (k, mut n) = (std::env::args().count() * 30, 0); {sets}"
+    work.write("src/main.rs", MAIN.replace("let unused = 0;", body + "assert_eq!(n, 120);"))
+    assert cargo("run", env={"PARPM_STATS_JSON": "stats"}).stdout == PRINTED
+    stages = {stage["name"]: stage["shards"] for stage in json.loads((work.folder / "stats").read_text())["stages"]}
+    assert stages["inliner"] > 1
+
+
 def test_one_codegen_unit_without_lto_in_a_library_and_a_program(cargo, work):
     cargo.program("codegen-units = 1\nopt-level = 2\n")
     assert cargo("run", env={"PARPM_MIN_SIZE": "0", "PARPM_SHARD_SIZE": "20"}).stdout == PRINTED
