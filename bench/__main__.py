@@ -13,10 +13,11 @@ from typing import Any
 from bench.cases import GENERATORS, as_link, choose_case
 from bench.commands import llvm_tool, version_of
 from bench.compilers import INDEPENDENT_CLANGS, PEERS, Compiler, parpm_compiler
-from bench.corpus import PROGRAMS, Program
+from bench.corpus import Program
 from bench.differential import all_agree, check_cases, print_verdicts
 from bench.link_corpus import LINKED
 from bench.links import measure_links, print_links
+from bench.programs import PROGRAMS
 from bench.projection import print_projection
 from bench.quality import measure_quality, print_quality
 from bench.scale import CASES, measure_scale, print_scale, scale_modules

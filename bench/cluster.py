@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bench.commands import BenchError, run, system_tool
-from bench.corpus import PROGRAMS
+from bench.programs import PROGRAMS
 from bench.report import print_table, progress
 from parpm.benchmark.measure import CommandFailed, kill_if_running
 from parpm.driver.stats import StageRecord

@@ -26,10 +26,11 @@ class Program:
     name: str
     package: Package
     source: str  # relative to the package
-    workload: str  # in workloads/: a C driver to link, a script to run, or a Rust module to compile in
+    workload: str  # in workloads/: a C driver to link, a script to run, a Rust module to compile in, or none
     flags: tuple[str, ...] = ()
     arguments: tuple[str, ...] = ()  # for the workload; {package} and {workload} stand for those paths
     debug_probe: DebugProbe | None = None
+    libraries: tuple[str, ...] = ()
 
     @property
     def is_rust(self) -> bool:
@@ -138,4 +139,3 @@ JIFF = Program(
 )
 
 HEADLINE = (SQLITE, ZSTD, LUA, HARFBUZZ)  # geometric means are over these
-PROGRAMS = {program.name: program for program in (*HEADLINE, SQLITE_DEBUG, JIFF)}

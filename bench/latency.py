@@ -13,9 +13,10 @@ from pathlib import Path
 
 from bench.commands import BenchError, llvm_tool, run
 from bench.compilers import clang_command
-from bench.corpus import EMIT_UNOPTIMISED, HEADLINE, PROGRAMS, Program
+from bench.corpus import EMIT_UNOPTIMISED, HEADLINE, Program
 from bench.edits import EDITS, edited_modules
 from bench.own_daemon import own_daemon
+from bench.programs import PROGRAMS
 from bench.report import paired_ratio, print_table, progress
 from parpm.benchmark.measure import Command
 from parpm.support.errors import ParpmError

@@ -55,6 +55,10 @@ class Package:
         raise BenchError(f"{page} does not list {file_name}")
 
 
+NO_PACKAGE = Package("pypi", "", "", "")
+"""For a program whose sources are generated."""
+
+
 def _download(url: str) -> bytes:
     try:
         with urllib.request.urlopen(url, timeout=180) as response:

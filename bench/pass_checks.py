@@ -10,7 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench.commands import BenchError, llvm_tool, run
-from bench.corpus import HEADLINE, LUA, PROGRAMS, SQLITE
+from bench.corpus import HEADLINE, LUA, SQLITE
+from bench.programs import PROGRAMS
 from bench.workload import link_workload, run_workload, workload_command
 from parpm.benchmark.measure import Command, time_steps
 from parpm.support.errors import ParpmError

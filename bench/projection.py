@@ -19,10 +19,13 @@ def print_projection(results: Sequence[Speed], plot: Path | None) -> None:
         curves[item.program] = {cores: wall[item.program, "clang", 1] / time for cores, time in seconds.items()}
         measured = wall.get((item.program, item.compiler, 2))
         error = change(seconds[2] / measured) if measured else ""
-        rows.append([item.program, *(f"{ratio:.2f}x" for ratio in curves[item.program].values()), error])
+        bound = wall[item.program, "clang", 1] / statistics.median(item.largest)
+        ratios = (f"{ratio:.2f}x" for ratio in (*curves[item.program].values(), bound))
+        rows.append([item.program, *ratios, f"{statistics.median(item.serial):.1%}", error])
     if not curves:
         return
-    columns = ["program", *(f"{cores} cores" for cores in next(iter(curves.values()))), "error at -j 2"]
+    columns = ["program", *(f"{cores} cores" for cores in next(iter(curves.values())))]
+    columns += ["largest function's bound", "serial work", "error at -j 2"]
     note = "A projection from the traces of the -j 1 runs, with the command's start-up added."
     print_table("Projected speed-up against clang", columns, rows, note)
     if plot:

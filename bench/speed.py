@@ -11,7 +11,7 @@ from bench.compilers import CLANG, INDEPENDENT_CLANGS, PEERS, Build, Compiler
 from bench.corpus import Program
 from bench.report import headline_mean, paired_ratio, print_table, progress
 from parpm.benchmark.measure import SAMPLE_SECONDS, CommandFailed, Memory, peak_memory, spread, time_steps
-from parpm.benchmark.projection import project
+from parpm.benchmark.projection import largest_function, project
 from parpm.driver.trace import stages_of
 
 PROJECTED_CORES = (1, 2, 4, 8, 16, 64)
@@ -30,6 +30,8 @@ class Speed:
     cpu_ratio: float = 1.0
     memory_ratio: float | None = None
     projected: dict[int, list[float]] = field(default_factory=dict)  # wall seconds by cores, from -j 1 traces
+    largest: list[float] = field(default_factory=list)  # seconds in the largest function's shard
+    serial: list[float] = field(default_factory=list)  # the barriers' share of the work
 
 
 def measure_speed(
@@ -88,6 +90,9 @@ def _sample(result: Speed, compiler: Compiler, program: Program, timed: bool) ->
 
 def _add_projection(result: Speed, trace: Path, wall: float) -> None:
     recorded = json.loads(trace.read_text())
+    stages, seconds = stages_of(recorded)
+    result.largest.append((largest_function(stages) or ("", wall))[1])
+    result.serial.append(sum(stage.seconds for stage in stages if stage.is_barrier) / seconds)
     for cores in PROJECTED_CORES:
         result.projected.setdefault(cores, []).append(projected_seconds(recorded, wall, cores))
 

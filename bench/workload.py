@@ -12,11 +12,13 @@ from parpm.benchmark.measure import Command
 
 
 def link_workload(program: Program, object_file: Path, linker: str, output: Path) -> Path:
-    support = rust_runtime() if program.is_rust else [*_driver(program), "-lm", "-ldl", "-pthread"]
+    support = rust_runtime() if program.is_rust else [*_driver(program), *program.libraries, "-lm", "-ldl", "-pthread"]
     return link(linker, output, object_file, *support, cpp=program.is_cpp)
 
 
 def workload_command(program: Program, executable: Path | str) -> Command:
+    if not program.arguments:
+        return [executable]
     paths = {"package": program.package.unpacked(), "workload": WORKLOADS / program.workload}
     return [executable, *(argument.format_map(paths) for argument in program.arguments)]
 
@@ -27,7 +29,8 @@ def run_workload(program: Program, executable: Path) -> str:
 
 def instructions_executed(program: Program, executable: Path) -> int:
     arguments = workload_command(program, executable)[1:]
-    return count_instructions(program.name, executable, arguments, file_digest(WORKLOADS / program.workload))
+    digest = file_digest(WORKLOADS / program.workload) if program.workload else ""
+    return count_instructions(program.name, executable, arguments, digest)
 
 
 def count_instructions(

@@ -56,6 +56,8 @@ class Options:
     """An LLVM's prefix or library, or a Rust toolchain's folder. Without one, PARPM_LLVM and the input decide."""
     compiler_pipeline: str | None = None
     """What the level's `default<On>` stands for, as a compiler prints it with `-mllvm -print-pipeline-passes`."""
+    verify_input: bool = True
+    """False for IR that a compiler has just written, which that compiler would not verify either."""
 
     debug_pass: DebugLevel | None = None
     print_before: tuple[str, ...] = ()
@@ -81,7 +83,7 @@ class Options:
             raise ParpmError(f"the shard size must be at least 1, not {self.shard_size}")
         if isinstance(self.plugins, str):
             raise ParpmError(f"plugins must be a sequence of plugins, not the string {self.plugins!r}")
-        for switch in ("exact", "verify_each", "time_passes", "size_remarks"):
+        for switch in ("exact", "verify_input", "verify_each", "time_passes", "size_remarks"):
             object.__setattr__(self, switch, bool(getattr(self, switch)))
         # Options travel to a daemon, which has another working directory and another import path.
         if self.plugins:

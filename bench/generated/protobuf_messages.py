@@ -69,13 +69,13 @@ int main() {
 
 
 def protobuf_messages() -> Project:
-    return Project(_generate, _steps, ["./program"], "survey.pb.cc")
+    return Project(generate, _steps, ["./program"], "survey.pb.cc")
 
 
-def _generate(folder: Path) -> None:
-    messages = (_MESSAGE.format(level=level + 1, below=level) for level in range(_LEVELS))
+def generate(folder: Path, levels: int = _LEVELS) -> None:
+    messages = (_MESSAGE.format(level=level + 1, below=level) for level in range(levels))
     (folder / "survey.proto").write_text(_HEADER + "".join(messages))
-    (folder / "program.cc").write_text(_PROGRAM.replace("TOP", f"survey::Level{_LEVELS}"))
+    (folder / "program.cc").write_text(_PROGRAM.replace("TOP", f"survey::Level{levels}"))
     run([system_tool("protoc"), "--cpp_out=.", "survey.proto"], directory=folder)
 
 

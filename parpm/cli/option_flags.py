@@ -15,7 +15,7 @@ def add_option_flags(parser: argparse.ArgumentParser) -> None:
     add("--shard-size", type=int, metavar="N", help="instructions in a shard; 1 splits as finely as is correct")
     add("--exact", action="store_true", help="run every IR pass on the whole module; split only code generation")
     add("--llvm", metavar="PATH", help="the LLVM to use, as in PARPM_LLVM (default: the one that suits the input)")
-    parser.set_defaults(compiler_pipeline=None)
+    parser.set_defaults(compiler_pipeline=None, verify_input=True)
 
     add = parser.add_argument_group("target (default: as the module says)").add_argument
     add("--target", dest="triple", metavar="TRIPLE", help="target triple")

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from parpm.benchmark.projection import project
+from parpm.benchmark.projection import largest_function, project
 from parpm.cli.number_lists import worker_counts
 from parpm.driver.trace import stages_of
 from parpm.support.errors import ParpmError
@@ -31,12 +31,20 @@ def run(arguments: argparse.Namespace) -> int:
     seconds = {cores: project(stages, recorded, cores) for cores in arguments.cores}
     if min(one_core, *seconds.values()) <= 0:
         raise ParpmError(f"{arguments.trace} records no time, so there is nothing to project")
+    largest = largest_function(stages)
+    bound = largest and {"function": largest[0], "seconds": largest[1], "speed_up": one_core / largest[1]}
     if arguments.json:
         rows = [{"cores": cores, "seconds": time, "speed_up": one_core / time} for cores, time in seconds.items()]
-        print(json.dumps({"version": 1, "recorded_seconds": recorded, "projection": rows}))
+        print(json.dumps({"version": 1, "recorded_seconds": recorded, "projection": rows, "bound": bound}))
         return 0
     print(f"A projection, not a measurement. The recorded compile took {recorded:.2f} s.")
     print("cores  seconds  against one core")
     for cores, time in seconds.items():
         print(f"{cores:5}  {time:7.2f}  {one_core / time:15.2f}x")
+    if bound:
+        print(
+            "The shard with {function} takes {seconds:.2f} s, so no cores give more than {speed_up:.2f}x.".format(
+                **bound
+            )
+        )
     return 0

@@ -46,6 +46,7 @@ class BackEnd:
             plugins=settings.plugins,
             shard_size=settings.shard_size or options.shard_size,
             exact=settings.exact,
+            verify_input=False,
             llvm=str(self.toolchain.library),
             llvm_args=options.llvm_args + settings.llvm_args,
         )

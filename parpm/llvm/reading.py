@@ -24,17 +24,19 @@ _SOURCE_START = re.compile(rb"\s*(#\s*(include|define|if|pragma)|/[/*]|(int|void
 _HOW_TO_GET_IR = "clang -O2 -Xclang -disable-llvm-passes -emit-llvm -c writes IR that parpm reads"
 
 
-def read_input(inputs: Iterable[tuple[str, Path]], diagnostics: list[Diagnostic], *, keep_names: bool) -> Module:
+def read_input(
+    inputs: Iterable[tuple[str, Path]], diagnostics: list[Diagnostic], *, keep_names: bool, verify: bool = True
+) -> Module:
     """The module in these files, each given with the name by which the user knows it. Several are linked."""
     (name, path), *others = inputs
-    module = _read(name, path, diagnostics, keep_names)
+    module = _read(name, path, diagnostics, keep_names, verify)
     for name, path in others:
         # Modules link only within one context, and bitcode is the way into another's.
-        module.link_in(_read(name, path, diagnostics, keep_names).bitcode(), name)
+        module.link_in(_read(name, path, diagnostics, keep_names, verify).bitcode(), name)
     return module
 
 
-def _read(name: str, path: Path, diagnostics: list[Diagnostic], keep_names: bool) -> Module:
+def _read(name: str, path: Path, diagnostics: list[Diagnostic], keep_names: bool, verify: bool) -> Module:
     data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     if not data:
         raise ParpmError(f"{name} is empty")
@@ -50,7 +52,9 @@ def _read(name: str, path: Path, diagnostics: list[Diagnostic], keep_names: bool
         except InvalidModule as error:
             raise ParpmError(_explain(name, data, str(error))) from error
         try:
-            module.verify()
+            # Another version's IR is upgraded as it is read, and its debug information may no longer be valid.
+            if verify or producer != major:
+                module.verify()
         except InvalidModule as error:
             raise ParpmError(f"{name} is not valid IR: {_first_lines(str(error))}") from error
     return module

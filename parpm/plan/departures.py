@@ -123,6 +123,10 @@ def _compute_globals_aa(passes: Passes, where: Situation) -> Passes:
     return [Element("require<globals-aa>"), *passes] if _refreshes_globals_aa(passes, where) else passes
 
 
+def _restore_profile_summary(passes: Passes, where: Situation) -> Passes:
+    return [Element("require<profile-summary>"), *passes] if _refreshes_globals_aa(passes, where) else passes
+
+
 def _refreshes_globals_aa(passes: Passes, where: Situation) -> bool:
     return where.step == "late" and Element("recompute-globalsaa") in passes
 
@@ -179,6 +183,8 @@ DEPARTURES = (
               "imported constants should fold until then, and two shards must not each merge their own into one"),
     Departure(Scope.SHARD, _compute_globals_aa, "globals-aa is required before recompute-globalsaa",
               "that pass only refreshes a result, and the inliner's is in another job"),
+    Departure(Scope.SHARD, _restore_profile_summary, "profile-summary is required again after the inliner",
+              "function passes only look it up, to tell hot code from cold"),
     Departure(Scope.SHARD, _in_the_module, "globalopt does not see llvm.global_ctors",
               "it would run one constructor at compile time ahead of those in other shards"),
     Departure(Scope.SHARD, _in_the_module, "elim-avail-extern and strip-dead-prototypes precede code generation",

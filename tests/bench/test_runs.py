@@ -8,8 +8,9 @@ import pytest
 from bench.__main__ import main
 from bench.commands import llvm_tool
 from bench.compilers import CLANG, PEERS, Compiler
-from bench.corpus import PROGRAMS, Program
+from bench.corpus import Program
 from bench.objects import public_names
+from bench.programs import PROGRAMS
 from bench.quality import measure_quality
 from bench.report import headline_mean
 from bench.scale import TEN_LINES, many_functions, renamed_copies

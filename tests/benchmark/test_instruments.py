@@ -6,7 +6,7 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 
-from parpm.benchmark.projection import project
+from parpm.benchmark.projection import largest_function, project
 from parpm.driver.stats import JobRecord, StageRecord
 from tests.programs import many_functions
 
@@ -45,7 +45,10 @@ def test_a_trace_has_a_lane_for_each_worker_and_projects(work, module):
     for lane in (1, 2):
         spans = sorted((job["ts"], job["ts"] + job["dur"]) for job in jobs if job["tid"] == lane)
         assert all(end <= start for (_, end), (start, _) in itertools.pairwise(spans))
-    rows = json.loads(work.parpm("project", "trace.json", "--json").stdout)["projection"]
+    projected = json.loads(work.parpm("project", "trace.json", "--json").stdout)
+    rows, bound = projected["projection"], projected["bound"]
+    assert bound["speed_up"] >= rows[-1]["speed_up"]
+    assert f"The shard with {bound['function']} takes" in work.parpm("project", "trace.json").stdout
     assert [row["cores"] for row in rows] == [1, 2, 4, 16, 64]
 
 
@@ -99,6 +102,15 @@ def recorded(durations, waits_for=None, gap=0.0):
 @pytest.mark.parametrize(("cores", "seconds"), [(1, 13), (2, 7), (3, 5), (64, 5)])
 def test_projection_packs_jobs_onto_cores(cores, seconds):
     assert project(*recorded([4, 4, 2, 2]), cores) == seconds
+
+
+def test_the_bound_is_the_function_that_takes_longest_over_all_stages():
+    def stage(**seconds):
+        jobs = [JobRecord("optimise", 0, 0, 0, time, False, [], [name, "small"]) for name, time in seconds.items()]
+        return StageRecord("stage", len(jobs), False, jobs)
+
+    assert largest_function([stage(a=5, b=4, c=1), stage(a=1, b=3, c=4)]) == ("b", 7)
+    assert largest_function([stage()]) is None
 
 
 def test_projection_respects_waiting():

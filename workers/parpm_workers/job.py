@@ -27,6 +27,8 @@ class Outcome(NamedTuple):
     repeatable: bool
     """The same job would give it again. If not, the job may also have left more behind than its realm covers."""
     printed: str = ""
+    spent: bool = False
+    """Its worker process is better replaced than kept."""
 
 
 class Code(Protocol):

@@ -38,6 +38,8 @@ from parpm_workers import packing
 
 # Instructions as a front end emits them. Below this, more workers cost more time than they save.
 _SMALL_MODULE = 12_000
+# Bytes. A new worker starts sooner than such a module is freed, and the allocator would keep the memory.
+_LARGE_LISTING = 20 << 20
 _TYPE_TESTS = (
     *(b"llvm.type.test", b"llvm.public.type.test", b"llvm.icall.branch.funnel"),
     *(b"llvm.type.checked.load", b"llvm.type.checked.load.relative"),
@@ -48,7 +50,8 @@ def open_input(job: Open, shop: Workshop) -> Opened:
     options, plugins, diagnostics = job.options, shop.plugins, shop.diagnostics
     with llvm_flags():
         inputs = ((name, Path(path)) for path, name in job.inputs.items())
-        module = read_input(inputs, diagnostics, keep_names=options.keeps_names or plugins is not None)
+        keep_names = options.keeps_names or plugins is not None
+        module = read_input(inputs, diagnostics, keep_names=keep_names, verify=options.verify_input)
         if plugins and not options.keeps_names:
             # Python passes see the input's names, without the cost of those that LLVM's passes would add.
             plugins.discard_new_names(module)
@@ -119,6 +122,7 @@ def _advance(job: Open | Merge, runner: Runner, steps: list[Step], shop: Worksho
             is_pic="-relocation-model=pic" in module.target["flags"],
         )
         if made := split(Workspace(Path(job.workspace)), listing, brief, carried, shop):
+            shop.is_spent = listing.symbols_end > _LARGE_LISTING
             return made
     rename_all(module, original_names)
     return _finish(job, runner, steps[1:])

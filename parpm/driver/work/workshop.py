@@ -21,6 +21,7 @@ class Workshop:
         self.reads = {role: Path(path) for role, path in job.reads.items()}
         self.writes = {role: Path(path) for role, path in job.writes.items()}
         self.diagnostics: list[Diagnostic] = []
+        self.is_spent = False
         self._lasting_flags, self._journal = lasting_flags, Journal(Path(journal)) if journal else None
         self._runner: Runner | None = None
 
@@ -46,7 +47,8 @@ class Workshop:
             )
             self.diagnostics.append(Diagnostic("warning", message))
         reply = Reply(result, self.diagnostics, self._runner.timings if self._runner else {})
-        return Outcome(to_data(reply), repeatable=not left and (not self._runner or self._runner.is_repeatable))
+        repeatable = not left and (not self._runner or self._runner.is_repeatable)
+        return Outcome(to_data(reply), repeatable, spent=self.is_spent)
 
     def failure(self, error: ParpmError) -> Outcome:
         return Outcome(

@@ -19,7 +19,7 @@ from parpm.shards.boundary.vocabulary import ATTRIBUTES, Rule
 from parpm.shards.text.grammar import addressed_blocks, escape, parse_attributes, referenced_names
 from parpm.shards.text.instructions import has_inline_assembly
 from parpm.shards.text.listing import Listing
-from parpm.shards.text.metadata import has_flag
+from parpm.shards.text.metadata import entry_count, has_flag, hot_count
 from parpm.support.graph import postorder
 
 _LARGEST_CONSTANT_BYTES = 64 * 1024
@@ -40,6 +40,8 @@ class View(IntEnum):
     """A constant with its value, so that loads fold."""
     OPTIMISED = auto()
     """The body as its owner left it, if that has finished and the body is small."""
+    HOT = auto()
+    """The same, up to the size that LLVM inlines at a call that a profile shows to be hot."""
     FOLDING = auto()
     """The same, whatever its size."""
     ORIGINAL = auto()
@@ -49,7 +51,7 @@ class View(IntEnum):
 
 
 FORCED_VIEWS = (View.ORIGINAL, View.COPY)
-OPTIMISED_VIEWS = (View.OPTIMISED, View.FOLDING)
+OPTIMISED_VIEWS = (View.OPTIMISED, View.HOT, View.FOLDING)
 # These show other shards the text that was split, which the owner's passes must therefore leave valid.
 _ORIGINAL_TEXT = (View.VALUE, *FORCED_VIEWS)
 
@@ -99,6 +101,7 @@ class Terms:
         addressed = set[bytes]().union(*(definition.addresses for definition in summary.values()))
         folding = folding_functions(listing, summary, addressed) if brief["inlines"] else set()
         self._ties = ties = Ties(listing, summary, brief["assembly"], forced | folding)
+        self._hot = _hot_functions(listing, summary)
         self._kept_everywhere = _always_in_sight(listing)
         self.clusters, self.notices = ties.clusters, ties.notices
         self.addressed = addressed.union(self._kept_everywhere, ties.anchored)
@@ -123,7 +126,7 @@ class Terms:
             only_called = definition.is_discardable and name not in self.addressed and name not in definition.calls
             return View.COPY if definition.always_inline and only_called else View.ORIGINAL
         if definition.may_inline:
-            return View.FOLDING if name in folding else View.OPTIMISED
+            return View.FOLDING if name in folding else View.HOT if name in self._hot else View.OPTIMISED
         start, end = self._listing.symbols[name]
         is_small = end - start <= _LARGEST_CONSTANT_BYTES
         return View.VALUE if definition.has_known_value and is_small else View.DECLARATION
@@ -242,6 +245,14 @@ def _forced(summary: Summary) -> set[bytes]:
     forced = {name for name, definition in summary.items() if definition.always_inline}
     demanded = (callee for definition in summary.values() for callee in definition.forces)
     return forced.union(callee for callee in demanded if callee in summary and summary[callee].is_function)
+
+
+def _hot_functions(listing: Listing, summary: Summary) -> set[bytes]:
+    """A call runs no more often than its callee, so no other function has a hot one."""
+    if (least := hot_count(listing)) is None:
+        return set()
+    profiles = ((name, definition.properties.get(b"!prof")) for name, definition in summary.items())
+    return {name for name, profile in profiles if profile and entry_count(listing, profile) >= least}
 
 
 def _library_lookalikes(summary: Summary) -> list[bytes]:

@@ -11,6 +11,7 @@ from parpm.shards.workspace import Base, Offer
 # By how many references an import is away from the shard's own code: the most that it may weigh.
 # What a callee's owner chose not to inline is seldom inlined further up.
 _IMPORT_LIMITS = (200, 60)
+_HOT_IMPORT_LIMITS = (1500, 1500, 200)
 _DEEPEST_CONSTANT = 4
 _ANY_DEPTH = 1 << 30
 
@@ -60,7 +61,8 @@ def _optimised_offer(base: Base, donor: Listing, name: bytes) -> Offer | None:
     weight = inlining_weight(text, instruction_count(text), mentions(header, text))
     # A function that asks whether its arguments are constant may have got that question from a callee.
     folds = view is View.FOLDING or b"@llvm.is.constant" in text
-    reach = _ANY_DEPTH if folds else sum(weight <= limit for limit in _IMPORT_LIMITS)
+    limits = _HOT_IMPORT_LIMITS if view is View.HOT else _IMPORT_LIMITS
+    reach = _ANY_DEPTH if folds else sum(weight <= limit for limit in limits)
     if reach and base.boundary.may_import(name, text, donor):
         return _with_definition(name, declaration, stand_ins.function_copy(donor, header, text), reach)
     return Offer(declaration)

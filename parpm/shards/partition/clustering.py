@@ -14,6 +14,8 @@ from parpm.support.graph import Clusters, postorder
 _USUALLY_INLINED = 60
 _OFTEN_INLINED = 130
 _SOMETIMES_INLINED = 250
+# At a hot call the threshold is about 600.
+_INLINED_IF_HOT = 1800
 _LAST_CALL_INLINED = 4500
 _LARGEST_ESTIMATE = 10**7
 
@@ -59,10 +61,11 @@ def with_inliner(summary: Summary, terms: Terms, shard_size: int) -> Forecast:
     size, weight = _inline_the_rest(bodies, order, inlinable, called_once)
 
     importable = [name for name in order if views[name] in OPTIMISED_VIEWS]
+    limits = {View.OPTIMISED: _OFTEN_INLINED, View.HOT: _INLINED_IF_HOT, View.FOLDING: _LARGEST_ESTIMATE}
     forecast = Forecast(
         cost={name: size[name] for name in summary if name in size},
         references={name: bodies[name].references for name in order},
-        often_inlined={name for name in importable if weight[name] <= _OFTEN_INLINED or views[name] is View.FOLDING},
+        often_inlined={name for name in importable if weight[name] <= limits[views[name]]},
         sometimes_inlined={name for name in importable if weight[name] <= _SOMETIMES_INLINED},
     )
     if shard_size > 1:

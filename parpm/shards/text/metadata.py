@@ -13,6 +13,10 @@ _REFERENCE = re.compile(rb"!\d+")
 _FLAG = re.compile(rb'!\{i32 \d+, !"([^"]*)", (.*)\}')
 _UNIT_LISTS = re.compile(rb'("[^"]*")|, (enums|retainedTypes|globals|imports|macros): !\d+')
 _FIELD = re.compile(rb'(\w+): ("[^"]*"|!\d+|\w+)|"[^"]*"')
+_CUTOFF = re.compile(rb"!\{i32 (\d+), i64 (\d+),")
+_ENTRY_COUNT = re.compile(rb'!\{!"function_entry_count", i64 (\d+)')
+# In millionths of all counts, as `-profile-summary-cutoff-hot`.
+_HOT_CUTOFF = 990_000
 _DESCRIPTION = re.compile(rb", !dbg (!\d+)")
 
 
@@ -73,3 +77,21 @@ def declaration_attachment(listing: Listing, function: Header) -> bytes:
     names = b"".join(b"%s: %s, " % (key, known[key]) for key in (b"name", b"linkageName") if key in known)
     rest = b"type: !DISubroutineType(types: null), flags: DIFlagPrototyped, spFlags: DISPFlagOptimized"
     return b"!dbg !DISubprogram(%s%s) " % (names, rest)
+
+
+def hot_count(listing: Listing) -> int | None:
+    """How often code must run for LLVM to call it hot. None without a profile."""
+    summary = next((value for name, value in module_flags(listing).values() if name == b"ProfileSummary"), None)
+    for part in references(listing.node(summary)) if summary else ():
+        if listing.node(part).startswith(b'!{!"DetailedSummary"'):
+            rows = (
+                _CUTOFF.match(listing.node(row)) for row in references(listing.node(references(listing.node(part))[0]))
+            )
+            return next((int(row[2]) for row in rows if row and int(row[1]) >= _HOT_CUTOFF), None)
+    return None
+
+
+def entry_count(listing: Listing, profile: bytes) -> int:
+    """How often a function ran, given its `!prof`."""
+    found = _ENTRY_COUNT.match(listing.node(profile))
+    return int(found[1]) if found else 0

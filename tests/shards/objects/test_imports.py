@@ -131,3 +131,25 @@ def test_an_assertion_about_a_pointer_argument_folds_away(build):
     """
     for path in build.objects("names.c", source):
         assert "name_is_missing" not in build.undefined(path), path.name
+
+
+@pytest.mark.system_tools
+def test_a_hot_call_to_a_large_function_is_inlined_across_shards(build):
+    steps = "".join(f"x = (x ^ x >> {number % 11 + 1}) * {2 * number + 5};" for number in range(100))
+    source = f"""
+        unsigned scramble(unsigned x) {{ {steps} return x; }}
+        __attribute__((noinline)) unsigned often(unsigned x) {{ return scramble(x) + 1; }}
+        __attribute__((noinline)) unsigned seldom(unsigned x) {{ return scramble(x) + 2; }}
+        int main(void) {{ volatile unsigned x = seldom(1); for (int i = 0; i < 100000; i++) x = often(x); }}
+    """
+    work = build.work
+    profile = work.folder / "counts.profdata"
+    work.tool("clang", "-O2", "-fprofile-instr-generate=counts.raw", build.source("hot.c", source), "-o", "counting")
+    work.run("./counting")
+    work.tool("llvm-profdata", "merge", "counts.raw", "-o", profile)
+    for path in build.objects("hot.c", source, f"-fprofile-use={profile}", sizes=(1, 24)):
+        code = {
+            name: work.tool("llvm-objdump", "-dr", f"--disassemble-symbols={name}", path)
+            for name in ("often", "seldom")
+        }
+        assert ["scramble" in each.stdout for each in code] == [False, True], path.name

@@ -35,12 +35,13 @@ async def exchange(worker: WorkerProcess, job: Job, memory_limit: float = math.i
             await trio.lowlevel.wait_writable(worker.socket)
             unsent = unsent[worker.socket.send(unsent) :]
         await _wait_within_memory(worker, job, memory_limit)
-        outcome, exiting = await receive_message(receive)
+        fields, exiting = await receive_message(receive)
     except (EOFError, ConnectionError):
         status = await trio.to_thread.run_sync(worker.wait, abandon_on_cancel=True)
         raise WorkerDied(cause_of_exit(status), worker.take_printed().strip()) from None
-    worker.reusable = not exiting
-    return Outcome(*outcome)._replace(printed=worker.take_printed())
+    outcome = Outcome(*fields)
+    worker.reusable = not exiting and not outcome.spent
+    return outcome._replace(printed=worker.take_printed())
 
 
 async def _wait_within_memory(worker: WorkerProcess, job: Job, limit: float) -> None:
