@@ -41,10 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     print("cores  seconds  against one core")
     for cores, time in seconds.items():
         print(f"{cores:5}  {time:7.2f}  {one_core / time:15.2f}x")
-    if bound:
-        print(
-            "The shard with {function} takes {seconds:.2f} s, so no cores give more than {speed_up:.2f}x.".format(
-                **bound
-            )
-        )
+    if largest:
+        name, time = largest
+        print(f"The shard with {name} takes {time:.2f} s, so no machine gives more than {one_core / time:.2f}x.")
     return 0

@@ -152,4 +152,4 @@ def test_a_hot_call_to_a_large_function_is_inlined_across_shards(build):
             name: work.tool("llvm-objdump", "-dr", f"--disassemble-symbols={name}", path)
             for name in ("often", "seldom")
         }
-        assert ["scramble" in each.stdout for each in code] == [False, True], path.name
+        assert ["scramble" in each.stdout for each in code.values()] == [False, True], path.name
