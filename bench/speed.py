@@ -11,7 +11,8 @@ from bench.compilers import CLANG, INDEPENDENT_CLANGS, PEERS, Build, Compiler
 from bench.corpus import Program
 from bench.report import headline_mean, paired_ratio, print_table, progress
 from parpm.benchmark.measure import SAMPLE_SECONDS, CommandFailed, Memory, peak_memory, spread, time_steps
-from parpm.benchmark.projection import largest_function, project
+from parpm.benchmark.projection import project
+from parpm.driver.stats import largest_function
 from parpm.driver.trace import stages_of
 
 PROJECTED_CORES = (1, 2, 4, 8, 16, 64)

@@ -1,5 +1,5 @@
 """`python -m parpm`."""
 
-from parpm.cli.main import main
+from parpm.cli.entry import main
 
 main()

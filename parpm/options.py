@@ -25,6 +25,7 @@ class Aids(NamedTuple):
     verify_each: bool = False
     time_passes: bool = False
     size_remarks: bool = False
+    record_remarks: str | None = None
 
     @property
     def traces(self) -> bool:
@@ -66,6 +67,8 @@ class Options:
     verify_each: bool = False
     time_passes: bool = False
     size_remarks: bool = False
+    record_remarks: str | None = None
+    """A regular expression. The optimisation records of the passes that it matches come as `output`, in YAML."""
     reproducer_dir: str | None = None
 
     def __post_init__(self) -> None:
@@ -81,6 +84,8 @@ class Options:
                 raise ParpmError(f"{field} must be one of {allowed}, not {getattr(self, field)!r}")
         if self.shard_size is not None and self.shard_size < 1:
             raise ParpmError(f"the shard size must be at least 1, not {self.shard_size}")
+        if self.shard_size is not None and self.shard_size >> 63:
+            raise ParpmError("the shard size must be under 2**63")
         if isinstance(self.plugins, str):
             raise ParpmError(f"plugins must be a sequence of plugins, not the string {self.plugins!r}")
         for switch in ("exact", "verify_input", "verify_each", "time_passes", "size_remarks"):
@@ -94,8 +99,8 @@ class Options:
 
     @property
     def keeps_names(self) -> bool:
-        """Names of local values cost time, and only IR output shows them."""
-        return self.emit != "obj"
+        """Names of local values cost time, and only IR output and AddressSanitizer's reports show them."""
+        return self.emit != "obj" or "asan" in f"{self.passes},{self.compiler_pipeline}"
 
     @property
     def debugging(self) -> dict[str, Any]:

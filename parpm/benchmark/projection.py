@@ -21,20 +21,6 @@ def project(stages: Sequence[StageRecord], recorded_seconds: float, cores: int) 
     return clock + recorded_seconds - ends[-1]
 
 
-def largest_function(stages: Sequence[StageRecord]) -> tuple[str, float] | None:
-    """The function whose shards take longest over all stages, and those seconds. A large one is alone in them."""
-    seconds: dict[str, float] = defaultdict(float)
-    for stage in stages:
-        # A private copy may be the largest function of several shards, which run side by side.
-        longest: dict[str, float] = defaultdict(float)
-        for job in stage.jobs:
-            if job.kind == "optimise" and job.functions:
-                longest[job.functions[0]] = max(longest[job.functions[0]], job.end - job.start)
-        for name, time in longest.items():
-            seconds[name] += time
-    return max(seconds.items(), key=lambda entry: entry[1]) if any(seconds.values()) else None
-
-
 def _replay(stage: StageRecord, clock: float, cores: int, ends: Sequence[float]) -> float:
     jobs: dict[int, list[JobRecord]] = defaultdict(list)
     for job in stage.jobs:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import sqlite3
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,9 @@ class Entries(diskcache.Cache):  # type: ignore[misc]
         if os.path.expandvars(folder) != str(folder):
             raise OSError(errno.EINVAL, "DiskCache would take the `$` in its name for an environment variable")
         settings = {"size_limit": size_limit, "eviction_policy": "least-recently-used"}
+        index = folder / diskcache.core.DBNAME
+        if not index.exists() or not index.stat().st_size:
+            _remove_values(folder)
         try:
             super().__init__(str(folder), timeout=0.5, disk=_BytesOnly, **settings)
         except BaseException:
@@ -31,6 +35,23 @@ class Entries(diskcache.Cache):  # type: ignore[misc]
             if self.disk.newest_file:
                 self.disk.remove(self.disk.newest_file)
             raise
+
+    def empty(self) -> None:
+        """Also of the files and the counts that the index has lost track of."""
+        self.clear()
+        _remove_values(Path(self.directory))
+        self.check(fix=True)
+        # Some damage shows only in use.
+        self.write("trial", b"")
+        self.get("trial")
+        self.cull()
+        self.delete("trial")
+
+
+def _remove_values(folder: Path) -> None:
+    """To whoever still has one of them in an index, it is a miss."""
+    for values in folder.glob("[0-9a-f][0-9a-f]"):
+        shutil.rmtree(values, ignore_errors=True)
 
 
 class _BytesOnly(diskcache.Disk):  # type: ignore[misc]

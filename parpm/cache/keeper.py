@@ -26,11 +26,16 @@ _LOOKS_WITHOUT_CHANGE = 20
 _LOOKS_IF_STILL_LOCKED = 4
 _LOOKS_IN_ALL = 120
 _BUSY = ("SQLITE_BUSY", "SQLITE_PROTOCOL")
-_DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+# Any other failure of the index is damage.
+_SURROUNDINGS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM", "SQLITE_LOCKED")
 
 
 class Locked(Exception):
     """Another process holds the index and does not let go."""
+
+
+class Damaged(Exception):
+    """The index made no sense, and has been thrown away."""
 
 
 class _Request(NamedTuple):
@@ -104,8 +109,10 @@ class Keeper:
                 code = getattr(error, "sqlite_errorname", "")
                 if isinstance(error, diskcache.Timeout) or code.startswith(_BUSY):
                     continue
-                if code.startswith(_DAMAGED):
+                # DiskCache takes its own settings from the index, so a changed byte can raise anything.
+                if not isinstance(error, OSError | MemoryError) and not code.startswith(_SURROUNDINGS):
                     self._discard()
+                    error = Damaged("its index was damaged, and is started afresh")
                 if answer.set_running_or_notify_cancel():
                     answer.set_exception(error)
             else:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from parpm.cache.entries import Entries
-from parpm.cache.keeper import Keeper, Locked
+from parpm.cache.keeper import Damaged, Keeper, Locked
 from parpm.support.errors import ParpmError
 from parpm.support.folders import compile_cache
 from parpm.support.sizes import parse_size
@@ -64,9 +64,9 @@ class Store:
         with self._keeping() as keeper:
             try:
                 count = keeper.run(len)
-                keeper.run(Entries.clear, lengthy=True)
+                keeper.run(Entries.empty, lengthy=True)
                 return count
-            except (OSError, sqlite3.Error):
+            except (OSError, sqlite3.Error, Damaged):
                 # The index needs room even to delete, and a full disk is the time to clear a cache.
                 keeper.discard()
                 if os.path.exists(self._entries_folder) or not os.access(self.folder, os.R_OK | os.W_OK | os.X_OK):
@@ -92,7 +92,7 @@ class Store:
             keeper = self._keeper
         try:
             yield keeper
-        except (OSError, sqlite3.Error, Locked) as error:
+        except (OSError, sqlite3.Error, Locked, Damaged) as error:
             reason = getattr(error, "strerror", error)
             raise CacheUnusable(f"cannot use the cache in {self.folder}: {reason}") from error
 

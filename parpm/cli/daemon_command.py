@@ -67,8 +67,8 @@ def _start(path: str, overrides: dict[str, str], arguments: argparse.Namespace) 
 
 def _stop(path: str) -> None:
     try:
-        client.stop(path)
-        print(f"stopped the daemon at {path}")
+        killed = client.stop(path)
+        print(f"killed the silent daemon at {path} (pid {killed})" if killed else f"stopped the daemon at {path}")
     except DaemonGone:
         print(f"no daemon is running at {path}")
 

@@ -27,6 +27,7 @@ COMMANDS = {
     "ld": "link with lld, with parpm doing its full LTO",
     "cargo": "run cargo, with parpm doing rustc's serial steps",
     "rustc": "run rustc, with parpm doing its fat LTO or its one codegen unit",
+    "report": "show what the launcher gained in the builds so far",
     "plan": "show the stages and barriers of a pipeline",
     "passes": "list and describe passes",
     "replay": "run a reproducer of a failed pass",
@@ -52,12 +53,9 @@ shell completion:
 def main() -> NoReturn:
     # Importing makes many objects and no garbage.
     gc.set_threshold(100_000)
-    signal.signal(signal.SIGTERM, _interrupt)
-    for number in (signal.SIGHUP, signal.SIGQUIT):
-        if signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, _interrupt)
     prepare_streams()
     try:
+        _handle_signals()
         status = _run(sys.argv[1:])
     except BaseException as error:
         status = _report(first_cause(error))
@@ -109,6 +107,15 @@ def _run(words: list[str]) -> int:
         return int(importlib.import_module(f"parpm.cli.{words[0]}_command").run(SimpleNamespace(command=words[1:])))
     arguments = build_parser(words[:1]).parse_args(words)
     return int(arguments.run(arguments))
+
+
+def _handle_signals() -> None:
+    if signal.getsignal(signal.SIGINT) is signal.SIG_DFL:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _interrupt)
+    for number in (signal.SIGHUP, signal.SIGQUIT):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, _interrupt)
 
 
 def _interrupt(number: int, _: object) -> None:

@@ -23,5 +23,13 @@ def check_length(path: str) -> None:
 
 def peer_user(connection: socket.socket) -> int:
     """The user id of the process at the other end, as the kernel vouches for it."""
-    process_user_group = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-    return int.from_bytes(process_user_group[4:8], sys.byteorder)
+    return int.from_bytes(_credentials(connection)[4:8], sys.byteorder)
+
+
+def peer_process(connection: socket.socket) -> int:
+    """0 if it is in another namespace."""
+    return int.from_bytes(_credentials(connection)[:4], sys.byteorder)
+
+
+def _credentials(connection: socket.socket) -> bytes:
+    return connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)

@@ -7,18 +7,20 @@ from contextlib import suppress
 import anyio
 
 from parpm.daemon import protocol
+from parpm.daemon.attempts import Attempts
 from parpm.daemon.connecting import connect, transport_errors
-from parpm.daemon.protocol import DaemonGone, Replies
-from parpm.daemon.starting import ensure_running
+from parpm.daemon.protocol import Replies
 from parpm.results import Result
 from parpm_workers.wire import receive_message
 
 
 async def compile_there(path: str, pieces: Sequence[bytes], replies: Callable[[], Replies], *, start: bool) -> Result:
-    with suppress(*[DaemonGone] * start):
-        return await _compile(path, pieces, replies())
-    await anyio.to_thread.run_sync(ensure_running, path, abandon_on_cancel=True)
-    return await _compile(path, pieces, replies())
+    attempts = Attempts(path, start=start)
+    while True:
+        if attempts.needs_preparing:
+            await anyio.to_thread.run_sync(attempts.prepare, abandon_on_cancel=True)
+        with attempts.one():
+            return await _compile(path, pieces, replies())
 
 
 async def _compile(path: str, pieces: Iterable[bytes], replies: Replies) -> Result:

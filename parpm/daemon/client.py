@@ -1,5 +1,7 @@
 """The blocking client. It is on the path of every small compile, so it needs no event loop."""
 
+import os
+import signal
 import socket
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -7,10 +9,10 @@ from contextlib import suppress
 from typing import Any
 
 from parpm.daemon import protocol
-from parpm.daemon.address import socket_path
+from parpm.daemon.address import peer_process, socket_path
+from parpm.daemon.attempts import Attempts
 from parpm.daemon.connecting import connect, transport_errors
-from parpm.daemon.protocol import DaemonGone, DaemonUnavailable, Replies
-from parpm.daemon.starting import ensure_running
+from parpm.daemon.protocol import DaemonSilent, DaemonUnavailable, Replies
 from parpm.driver.variants import with_toolchain
 from parpm.options import Options
 from parpm.results import Input, Progress, Result
@@ -43,11 +45,11 @@ def try_compile(
 
 
 def compile_there(path: str, pieces: Sequence[bytes], replies: Callable[[], Replies], *, start: bool) -> Result:
-    """With `start`, a daemon that is gone is replaced, once."""
-    with suppress(*[DaemonGone] * start):
-        return _compile(path, pieces, replies())
-    ensure_running(path)
-    return _compile(path, pieces, replies())
+    attempts = Attempts(path, start=start)
+    while True:
+        attempts.prepare()
+        with attempts.one():
+            return _compile(path, pieces, replies())
 
 
 def _compile(path: str, pieces: Iterable[bytes], replies: Replies) -> Result:
@@ -64,17 +66,25 @@ def status(path: str) -> dict[str, Any]:
         return {"socket": path, **_receive(connection)["status"]}
 
 
-def stop(path: str) -> None:
-    """Returns when the daemon has finished its compiles and exited. Works with a daemon of any version."""
+def stop(path: str) -> int | None:
+    """Returns when a daemon of any version has drained and exited. A silent one is killed, and its pid returned."""
     with connect(path) as connection:
         _send(connection, [protocol.request("stop")])
-        with transport_errors():
-            reply = read_message(connection.recv)
+        killed = None
+        try:
+            with transport_errors():
+                reply = read_message(connection.recv)
+        except DaemonSilent:
+            if not (killed := peer_process(connection)):
+                raise
+            os.kill(killed, signal.SIGKILL)
+            reply = {"type": "stopping"}
         if not isinstance(reply, dict) or reply.get("type") != "stopping":
             protocol.checked(reply)
         connection.settimeout(None)
         with suppress(ConnectionError):
             connection.recv(1)
+    return killed
 
 
 def _send(connection: socket.socket, pieces: Iterable[bytes]) -> None:

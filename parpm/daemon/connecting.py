@@ -3,11 +3,11 @@
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from parpm.daemon import protocol
 from parpm.daemon.address import check_length, peer_user
-from parpm.daemon.protocol import DaemonGone, DaemonUnavailable
+from parpm.daemon.protocol import DaemonGone, DaemonSilent, DaemonUnavailable, NoDaemon
 from parpm.support.errors import ParpmError
 from parpm_workers.job import PoolError
 
@@ -24,10 +24,23 @@ def connect(path: str) -> socket.socket:
     except (OSError, ParpmError) as error:
         connection.close()
         if isinstance(error, FileNotFoundError | ConnectionRefusedError):
-            raise DaemonGone(f"no daemon is running at {path}") from None
+            raise NoDaemon(f"no daemon is running at {path}") from None
         cause = f"cannot connect to {path}: {error.strerror or error}" if isinstance(error, OSError) else str(error)
         raise DaemonUnavailable(cause) from error
     return connection
+
+
+def answers(path: str, seconds: float | None = None) -> bool:
+    """False if there is no daemon. One that stays silent is an error."""
+    try:
+        with connect(path) as connection, transport_errors():
+            connection.settimeout(seconds or protocol.SILENCE_SECONDS)
+            with suppress(ConnectionError):
+                connection.sendall(protocol.request("status"), socket.MSG_NOSIGNAL)
+            # Any reply will do, a refusal or another version's too.
+            return bool(connection.recv(1))
+    except DaemonGone:
+        return False
 
 
 @contextmanager
@@ -35,7 +48,7 @@ def transport_errors() -> Iterator[None]:
     try:
         yield
     except TimeoutError:
-        raise DaemonUnavailable(f"the daemon was silent for {protocol.SILENCE_SECONDS} s") from None
+        raise DaemonSilent(f"the daemon was silent for {protocol.SILENCE_SECONDS} s") from None
     except (EOFError, OSError):
         raise DaemonGone("the daemon went away") from None
     except PoolError as error:

@@ -7,6 +7,7 @@ from typing import Any
 
 import trio
 
+from parpm.daemon.limits import is_tighter_than
 from parpm.daemon.protocol import HEARTBEAT_SECONDS, MAX_REQUEST_SIZE, PROTOCOL_VERSION
 from parpm.daemon.requests import CompileRequest, Refusal, parse_request
 from parpm.daemon.service import Service, identity_of
@@ -22,8 +23,9 @@ _CLIENT_LEFT = (EOFError, trio.BrokenResourceError)
 
 
 class Conversation:
-    def __init__(self, stream: trio.SocketStream, service: Service, stop: Callable[[], None]) -> None:
-        self._stream, self._service, self._stop = stream, service, stop
+    def __init__(self, stream: trio.SocketStream, client: int, service: Service, stop: Callable[[], None]) -> None:
+        """`client` is the process at the other end."""
+        self._stream, self._client, self._service, self._stop = stream, client, service, stop
         self._patience = service.settings.stall_timeout
         self.awaits_exit = False
         """The client asked for a stop, and learns of the exit when its connection closes."""
@@ -44,9 +46,9 @@ class Conversation:
 
     async def _answer(self) -> None:
         message = await self._receive_request()
-        if isinstance(message, dict) and message.get("type") == "compile" and self._service.is_outdated():
+        if isinstance(message, dict) and message.get("type") == "compile" and (reason := self._why_to_make_way()):
             self._stop()
-            raise Refusal("stopping", "the daemon is stopping, since parpm or LLVM has changed on disk")
+            raise Refusal("stopping", f"the daemon is stopping, since {reason}")
         request = parse_request(message, self._service.installation)
         if request == "status":
             await self._send({"type": "status", "status": self._service.status()})
@@ -56,6 +58,11 @@ class Conversation:
             await self._send({"type": "stopping"})
         else:
             await self._compile(request)
+
+    def _why_to_make_way(self) -> str | None:
+        if self._service.is_outdated():
+            return "parpm or LLVM has changed on disk"
+        return "it has the limits of an earlier client" if is_tighter_than(self._client) else None
 
     async def _compile(self, request: CompileRequest) -> None:
         with self._service.place_in_queue(request):

@@ -31,6 +31,14 @@ class DaemonGone(DaemonUnavailable):
     """No daemon is listening, or it is on its way out. A new one would do."""
 
 
+class NoDaemon(DaemonGone):
+    """None was listening, so none has been tried."""
+
+
+class DaemonSilent(DaemonUnavailable):
+    """It is there, and does not answer."""
+
+
 _REFUSALS = {"busy": DaemonBusy, "stopping": DaemonGone}
 
 

@@ -1,7 +1,6 @@
 """The daemon's life: listen, hand each connection to a conversation, drain, exit."""
 
 import os
-import resource
 import signal
 import socket
 import traceback
@@ -10,8 +9,9 @@ from contextlib import closing
 import trio
 
 from parpm.cache.keys import key_for
-from parpm.daemon.address import peer_user
+from parpm.daemon.address import peer_process, peer_user
 from parpm.daemon.conversation import Conversation
+from parpm.daemon.limits import lift_limits
 from parpm.daemon.listener import Listener
 from parpm.daemon.requests import Refusal
 from parpm.daemon.service import Service
@@ -30,8 +30,7 @@ _THREADS = 4
 
 def run_daemon(path: str, settings: Settings, owner: int) -> None:
     """Serve the user `owner` until told to stop. The caller should then exit, which is what `stop` waits for."""
-    _, most_descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_descriptors, 1 << 16), most_descriptors))
+    lift_limits()
     # Keys cover the code as it is at their first use, which must be the code that this process has loaded.
     key_for(None, [])
     limits = {"memory_limit": settings.worker_memory, "recycle_above": settings.recycle_memory}
@@ -102,9 +101,9 @@ class _Server:
             logs.info("daemon_draining", connections=self._connections)
 
     async def _converse(self, connection: socket.socket) -> None:
-        user = peer_user(connection)
+        user, client = peer_user(connection), peer_process(connection)
         with trio.socket.from_stdlib_socket(connection) as wrapped:
-            conversation = Conversation(trio.SocketStream(wrapped), self._service, self.stop)
+            conversation = Conversation(trio.SocketStream(wrapped), client, self._service, self.stop)
             self._connections += 1
             try:
                 if user != self._owner:

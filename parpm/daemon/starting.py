@@ -1,18 +1,16 @@
 """Starts a daemon in the background: one, however many clients ask at once."""
 
 import os
-import socket
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
-from parpm.daemon import protocol
-from parpm.daemon.connecting import connect, transport_errors
+from parpm.daemon.connecting import answers
+from parpm.daemon.limits import ON_DEMAND
 from parpm.daemon.private_files import open_beside, try_lock
-from parpm.daemon.protocol import DaemonGone, DaemonUnavailable
+from parpm.daemon.protocol import DaemonSilent, DaemonUnavailable
 from parpm.llvm.toolchains.choice import ONLY_DOWNLOADED
 from parpm.support.errors import ParpmError, readable
 
@@ -29,12 +27,14 @@ def ensure_running(path: str, settings: Mapping[str, str] | None = None, flags: 
             while not try_lock(turn):
                 _pause(deadline)
             # A killed daemon loses its connections, its socket and its lock one by one.
-            while not _answers(path):
+            while not answers(path):
                 if not _is_claimed(path):
                     _start(path, flags, _environment(path, settings), deadline)
                     return True
                 _pause(deadline)
             return False
+    except DaemonSilent:
+        raise
     except (ParpmError, OSError) as error:
         raise DaemonUnavailable(f"cannot start the daemon: {error}") from error
 
@@ -54,7 +54,7 @@ def _start(path: str, flags: Sequence[str], environment: Mapping[str, str], dead
         )
         # Reaps it, should this process outlive it.
         threading.Thread(target=daemon.wait, daemon=True).start()
-        while not _answers(path):
+        while not answers(path):
             if daemon.returncode is not None:
                 log.seek(0)
                 last_words = readable(log.read()).strip().rpartition("\n")[2].removeprefix("parpm: error: ")
@@ -72,23 +72,13 @@ def _environment(path: str, settings: Mapping[str, str] | None) -> dict[str, str
     if settings is None:
         # Each client names its own cache, and one that names none means the usual one.
         transient += ["PARPM_CACHE_DIR", "PARPM_CACHE_SIZE"]
+        environment[ON_DEMAND] = "1"
     for name in transient:
         environment.pop(name, None)
     for name in ("PARPM_CACHE_DIR", "PYTHONPATH", "TMPDIR"):
         if environment.get(name):
             environment[name] = os.pathsep.join(map(os.path.abspath, filter(None, environment[name].split(os.pathsep))))
     return environment
-
-
-def _answers(path: str) -> bool:
-    try:
-        with connect(path) as connection, transport_errors():
-            with suppress(ConnectionError):
-                connection.sendall(protocol.request("status"), socket.MSG_NOSIGNAL)
-            # Any reply will do, a refusal or another version's too.
-            return bool(connection.recv(1))
-    except DaemonGone:
-        return False
 
 
 def _is_claimed(path: str) -> bool:

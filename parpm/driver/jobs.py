@@ -49,6 +49,8 @@ class Prepared(Record, frozen=True):
     user_names: dict[bytes, bytes]
     imports: list[bytes]
     acyclic_imports: list[bytes]
+    needs_type_units: bool
+    hides_positions: bool
 
 
 class Optimised(Record, frozen=True):
@@ -132,6 +134,15 @@ class Optimise(Job[Optimised], frozen=True, tag="optimise"):
     prepared: Prepared
 
 
+class Place(Job[list[str]], frozen=True, tag="place"):
+    """Put real lines into these messages and, if `writes_object`, into the shard's object."""
+
+    workspace: str
+    shard: int
+    messages: list[str]
+    writes_object: bool
+
+
 class Decide(Job[list[list[bytes]]], frozen=True, tag="decide"):
     """Late IPA: what each shard must still keep."""
 
@@ -144,7 +155,7 @@ class Link(Job[None], frozen=True, tag="link"):
     output: str
 
 
-AnyJob = Open | Merge | Survey | LayOut | Extract | Resume | Optimise | Decide | Link
+AnyJob = Open | Merge | Survey | LayOut | Extract | Resume | Optimise | Place | Decide | Link
 
 
 class Request(Record, Generic[Value], frozen=True):

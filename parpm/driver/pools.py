@@ -17,7 +17,7 @@ from parpm.support.errors import ParpmError, readable
 from parpm_workers.job import PoolError, Trade
 from parpm_workers.pools.backends import Backend, make_pool
 from parpm_workers.pools.cluster import Cluster
-from parpm_workers.pools.jobserver import Jobserver
+from parpm_workers.pools.jobserver import Tokens
 
 if TYPE_CHECKING:
     from parpm_workers.pools.pool import Pool
@@ -34,7 +34,7 @@ def open_pool(
     backend: Backend = "process",
     workers: int | None = None,
     cluster: Cluster | None = None,
-    jobserver: Jobserver | None = None,
+    jobserver: Tokens | None = None,
     toolchain: Toolchain | None = None,
 ) -> "Pool":
     """The caller closes it. It serves any toolchain, and gets ready for this one, or else the usual one."""
@@ -52,7 +52,12 @@ def pool_errors() -> Iterator[None]:
 
 def _environment(variant: str) -> dict[str, str]:
     toolchain = toolchain_of(variant)
-    environment = {**_ALLOCATOR_SETTINGS, **os.environ, "PARPM_LLVM": str(toolchain.library)}
+    return {**with_fast_allocator(toolchain), "PARPM_LLVM": str(toolchain.library)}
+
+
+def with_fast_allocator(toolchain: Toolchain) -> dict[str, str]:
+    """The environment for a process that runs this LLVM."""
+    environment = {**_ALLOCATOR_SETTINGS, **os.environ}
     allocator = toolchain.allocator()
     # LD_PRELOAD splits at spaces and colons, and a user's own setting comes first.
     if allocator and "LD_PRELOAD" not in environment and not set(str(allocator)) & set(" :"):

@@ -3,8 +3,8 @@
 import trio
 
 from parpm.driver.dispatch import Dispatcher, Task
-from parpm.driver.jobs import Decide, Extract, Link, Optimise, Optimised, Outline, Resume
-from parpm.llvm.flags import Target
+from parpm.driver.jobs import Decide, Extract, Link, Optimise, Optimised, Outline, Place, Resume
+from parpm.llvm.flags import Target, name_of
 from parpm.options import Aids, Options
 from parpm.passes.carried import Carried, nothing_carried
 from parpm.plan.steps import Step
@@ -83,6 +83,7 @@ class Shards:
         aids, has_plugin_passes = Aids(**self._options.debugging), any("runner" in segment for segment in segments)
         # Only where something shows them, because `.str.N` shifts with an edit and would spoil the cache.
         names = has_plugin_passes or any(aids) or any("as_in_opt" in segment for segment in segments)
+        names |= any(name_of(flag).startswith("pass-remarks") for flag in self._target["flags"])
         prepare = (
             Resume(self.workspace, index, self.last_stage, names, self._kept[index])
             if kind == "late"
@@ -90,13 +91,22 @@ class Shards:
         )
         prepared = await task.run(prepare, subject, writes=text)
 
-        suffixes = {"object": "o"} if generates_code else {"listing": f"{kind}.listing"}
+        suffixes = {"listing": f"{kind}.listing"}
+        if generates_code:
+            suffixes = {"object": "unplaced.o" if prepared.hides_positions else "o"}
         if kind == "inliner":
             suffixes["uses"] = "uses"
         writes = {role: f"{self.workspace}/{index}.{suffix}" for role, suffix in suffixes.items()}
         carried = self._carried if has_plugin_passes else nothing_carried()
         job = Optimise(segments, self._target, self._options.keeps_names, aids, carried, prepared)
-        return await task.run(job, subject, text, writes)
+        optimised = await task.run(job, subject, text, writes)
+        if prepared.hides_positions and (generates_code or task.diagnostics):
+            said = task.diagnostics
+            placed = await task.run(
+                Place(self.workspace, index, [each.message for each in said], generates_code), subject
+            )
+            task.diagnostics = [each._replace(message=text) for each, text in zip(said, placed, strict=True)]
+        return optimised
 
     def _longest_chains(self) -> list[int]:
         """Each shard's cost plus that of the longest chain of shards waiting for it."""

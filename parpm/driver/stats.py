@@ -1,5 +1,6 @@
 """The record of a compile's jobs, and the statistics drawn from it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -73,6 +74,20 @@ def statistics(stages: Sequence[StageRecord], seconds: float, workers: int) -> d
         ],
         "slowest": _slowest(stages),
     }
+
+
+def largest_function(stages: Sequence[StageRecord]) -> tuple[str, float] | None:
+    """The function whose shards take longest over all stages, and those seconds. A large one is alone in them."""
+    seconds: dict[str, float] = defaultdict(float)
+    for stage in stages:
+        # A private copy may be the largest function of several shards, which run side by side.
+        longest: dict[str, float] = defaultdict(float)
+        for job in stage.jobs:
+            if job.kind == "optimise" and job.functions:
+                longest[job.functions[0]] = max(longest[job.functions[0]], job.end - job.start)
+        for name, time in longest.items():
+            seconds[name] += time
+    return max(seconds.items(), key=lambda entry: entry[1]) if any(seconds.values()) else None
 
 
 def _slowest(stages: Sequence[StageRecord]) -> list[dict[str, Any]]:

@@ -26,7 +26,8 @@ def chrome_trace(stages: Sequence[StageRecord], stats: dict[str, Any]) -> dict[s
             name = f"{job.kind} {job.functions[0]}" if job.functions else job.kind
             details = {
                 "stage": number,
-                **{key: getattr(job, key) for key in ("kind", "shard", "cached", "waits_for", "functions")},
+                **{key: getattr(job, key) for key in ("kind", "shard", "cached")},
+                **{"waits_for": list(job.waits_for), "functions": list(job.functions)},
             }
             events.append(_span(name, "job", job.lane + 1, job.start, job.end, details))
     about = {"parpm_trace_version": TRACE_VERSION, "seconds": stats["seconds"], "workers": stats["workers"]}

@@ -1,14 +1,23 @@
 """Takes bitcode to an object for a build's command: in the daemon, on a cluster, or here within make's limit."""
 
 import os
+import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from parpm.daemon.client import try_compile
 from parpm.driver.pools import open_pool
+from parpm.driver.stats import largest_function
 from parpm.driver.stats_table import format_stats, write_reports
+from parpm.driver.trace import stages_of
+from parpm.frontends import history
+from parpm.frontends.core_locks import FreeCores, occupy_core
 from parpm.frontends.plain import Unsupported, log_decision, run_plain
 from parpm.frontends.settings import Settings
 from parpm.llvm.toolchains.choice import NoToolchain, choose_toolchain
@@ -16,11 +25,12 @@ from parpm.llvm.toolchains.installed import library_of
 from parpm.llvm.toolchains.toolchain import Toolchain
 from parpm.options import Options
 from parpm.results import Input, Result
-from parpm.support.diagnostics import ONE_CORE, Diagnostic
+from parpm.support.diagnostics import ONE_CORE, Diagnostic, is_record
 from parpm.support.errors import ParpmError
 from parpm.support.plugin_paths import is_native
 from parpm_workers.pools.cluster import Cluster
-from parpm_workers.pools.jobserver import JobserverUnreachable, find_jobserver
+from parpm_workers.pools.cores import usable_cores
+from parpm_workers.pools.jobserver import JobserverUnreachable, Tokens, find_jobserver
 
 if TYPE_CHECKING:
     from parpm_workers.pools.pool import Pool
@@ -30,6 +40,7 @@ class BackEnd:
     def __init__(self, command: list[str], settings: Settings, toolchain: Toolchain) -> None:
         self._command, self.settings, self.toolchain = command, settings, toolchain
         self._pool: Pool | None = None
+        occupy_core()
 
     def warm_up(self) -> None:
         """Get ready while another program writes the bitcode."""
@@ -69,6 +80,8 @@ class BackEnd:
     def report(self, result: Result, done: str) -> None:
         shards = result.stats["shards"]
         log_decision(self._command, f"{done} ({shards} shards)" if shards > 1 else f"{done} (in one piece)")
+        if self.settings.history:
+            _record(self._command, done, result)
         write_reports(result, self.settings.stats_json, self.settings.trace)
         if self.settings.stats:
             print(format_stats(result.stats), file=sys.stderr)
@@ -88,14 +101,11 @@ class BackEnd:
             if settings.scheduler:
                 cluster = Cluster(settings.scheduler, settings.tls_ca_file, settings.tls_cert, settings.tls_key)
             try:
-                workers, jobserver = (
-                    settings.jobs,
-                    find_jobserver(os.environ.get("CARGO_MAKEFLAGS") or os.environ.get("MAKEFLAGS", "")),
-                )
+                workers, tokens = settings.jobs, _tokens(settings)
             except JobserverUnreachable as error:
                 log_decision(self._command, f"one worker ({error})")
-                workers, jobserver = 1, None
-            self._pool = open_pool("dask" if cluster else "process", workers, cluster, jobserver, self.toolchain)
+                workers, tokens = 1, None
+            self._pool = open_pool("dask" if cluster else "process", workers, cluster, tokens, self.toolchain)
         return self._pool
 
 
@@ -133,16 +143,53 @@ def step_aside(command: list[str], settings: Settings, obstacle: Unsupported, to
     """Run the plain tool, unless that would leave out what the user asked for."""
     if settings.changes_code:
         raise ParpmError(f"cannot apply the plugins, passes or LLVM options that were asked for: {obstacle}") from None
-    run_plain(command, str(obstacle), tool)
+    run_plain(command, str(obstacle), settings, tool)
 
 
-def temporary_folder() -> tempfile.TemporaryDirectory[str]:
-    try:
-        return tempfile.TemporaryDirectory(prefix="parpm-cc-")
-    except OSError as error:
-        raise Unsupported(f"cannot make a temporary folder: {error.strerror}") from error
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    """A shell removes it when its input closes, so it goes even if this process is killed."""
+    with ExitStack() as stack:
+        try:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="parpm-cc-"))
+            remove = ["/bin/sh", "-c", 'read _ || rm -rf -- "$0"', folder]
+            quiet = subprocess.DEVNULL
+            sweeper = subprocess.Popen(
+                remove, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+            )
+        except OSError as error:
+            raise Unsupported(f"cannot make a temporary folder: {error.strerror}") from error
+        stack.callback(sweeper.communicate, b"\n")
+        yield Path(folder)
+
+
+def _tokens(settings: Settings) -> Tokens | None:
+    jobserver = find_jobserver(os.environ.get("CARGO_MAKEFLAGS") or os.environ.get("MAKEFLAGS", ""))
+    return jobserver or (FreeCores(max(usable_cores(), settings.jobs or 0)) if occupy_core() else None)
+
+
+def _record(command: list[str], done: str, result: Result) -> None:
+    """All that this process did outside the back end counts as serial."""
+    stats, outside = result.stats, time.time() - history.STARTED - result.stats["seconds"]
+    alone = outside + sum(stage["work_seconds"] for stage in stats["stages"])
+    if stats["cache"]["result"] or stats["cache"]["hits"]:
+        alone = max(alone, (history.last_cost(command) or (0, False))[0])
+    history.remember_cost(command, alone, is_large=stats["shards"] > 1)
+    stages, _ = stages_of(result.trace)
+    history.record(
+        command,
+        "linker" if done == "linked" else "compiler",
+        "cached" if stats["cache"]["result"] else "split" if stats["shards"] > 1 else "one piece",
+        **{"alone": alone, "outside": outside, "shards": stats["shards"], "workers": stats["workers"]},
+        **{"hits": stats["cache"]["hits"], "jobs": stats["cache"]["jobs"], "largest": largest_function(stages)},
+        serial=sum(stage.seconds for stage in stages if stage.is_barrier),
+        stages=[(stage.name, min(job.start for job in stage.jobs), stage.seconds) for stage in stages],
+        reason=next((said.message for said in result.diagnostics if said.message.startswith(ONE_CORE)), ""),
+    )
 
 
 def _is_own(said: Diagnostic) -> bool:
-    """Notes, and warnings of a way out."""
+    """Notes, warnings of a way out, and the records that were asked for."""
+    if is_record(said):
+        return True
     return said.severity == "note" or said.message.endswith("compiling without it") or said.message.startswith(ONE_CORE)

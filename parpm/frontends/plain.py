@@ -1,36 +1,80 @@
-"""Replaces this process with the user's own tool, as if the launcher had never run, and logs which way it went."""
+"""Runs the user's own tool as if the launcher had never run, and notes which way the command went."""
 
 # `signal` imports `enum`, which takes longer than all the rest of a small file's path.
 import _signal  # type: ignore[import-not-found]
 import os
 import sys
 
+from parpm.frontends import history
+from parpm.frontends.core_locks import occupy_core
+from parpm.frontends.settings import Settings
 from parpm.support.errors import ParpmError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
+# Python ignores these two, and a signal that is ignored stays so in the next program.
+_IGNORED = (_signal.SIGPIPE, _signal.SIGXFSZ)
+_RELAYED = (_signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP, _signal.SIGQUIT)
+
 
 class Unsupported(Exception):
     """Only the plain tool does all that the command asks. The message says what stands in the way."""
 
 
-def run_plain(command: list[str], reason: str, tool: str = "compiler") -> "NoReturn":
+def run_plain(command: list[str], reason: str, settings: Settings, tool: str = "compiler") -> "NoReturn":
     log_decision(command, f"plain {tool} ({reason})")
-    replace_process(command, tool)
+    if not settings.history:
+        replace_process(command, tool)
+    occupy_core()
+    status, seconds = _run_to_its_end(command, tool)
+    history.record(command, tool, "plain", reason=reason)
+    if status == 0:
+        history.remember_cost(command, seconds, is_large=False)
+    if status < 0:
+        if -status != _signal.SIGKILL:
+            _signal.signal(-status, _signal.SIG_DFL)
+        os.kill(os.getpid(), -status)
+    os._exit(status)
+
+
+def _run_to_its_end(command: list[str], tool: str) -> tuple[int, float]:
+    """Its status, and its seconds of processor time. A signal that would end this process goes to it."""
+    relayed = [number for number in _RELAYED if _signal.getsignal(number) != _signal.SIG_IGN]
+    _undo_locale_coercion()
+    blocked = _signal.pthread_sigmask(_signal.SIG_BLOCK, relayed)
+    try:
+        child = os.posix_spawn(_program(command[0]), command, os.environ, setsigmask=blocked, setsigdef=_IGNORED)
+        for number in relayed:
+            _signal.signal(number, lambda arrived, _: os.kill(child, arrived))
+    except OSError as error:
+        raise _cannot_run(command, tool, error) from error
+    finally:
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, blocked)
+    # It stays a zombie until no handler can name its pid.
+    os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+    _signal.pthread_sigmask(_signal.SIG_BLOCK, relayed)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if -status in relayed:
+        _signal.signal(-status, _signal.SIG_DFL)
+        _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [-status])
+    return status, sum(os.times()[2:4])
 
 
 def replace_process(command: list[str], tool: str) -> "NoReturn":
-    # Python ignores these two, and a signal that is ignored stays so in the next program.
-    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):
+    for number in _IGNORED:
         _signal.signal(number, _signal.SIG_DFL)
     _undo_locale_coercion()
     try:
-        _execute(command)
+        os.execv(_program(command[0]), command)
     except OSError as error:
         _signal.signal(_signal.SIGPIPE, _signal.SIG_IGN)
-        raise ParpmError(f"cannot run the {tool} {command[0]!r}: {error.strerror}") from error
+        raise _cannot_run(command, tool, error) from error
+
+
+def _cannot_run(command: list[str], tool: str, error: OSError) -> ParpmError:
+    return ParpmError(f"cannot run the {tool} {command[0]!r}: {error.strerror}")
 
 
 def log_decision(command: list[str], decision: str) -> None:
@@ -53,16 +97,15 @@ def log_decision(command: list[str], decision: str) -> None:
     sys.stderr.flush()
 
 
-def _execute(command: list[str]) -> "NoReturn":
-    """`os.execvp`, which imports `warnings` to read PATH."""
-    name = command[0]
+def _program(name: str) -> str:
+    """As `os.execvp` finds it, which imports `warnings` to read PATH."""
     if "/" not in name:
         for folder in os.environ.get("PATH", os.defpath).split(os.pathsep):
             path = os.path.join(folder, name)
             if os.access(path, os.X_OK) and os.path.isfile(path):
-                os.execv(path, command)
+                return path
         raise FileNotFoundError(0, "it is not on PATH")
-    os.execv(name, command)
+    return name
 
 
 def _undo_locale_coercion() -> None:

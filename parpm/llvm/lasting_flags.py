@@ -11,12 +11,14 @@ from parpm.llvm.flags import name_of
 _PARPM = """
     disable-auto-upgrade-debug-info relocation-model code-model mcpu mattr emit-call-site-info addrsig
     large-data-threshold inlinedefault-threshold locally-hot-callsite-threshold preserve-ll-uselistorder icp-lto
+    inline-cold-callsite-threshold generate-type-units
 """
 _LAUNCHER = """
     function-sections data-sections unique-section-names nozero-initialized-in-bss use-ctors emulated-tls
     enable-tlsdesc x86-relax-relocations mc-relax-all enable-no-infs-fp-math enable-no-nans-fp-math fp-contract
     debugger-tune strict-dwarf force-dwarf-frame-section target-abi align-loops vectorize-loops vectorize-slp
-    trap-unreachable no-trap-after-noreturn
+    trap-unreachable no-trap-after-noreturn inline-deferral do-counter-promotion instrprof-atomic-counter-update-all
+    asan-recover asan-globals-live-support pgo-warn-misexpect
     interleave-loops unroll-threshold-default unroll-threshold-aggressive unroll-allow-partial unroll-peel-max-count
 """
 # The launcher honours these after -mllvm. Others add passes, count across the module or print at exit.

@@ -10,7 +10,7 @@ from typing import Literal
 from parpm.llvm.capi import Pointer, llvm, take_buffer, take_error, take_message
 from parpm.llvm.flags import Target
 from parpm.llvm.large_data import set_large_data_threshold
-from parpm.llvm.process_state import is_own_process, llvm_flags
+from parpm.llvm.process_state import is_own_process, llvm_flags, wants_remarks
 from parpm.llvm.producer import is_bitcode
 from parpm.llvm.toolchains.in_use import version_in_use
 from parpm.support.diagnostics import Diagnostic
@@ -18,7 +18,6 @@ from parpm.support.errors import ParpmError, readable
 from parpm_workers.memory_file import memory_file
 
 _DiagnosticHandler = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
-# Remarks (2) are left out: a handler gets them although nobody asked.
 _SEVERITIES: dict[int, Literal["error", "warning", "note"]] = {0: "error", 1: "warning", 3: "note"}
 _RETURN_STATUS = 2
 _ASSEMBLY_FILE, _OBJECT_FILE = 0, 1
@@ -40,7 +39,8 @@ class Module:
         self.context: Pointer = llvm.ContextCreate()
         weakref.finalize(self, _dispose, self.context).atexit = False
         self._handler = _DiagnosticHandler(lambda info, _: _record(info, diagnostics))
-        llvm.ContextSetDiagnosticHandler(self.context, self._handler, None)
+        # Unlike the C API's, this one can leave out the remarks that no flag asks for.
+        llvm.SetDiagnosticHandler(self.context, self._handler, None, True)
         # The text parser refuses a context that discards names.
         llvm.ContextSetDiscardValueNames(self.context, not keep_names and is_bitcode(data))
         self.pointer = self._parse(data)
@@ -198,5 +198,9 @@ def _dispose(context: Pointer) -> None:
 
 
 def _record(info: Pointer, diagnostics: list[Diagnostic]) -> None:
+    text = readable(take_message(llvm.GetDiagInfoDescription(info))).strip()
     if severity := _SEVERITIES.get(llvm.GetDiagInfoSeverity(info)):
-        diagnostics.append(Diagnostic(severity, readable(take_message(llvm.GetDiagInfoDescription(info))).strip()))
+        diagnostics.append(Diagnostic(severity, text))
+    # The vectoriser makes some that nobody has asked for.
+    elif wants_remarks():
+        diagnostics.append(Diagnostic("output", f"remark: {text}\n"))

@@ -33,22 +33,32 @@ _initialised = False
 @contextmanager
 def llvm_flags(flags: Sequence[str] = ()) -> Iterator[None]:
     """Use LLVM with these flags set. Threads that want other flags wait until the last user leaves."""
-    global _users
-    wanted = (*_ALWAYS, *flags)
-    with _turn:
-        _turn.wait_for(lambda: _users == 0 or _flags == wanted)
-        if _flags != wanted:
-            _set_flags(wanted)
-        _users += 1
+    _enter((*_ALWAYS, *flags))
     try:
         yield
     finally:
         _leave()
 
 
+@contextmanager
+def other_flags(flags: Sequence[str]) -> Iterator[None]:
+    """For a while, within `llvm_flags`."""
+    held = _flags or _ALWAYS
+    _leave()
+    try:
+        with llvm_flags(flags):
+            yield
+    finally:
+        _enter(held)
+
+
 def is_own_process() -> bool:
     """Whether this job runs in a worker process. On a thread, the process is the user's and other jobs share it."""
     return threading.current_thread() is threading.main_thread()
+
+
+def wants_remarks() -> bool:
+    return any(name_of(flag).startswith("pass-remarks") for flag in _flags or ())
 
 
 def flags_left_behind() -> set[str]:
@@ -72,6 +82,15 @@ def _exit_with(reason: str) -> NoReturn:
     """Outside a job."""
     print(f"parpm: error: LLVM gave up: {reason}", file=sys.stderr, flush=True)
     os._exit(1)
+
+
+def _enter(wanted: tuple[str, ...]) -> None:
+    global _users
+    with _turn:
+        _turn.wait_for(lambda: _users == 0 or _flags == wanted)
+        if _flags != wanted:
+            _set_flags(wanted)
+        _users += 1
 
 
 def _leave() -> None:

@@ -45,7 +45,7 @@ _BY_SIGNATURE = {
     "pu:u": "GetAttributeCountAtIndex GetCallSiteAttributeCount",
     "sz:u": "GetEnumAttributeKindForName",
     "pip:i": "VerifyModule",
-    "ppp:": "ContextSetDiagnosticHandler GetVersion",
+    "ppp:": "GetVersion",
     "ppp:i": "GetBitcodeModuleInContext2",
     "ppp:p": "BuildStore",
     "ppq:p": "ConstArray2",
@@ -53,7 +53,7 @@ _BY_SIGNATURE = {
     "psp:i": "PrintModuleToFile",
     "psp:p": "AddFunction",
     "pss:": "AddTargetDependentFunctionAttr",
-    "psz:": "AppendModuleInlineAsm SetValueName2",
+    "psz:": "AppendModuleInlineAsm SetModuleIdentifier SetValueName2",
     "psz:p": """GetModuleFlag GetNamedFunctionWithLength GetNamedGlobalAlias GetNamedGlobalIFunc
         GetNamedGlobalWithLength GetNamedMetadata""",
     "pup:": "AddAttributeAtIndex AddCallSiteAttribute GetAttributesAtIndex GetCallSiteAttributes SetOperand",
@@ -97,6 +97,15 @@ CXX_FUNCTIONS = {
     ),
     "NullStream": (":p", "_ZN4llvm5nullsEv"),
     "LargeDataThresholdFlag": (":q", "_ZN4llvm7codegen21getLargeDataThresholdEv"),
+    "SetDiagnosticHandler": (
+        "pppb:",
+        "_ZN4llvm11LLVMContext28setDiagnosticHandlerCallBackEPFvPKNS_14DiagnosticInfoEPvES4_b",
+    ),
+    "RecordRemarks": (
+        "ppRRbR:E",
+        "_ZN4llvm28setupLLVMOptimizationRemarksERNS_11LLVMContextERNS_11raw_ostreamENS_9StringRefES4_bSt8optionalImE",
+    ),
+    "NameProfileFile": ("psz:", "_ZN4llvm24createProfileFileNameVarERNS_6ModuleENS_9StringRefE"),
     "DeleteBody": ("pb:", "_ZN4llvm8Function14deleteBodyImplEb"),
     "CountInstructions": ("p:u", "_ZNK4llvm6Module19getInstructionCountEv"),
     "AttributeName": ("u:R", "_ZN4llvm9Attribute19getNameFromAttrKindENS0_8AttrKindE"),

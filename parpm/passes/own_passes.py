@@ -1,19 +1,28 @@
-"""The module passes that parpm adds to LLVM's, for a module that rustc has merged.
+"""The module passes that parpm adds to LLVM's: what clang does beside its pipeline, and those for rustc.
 
-All of it has been optimised already except the final crate, whose functions rustc was told to make `noredzone`.
+A module that rustc has merged is optimised already, except the final crate. rustc was told to make that one's
+functions `noredzone`.
 """
+
+import ctypes
 
 from parpm.llvm.capi import llvm
 from parpm.llvm.module import Module
-from parpm.llvm.symbols import Symbol, defined_functions, symbols
-from parpm.plan.standard import DROP_DEBUG_INFO, HOLD, MARK, RELEASE
+from parpm.llvm.symbols import Symbol, defined_functions, find, symbols
+from parpm.plan.standard import DROP_DEBUG_INFO, HOLD, MARK, NAME_MODULE, NAME_PROFILE, RELEASE
+from parpm.plan.syntax import parse
+from parpm.support.errors import ParpmError
 
 _UNOPTIMISED, _OPTIMISED, _HELD = b"noredzone", b"parpm-optimised", b"parpm-held"
 
 
 def run_own_passes(module: Module, text: str) -> None:
-    for name in text.split(","):
-        {MARK: _mark, HOLD: _hold, RELEASE: _release, DROP_DEBUG_INFO: _drop_debug_info}[name](module)
+    plain = {MARK: _mark, HOLD: _hold, RELEASE: _release, DROP_DEBUG_INFO: _drop_debug_info, NAME_MODULE: _name_module}
+    for element in parse(text):
+        if element.name == NAME_PROFILE:
+            _name_profile(module, element.parameters)
+        else:
+            plain[element.name](module)
 
 
 def unoptimised_share(module: Module) -> float:
@@ -54,3 +63,20 @@ def _release(module: Module) -> None:
 
 def _drop_debug_info(module: Module) -> None:
     llvm.StripModuleDebugInfo(module.pointer)
+
+
+def _name_module(module: Module) -> None:
+    """After its source file, as clang does."""
+    size = ctypes.c_size_t()
+    name = ctypes.string_at(llvm.GetSourceFileName(module.pointer, ctypes.byref(size)), size.value)
+    llvm.SetModuleIdentifier(module.pointer, name, len(name))
+
+
+def _name_profile(module: Module, hexadecimal: str) -> None:
+    """Says where the program writes its counters, if it has any."""
+    try:
+        path = bytes.fromhex(hexadecimal)
+    except ValueError:
+        raise ParpmError(f"{NAME_PROFILE} takes a path in hexadecimal, not {hexadecimal!r}") from None
+    if find(module, b"__llvm_prf_nm"):
+        llvm.NameProfileFile(module.pointer, path, len(path))

@@ -1,10 +1,13 @@
 """Runs a plan's segments on a whole module or on a shard."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import filterfalse, groupby
 
 from parpm.llvm.capi import llvm
+from parpm.llvm.flags import name_of
+from parpm.llvm.process_state import other_flags
 from parpm.llvm.symbols import defined_functions, find_functions, plant_dead_instructions, skipped_by_passes
 from parpm.passes.native_passes import run_native_segment
 from parpm.passes.own_passes import is_optimised, run_own_passes
@@ -13,10 +16,12 @@ from parpm.passes.run_state import RunState
 from parpm.passes.watching import watch
 from parpm.plan.steps import Segment
 
+_INLINER_FLAG = re.compile(r"(inline(default|hint|cold)?|locally-hot-callsite)-threshold|inline-deferral")
+
 
 class Runner(RunState):
     def run_on_module(self, segments: Sequence[Segment]) -> None:
-        for in_process, group in groupby(segments, lambda segment: "runner" not in segment):
+        for in_process, group in groupby(segments, lambda segment: not segment.keys() & {"runner", "inliner_flags"}):
             adjacent = list(group)
             fused = [Segment(text=",".join(segment["text"] for segment in adjacent))] if in_process else adjacent
             for segment in fused:
@@ -50,6 +55,10 @@ class Runner(RunState):
                 watch(self, segment, imports, skipped)
             if segment.get("runner") == "native":
                 run_native_segment(self, segment)
+            elif "inliner_flags" in segment:
+                others = [flag for flag in self.module.target["flags"] if not _INLINER_FLAG.match(name_of(flag))]
+                with other_flags([*others, *segment["inliner_flags"]]):
+                    self.module.run_passes(segment["text"])
             elif segment.get("as_in_opt"):
                 # LLVM names some values after the symbols that they come from.
                 with self.under_user_names():

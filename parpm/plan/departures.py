@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import NamedTuple
 
-from parpm.plan.nesting import SERIAL, SHARD
+from parpm.plan.nesting import EARLY_INLINER, SERIAL, SHARD
 from parpm.plan.standard import (
     BEFORE_INLINER,
     INLINER_FLAGS,
+    NAME_MODULE,
     POINT,
     THRESHOLDS,
     is_inliner,
@@ -63,6 +64,25 @@ def _keep_early_passes_serial(passes: Passes, where: Situation) -> Passes:
 def _kept_serial(element: Element, where: Situation) -> Element:
     fans_out = element.name == "function" and not element.contains(POINT)
     return Element(SERIAL, (element,)) if fans_out and not all(map(where.is_native, leaves([element]))) else element
+
+
+def _mend_profile_passes(passes: Passes, where: Situation) -> Passes:
+    mended = []
+    for element, following in zip(passes, [*passes[1:], None], strict=True):
+        if element.name == "cgscc" and not is_inliner(element) and following == Element("globaldce"):
+            element = Element(f"{EARLY_INLINER}<{'size' if where.level in 'sz' else 'speed'}>", (element,))
+        # LLVM prints the name of another pass of the same class.
+        mended.append(Element("pgo-instr-gen") if element.head == "ctx-instr-gen" else element)
+        mended += [Element("strip-dead-prototypes")] * (element.name == "instrprof")
+    return mended if where.is_compilers else passes
+
+
+def _merge_once_for_sanitizers(passes: Passes, where: Situation) -> Passes:
+    edited = []
+    for element in passes:
+        edited += [Element(NAME_MODULE)] * (element.name == "asan")
+        edited.append(Element(SERIAL, (element,)) if element.children == (Element("tsan"),) else element)
+    return edited
 
 
 def _add_slp_vectoriser(passes: Passes, where: Situation) -> Passes:
@@ -159,6 +179,10 @@ class Departure(NamedTuple):
 
 # fmt: off
 DEPARTURES = (
+    Departure(Scope.STANDARD, _mend_profile_passes, f"a compiler's first inliner goes into {EARLY_INLINER}(...)",
+              "pipeline text loses its thresholds, and a profile fits only the code that it leaves"),
+    Departure(Scope.STANDARD, _merge_once_for_sanitizers, f"tsan stays in a barrier, and {NAME_MODULE} precedes asan",
+              "the shards merge for a sanitizer's tables anyway, and its reports name the module"),
     Departure(Scope.STANDARD, _keep_early_passes_serial, "the function passes before ipsccp stay in the first barrier",
               "printing and parsing the module once more would cost more than they do"),
     Departure(Scope.STANDARD, _add_slp_vectoriser, "-Oz has slp-vectorizer",

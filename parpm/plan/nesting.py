@@ -11,12 +11,15 @@ SERIAL = "serial"
 """parpm's own adaptor: LLVM's passes inside it stay in a barrier."""
 SHARD = "shard"
 """Its counterpart: the module and call-graph passes inside it run on each shard."""
+EARLY_INLINER = "early-inliner"
+"""The inliner inside it has the thresholds of the one that precedes a profile's counters."""
 
 # Each adaptor: the levels at which it may stand, and the level of what it holds.
 ADAPTORS = {
     "module": (("module",), "module"),
     SERIAL: (("module",), "module"),
     SHARD: (("module",), "module"),
+    EARLY_INLINER: (("module",), "module"),
     "coro-cond": (("module",), "module"),
     "cgscc": (("module", "cgscc"), "cgscc"),
     "devirt": (("cgscc",), "cgscc"),

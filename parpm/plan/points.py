@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from parpm.plan.declarations import Point
-from parpm.plan.standard import POINT, first_with
+from parpm.plan.standard import POINT, SANITIZERS, first_with
 from parpm.plan.syntax import Element
 
 _REMARKS = "annotation-remarks"
@@ -30,7 +30,8 @@ def with_points(pipeline: Element, passes: Sequence[Element]) -> list[Element]:
     _beside("recompute-globalsaa", marked, point(Point.OPTIMISER_START), after=True)
     _inside_after("lower-constant-intrinsics" if first_with("chr", marked) is None else "chr", marked)
     marked.reverse()
-    _beside("globaldce", marked, point(Point.OPTIMISER_LAST), after=True)
+    last = next((name for name in SANITIZERS if first_with(name, marked) is not None), "globaldce")
+    _beside(last, marked, point(Point.OPTIMISER_LAST), after=True)
     return marked[::-1]
 
 

@@ -164,10 +164,9 @@ class _Resolution:
             if element.children is not None:
                 raise ParpmError(f"{element.name} is a pass, and cannot hold other passes")
             return (self.registry.passes[element.name].kind,)
-        if element.name in ("default", THRESHOLDS) or element.head in (
+        if element.name in ("default", THRESHOLDS, *OWN_PASSES) or element.head in (
             *self.registry.pipelines,
             *RUST_PIPELINES,
-            *OWN_PASSES,
         ):
             return ("module",)
         if levels := self.catalogue.levels_of(element):

@@ -11,8 +11,8 @@ LINK_LEVELS = ("0", "1", "2", "3")
 STANDARD_PIPELINES = frozenset({*(f"default<O{n}>" for n in LEVELS), *(f"lto<O{n}>" for n in LINK_LEVELS)})
 RUST_PIPELINES = frozenset(f"{name}<O{n}>" for name in ("rust", "rust-lto", "rust-exact-lto") for n in "23")
 # parpm's own module passes.
-OWN_PASSES = ("mark-optimised", "hold-optimised", "release-optimised", "drop-debug-info")
-MARK, HOLD, RELEASE, DROP_DEBUG_INFO = OWN_PASSES
+OWN_PASSES = ("mark-optimised", "hold-optimised", "release-optimised", "drop-debug-info", "name-module", "name-profile")
+MARK, HOLD, RELEASE, DROP_DEBUG_INFO, NAME_MODULE, NAME_PROFILE = OWN_PASSES
 POINT = "point"
 THRESHOLDS = "inline-thresholds"
 
@@ -22,6 +22,15 @@ INLINER_FLAGS = {
     "Os": ["-inlinedefault-threshold=50"],
     "Oz": ["-inlinedefault-threshold=5"],
 }
+
+# The inliner before a profile's counters has parameters of its own, and none of the others. Profiles match only if
+# it decides as clang's does.
+EARLY_INLINER_FLAGS = {
+    goal: ["-inline-threshold=75", f"-inlinehint-threshold={hinted}", "-inline-cold-callsite-threshold=1000000"]
+    for goal, hinted in (("speed", 325), ("size", 75))
+}
+# They add to tables of the whole module, so the shards merge for them.
+SANITIZERS = ("asan", "tsan-module")
 
 # The module passes that are sound on a shard, by where they may stand. Any other is a barrier.
 BEFORE_INLINER = frozenset({"always-inline", "require<globals-aa>", "require<profile-summary>"})
@@ -98,7 +107,7 @@ def unknown_in_inliner(element: Element) -> list[str]:
 def unknown_after_inliner(elements: Sequence[Element]) -> list[str]:
     """The module passes in a standard pipeline that make a barrier because the lists above lack them."""
     first = next((index for index, element in enumerate(elements) if is_inliner(element)), len(elements))
-    known = {"function", POINT, *LATE_IPA, *BEFORE_CODEGEN}
+    known = {"function", POINT, *SANITIZERS, *OWN_PASSES, *LATE_IPA, *BEFORE_CODEGEN}
     return [element.name for element in elements[first + 1 :] if element.name not in known]
 
 

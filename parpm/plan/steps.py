@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from parpm.plan.declarations import Pass, has_hook
 from parpm.plan.departures import Scope, Situation, depart
-from parpm.plan.nesting import SERIAL, SHARD
+from parpm.plan.nesting import EARLY_INLINER, SERIAL, SHARD
 from parpm.plan.standard import (
     BEFORE_CODEGEN,
+    EARLY_INLINER_FLAGS,
     LATE_IPA,
     OWN_PASSES,
     WHOLE_MODULE,
@@ -38,6 +39,8 @@ class Segment(TypedDict):
     """A shard's symbols have the user's names while the passes run."""
     renumbers: NotRequired[bool]
     """A shard first numbers its blocks in order, as the bitcode reader does and the text parser does not."""
+    inliner_flags: NotRequired[list[str]]
+    """In place of the compile's own."""
     runner: NotRequired[RunnerKind]
     """If not LLVM: parpm itself, `opt` with the native plugins, or this part of some Python passes."""
     libraries: NotRequired[list[int]]
@@ -62,6 +65,7 @@ class _Entry(NamedTuple):
     element: Element
     runner: RunnerKind
     slot: str = ""
+    inlines_for: str = ""
 
 
 @dataclass
@@ -122,6 +126,11 @@ class _Cutter:
         current = self.drafts[-1]
         if element.name == SHARD:
             self._add_to_shards(element.children or ())
+        elif element.name == EARLY_INLINER:
+            if element.parameters not in EARLY_INLINER_FLAGS:
+                raise ParpmError(f"{EARLY_INLINER} takes {' or '.join(EARLY_INLINER_FLAGS)}")
+            entries = map(self._entry, element.children or ())
+            self._barrier().entries.extend(entry._replace(inlines_for=element.parameters) for entry in entries)
         elif element == _REMARKS or (current.kind == "late" and element.head in BEFORE_CODEGEN and not self.finalisers):
             current.entries.append(self._entry(element))
         elif _fans_out(element):
@@ -164,7 +173,7 @@ class _Cutter:
         return self.drafts[-1]
 
     def _entry(self, element: Element) -> _Entry:
-        if element.head in OWN_PASSES:
+        if element.name in OWN_PASSES:
             return _Entry(element, "own")
         return _Entry(element, "native" if any(map(self.is_native, leaves([element]))) else "llvm")
 
@@ -199,7 +208,7 @@ def _runs(draft: _Draft) -> list[list[_Entry]]:
     if draft.kind == "inliner":
         simplify = list(takewhile(lambda entry: entry.element.name == "function", draft.entries))
         return [run for run in (simplify, draft.entries[len(simplify) :]) if run]
-    return [list(run) for _, run in groupby(draft.entries, lambda entry: entry.runner)]
+    return [list(run) for _, run in groupby(draft.entries, lambda entry: (entry.runner, entry.inlines_for))]
 
 
 def _segment(entries: Sequence[_Entry], where: Situation) -> Segment:
@@ -207,6 +216,8 @@ def _segment(entries: Sequence[_Entry], where: Situation) -> Segment:
     segment = Segment(text=show(elements))
     if runner := next((entry.runner for entry in entries if entry.runner != "llvm"), None):
         segment["runner"] = runner
+    if entries[0].inlines_for:
+        segment["inliner_flags"] = EARLY_INLINER_FLAGS[entries[0].inlines_for]
     if entries[0].slot:
         segment["slots"] = [entry.slot for entry in entries]
     elif (on_shard := depart(Scope.SHARD, elements, where)) != elements:

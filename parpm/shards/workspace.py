@@ -9,6 +9,7 @@ from parpm.shards.boundary.decision import Boundary
 from parpm.shards.split import Layout
 from parpm.shards.text.composer import Tokens, tokens_in_base
 from parpm.shards.text.listing import Listing
+from parpm.shards.text.positions import Positions
 from parpm_workers import packing
 
 Loaded = TypeVar("Loaded")
@@ -61,6 +62,10 @@ class Base:
         self.donors = {other for shard in self.layout["shards"] for other in shard["waits_for"]}
         self.original_offers: dict[bytes, Offer] = {}
         self.optimised_offers: dict[bytes, Offer | None] = {}
+
+    @cached_property
+    def positions(self) -> Positions | None:
+        return Positions(self.listing, pieces) if (pieces := self.decision["pieces"]) else None
 
     @cached_property
     def finished_before(self) -> list[int]:

@@ -27,3 +27,8 @@ def show_failure(error: Exception, diagnostics: Sequence[Diagnostic] = ()) -> No
     show_diagnostics(diagnostics)
     if Diagnostic("error", str(error)) not in diagnostics:
         show_diagnostics([Diagnostic("error", str(error))])
+
+
+def is_record(said: Diagnostic) -> bool:
+    """Whether it holds optimisation records, as YAML."""
+    return said.severity == "output" and said.message.startswith("--- !")

@@ -41,7 +41,7 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         raise ParpmError(f"cannot write {path}: {cause}")
 
 
-def write_output_file(path: str | os.PathLike[str], data: bytes) -> None:
+def write_output_file(path: str | os.PathLike[str], data: bytes, *, through_links: bool = True) -> None:
     """Afterwards the file is either as it was or complete."""
     try:
         if path == STANDARD_STREAM:
@@ -50,7 +50,7 @@ def write_output_file(path: str | os.PathLike[str], data: bytes) -> None:
         elif _is_special(path):
             Path(path).write_bytes(data)
         else:
-            _replace(Path(os.path.realpath(path)), data)
+            _replace(Path(os.path.realpath(path) if through_links else path), data)
     except OSError as error:
         raise ParpmError(f"cannot write {path}: {error.strerror}") from error
 

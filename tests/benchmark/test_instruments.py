@@ -6,8 +6,8 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 
-from parpm.benchmark.projection import largest_function, project
-from parpm.driver.stats import JobRecord, StageRecord
+from parpm.benchmark.projection import project
+from parpm.driver.stats import JobRecord, StageRecord, largest_function
 from tests.programs import many_functions
 
 

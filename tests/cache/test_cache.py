@@ -5,13 +5,14 @@ import pickle
 import random
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import diskcache
 import psutil
 import pytest
 
 import parpm
-from parpm.cache.store import Store
+from parpm.cache.store import CacheUnusable, Store
 from parpm_workers import packing
 from tests.programs import function_source, many_functions, program
 
@@ -218,3 +219,40 @@ def test_stats_and_clear(work, module):
     assert count() > 2
     work.parpm("cache", "clear")
     assert count() == 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_changed_byte_of_the_index_fails_a_use_or_a_clearing(tmp_path, seed):
+    store, chance = Store(tmp_path / "cache"), random.Random(seed)
+    index = tmp_path / "cache/v1/cache.db"
+    for _ in range(15):
+        store.put("key", b"value" * 20_000)
+        store.close()
+        data = bytearray(index.read_bytes())
+        data[chance.choice([at for at, byte in enumerate(data) if byte])] ^= 1 << chance.randrange(8)
+        index.write_bytes(data)
+        with suppress(CacheUnusable):
+            assert store.get("key") in (None, b"value" * 20_000)
+        store.clear()
+        assert (store.usage()["entries"], list(index.parent.rglob("*.val"))) == (0, [])
+        store.put("other", 1)
+        assert store.get("other") == 1
+    store.close()
+
+
+@pytest.mark.parametrize("lose", [lambda index: index.write_bytes(b""), lambda index: index.unlink()])
+def test_entries_go_with_their_index(tmp_path, lose):
+    store = Store(tmp_path)
+    store.put("key", bytes(100_000))
+    store.close()
+    lose(tmp_path / "v1/cache.db")
+    assert (store.get("key"), list(tmp_path.rglob("*.val"))) == (None, [])
+    store.close()
+
+
+@pytest.mark.parametrize(
+    ("flags", "env"), [(["--shard-size", "9" * 20], {}), ([], {"PARPM_CACHE_SIZE": "9" * 400 + "G"})]
+)
+def test_a_huge_number_is_one_error(work, module, flags, env):
+    done = work.parpm("compile", module, *flags, env=env, check=False)
+    assert (done.returncode, done.stderr[:14], done.stderr.count("\n")) == (1, "parpm: error: ", 1)

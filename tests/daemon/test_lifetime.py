@@ -14,6 +14,8 @@ import pytest
 
 import parpm
 import parpm_workers
+from parpm.daemon import protocol
+from parpm.daemon.client import stop
 from parpm.daemon.listener import Listener
 from tests.daemons import (
     eventually,
@@ -208,3 +210,50 @@ def test_a_daemon_makes_way_when_parpm_is_upgraded_under_it(work, other_parpm, m
     new = status_of(work)
     assert (new["version"], new["jobs"]["completed"]) == ("99.0", 1)
     eventually(lambda: has_ended(old["pid"]))
+
+
+@pytest.mark.parametrize("which", ["-S", ""], ids=["soft", "hard"])
+def test_the_limits_of_the_client_that_started_the_daemon_reach_no_other(work, monkeypatch, which):
+    monkeypatch.setenv("PARPM_DAEMON_JOBS", "1")
+    work.write("small.ll", program_printing(1))
+    work.write("large.ll", "@table = global <{ i8, [3000000 x i8] }> <{ i8 1, [3000000 x i8] zeroinitializer }>")
+    command = [*PARPM, "compile", "--daemon", "--no-cache"]
+    assert work.run("sh", "-c", f'ulimit {which} -f 1000; exec "$@"', "sh", *command, "small.ll").stderr == ""
+    first = status_of(work)["pid"]
+    assert work.run(*command, "large.ll").stderr == ""
+    assert (status_of(work)["pid"] == first) == (which == "-S")
+
+
+def test_a_client_replaces_the_daemon_that_it_started_itself(work, monkeypatch):
+    monkeypatch.setenv("PARPM_DAEMON_JOBS", "1")
+    plugin = """
+import os, pathlib, signal
+from parpm.plugin import ModulePass, Point
+class Fatal(ModulePass):
+    at, cacheable = Point.EARLIEST, False
+    def run(self, module, context):
+        if not (mark := pathlib.Path("killed")).exists():
+            mark.write_text(str(os.getppid()))
+            os.kill(os.getppid(), signal.SIGKILL)
+"""
+    work.write("a.ll", program_printing(6))
+    assert work.parpm("compile", "--daemon", "--plugin", work.write("fatal.py", plugin), "a.ll").stderr == ""
+    assert status_of(work)["pid"] != int((work.folder / "killed").read_text())
+    assert work.output_of("a.o") == "6"
+
+
+def test_a_frozen_daemon_keeps_one_client_waiting_and_can_be_stopped(start_daemon, monkeypatch):
+    daemon = start_daemon()
+    monkeypatch.setattr(protocol, "SILENCE_SECONDS", 1)
+    pid, client = daemon.status()["pid"], parpm.DaemonClient()
+    with frozen([pid]):
+        for words in ("was silent", "still silent"):
+            with pytest.raises(parpm.DaemonUnavailable, match=words):
+                client.compile(program_printing(1))
+    monkeypatch.setattr(protocol, "SILENCE_SECONDS", 30)
+    daemon.status()
+    assert client.compile(program_printing(2)).output
+    monkeypatch.setattr(protocol, "SILENCE_SECONDS", 1)
+    with frozen([pid]):
+        assert stop(str(daemon.socket)) == pid
+    eventually(lambda: has_ended(pid))

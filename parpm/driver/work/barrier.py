@@ -6,7 +6,8 @@ from pathlib import Path
 from parpm.driver.jobs import Decide, Link, Merge, Open, Opened, Split
 from parpm.driver.work.splitting import split
 from parpm.driver.work.workshop import Workshop
-from parpm.llvm.flags import is_turned_off
+from parpm.llvm.flags import Target, is_turned_off
+from parpm.llvm.lasting_flags import lasting
 from parpm.llvm.module import open_module
 from parpm.llvm.process_state import llvm_flags
 from parpm.llvm.producer import is_bitcode
@@ -24,6 +25,7 @@ from parpm.plan.steps import Step
 from parpm.shards.boundary.assembly import reads_files
 from parpm.shards.boundary.check import check_object
 from parpm.shards.boundary.decision import Brief
+from parpm.shards.boundary.instrumentation import has_unlowered_counters, missing_instrumentation
 from parpm.shards.boundary.liveness import still_kept
 from parpm.shards.boundary.obstacles import obstacle
 from parpm.shards.elf import read_object
@@ -32,8 +34,10 @@ from parpm.shards.join.objects import join_objects
 from parpm.shards.split import list_module
 from parpm.shards.text.grammar import without_use_orders
 from parpm.shards.text.instructions import all_assembly
+from parpm.shards.text.listing import Listing
 from parpm.shards.workspace import Workspace, load_base
 from parpm.support.diagnostics import Diagnostic, serial_notice
+from parpm.support.errors import ParpmError
 from parpm_workers import packing
 
 # Instructions as a front end emits them. Below this, more workers cost more time than they save.
@@ -109,6 +113,7 @@ def _advance(job: Open | Merge, runner: Runner, steps: list[Step], shop: Worksho
     runner.run_on_module(steps[0]["segments"])
     module, carried = runner.module, _carried_into(steps[1:], runner)
     listing, original_names, assembly = list_module(module)
+    generates_code = all(step["kind"] != "barrier" for step in steps[1:])
     if reason := obstacle(listing, assembly):
         module.diagnostics.append(serial_notice(reason))
     else:
@@ -118,10 +123,13 @@ def _advance(job: Open | Merge, runner: Runner, steps: list[Step], shop: Worksho
             shard_size=job.options.shard_size,
             inlines=steps[1]["kind"] == "inliner",
             everywhere=[name for names in carried["shared"].values() for name in names],
-            generates_code=all(step["kind"] != "barrier" for step in steps[1:]),
+            generates_code=generates_code,
+            hides_positions=generates_code and _only_llvm_runs(steps[1:], job.options, module.target),
             is_pic="-relocation-model=pic" in module.target["flags"],
         )
         if made := split(Workspace(Path(job.workspace)), listing, brief, carried, shop):
+            if generates_code and not any("tsan" in each["text"] for step in steps[1:] for each in step["segments"]):
+                _check_instrumentation(listing, shop.diagnostics)
             shop.is_spent = listing.symbols_end > _LARGE_LISTING
             return made
     rename_all(module, original_names)
@@ -134,12 +142,25 @@ def _finish(job: Open | Merge, runner: Runner, steps: list[Step]) -> Split | Non
     runner.run_on_module([segment for step in steps for segment in step["segments"]])
     module, options = runner.module, job.options
     if options.emit == "obj":
-        runner.cacheable &= not reads_files(all_assembly(module.text()))
+        runner.cacheable &= not reads_files(all_assembly(text := module.text()))
+        _check_instrumentation(Listing.scan(text), module.diagnostics)
     output = {"obj": module.object_code, "bc": module.bitcode, "ll": module.text}[options.emit]()
     if options.emit == "ll" and KEEP_USE_ORDER in module.target["flags"] and KEEP_USE_ORDER not in options.llvm_args:
         output = without_use_orders(output)
     Path(job.output).write_bytes(output)
     return None
+
+
+def _check_instrumentation(listing: Listing, diagnostics: list[Diagnostic]) -> None:
+    if has_unlowered_counters(listing):
+        raise ParpmError("the input has profile counters. Compile it with `parpm cc`, or start --passes with instrprof")
+    diagnostics += [Diagnostic("warning", message) for message in missing_instrumentation(listing)]
+
+
+def _only_llvm_runs(steps: list[Step], options: Options, target: Target) -> bool:
+    """And only to write the object, so that nothing shows what a shard has in place of lines and types."""
+    plain = not any(segment.keys() & {"runner", "as_in_opt"} for step in steps for segment in step["segments"])
+    return plain and not options.debugging and not lasting(flag for flag in target["flags"] if "pgo-test" not in flag)
 
 
 def _carried_into(steps: list[Step], runner: Runner) -> Carried:

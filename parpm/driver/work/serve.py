@@ -23,6 +23,7 @@ _WORK: dict[type[AnyJob], Callable[[Any, Workshop], object]] = {
     jobs.Extract: shard.prepare_shard,
     jobs.Resume: shard.prepare_shard,
     jobs.Optimise: shard.optimise_shard,
+    jobs.Place: shard.place_shard,
     jobs.Decide: barrier.decide,
     jobs.Link: barrier.link_shards,
 }

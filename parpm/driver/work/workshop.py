@@ -1,18 +1,20 @@
 """What one job has at hand, and what it has to say besides its result."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from parpm.driver.jobs import Reply, to_data
 from parpm.llvm.module import Module
 from parpm.llvm.process_state import flags_left_behind, is_own_process
+from parpm.llvm.records import Records
 from parpm.options import Aids
 from parpm.passes.reproducers import Journal
 from parpm.passes.run_state import LoadedPlugins
 from parpm.passes.runner import Runner
-from parpm.support.diagnostics import Diagnostic
-from parpm.support.errors import ParpmError
+from parpm.shards.boundary.naming import restore_names
+from parpm.support.diagnostics import Diagnostic, is_record
+from parpm.support.errors import ParpmError, readable
 from parpm_workers.job import Job, Outcome
 
 
@@ -24,6 +26,7 @@ class Workshop:
         self.is_spent = False
         self._lasting_flags, self._journal = lasting_flags, Journal(Path(journal)) if journal else None
         self._runner: Runner | None = None
+        self._records: Records | None = None
 
     @cached_property
     def plugins(self) -> LoadedPlugins | None:
@@ -35,6 +38,7 @@ class Workshop:
 
     def runner(self, module: Module, keep_names: bool, aids: Aids) -> Runner:
         self._runner = Runner(module, keep_names, self.plugins, aids, journal=self._journal)
+        self._records = Records(module, aids.record_remarks) if aids.record_remarks else None
         return self._runner
 
     def success(self, result: object) -> Outcome:
@@ -46,9 +50,19 @@ class Workshop:
                 "so the result is not cached. The process back end keeps compiles apart"
             )
             self.diagnostics.append(Diagnostic("warning", message))
+        if self._runner:
+            self._finish_remarks(self._runner.user_names)
         reply = Reply(result, self.diagnostics, self._runner.timings if self._runner else {})
         repeatable = not left and (not self._runner or self._runner.is_repeatable)
         return Outcome(to_data(reply), repeatable, spent=self.is_spent)
+
+    def _finish_remarks(self, user_names: Mapping[bytes, bytes]) -> None:
+        if self._records and (records := self._records.text()):
+            self.diagnostics.append(Diagnostic("output", readable(records)))
+        for index, said in enumerate(self.diagnostics if user_names else ()):
+            if is_record(said) or said.message.startswith("remark: "):
+                restored = restore_names(said.message.encode(errors="backslashreplace"), user_names)
+                self.diagnostics[index] = said._replace(message=readable(restored))
 
     def failure(self, error: ParpmError) -> Outcome:
         return Outcome(

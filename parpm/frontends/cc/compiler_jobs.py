@@ -11,7 +11,7 @@ from parpm.support.errors import ParpmError
 _VERSION = re.compile(r"^(?!Apple).*\bclang version (\d+)\.", re.MULTILINE)
 # A quoted word may span lines. gcc quotes only the words that need it.
 _JOB = re.compile(r'^ (?!\(in-process\)$)(?=["/\w])((?:"(?:[^"\\]|\\.)*"|[^"\n])+)$', re.MULTILINE | re.DOTALL)
-_DIAGNOSTIC = re.compile(r"^.*\b(?:warning|note|remark): .*\n", re.MULTILINE)
+_DIAGNOSTIC = re.compile(r"(?:^|(?<=\n\x1b\[0m)).*(?:\b|\dm)(?:warning|note|remark): .*\n(?:\x1b\[0m)?", re.MULTILINE)
 _CODE_ACTIONS = frozenset({"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"})
 _GCC_COMPILERS = ("cc1", "cc1plus", "cc1obj", "cc1objplus")
 _RECORDS_COMMAND = ("-dwarf-debug-flags", "-record-command-line")
@@ -53,8 +53,8 @@ def ask_driver(command: list[str]) -> CompilerJobs:
 
 
 def parse_jobs(text: str, *, failed: bool) -> CompilerJobs:
-    jobs = [_without_our_flag(split_words(line)) for line in _JOB.findall(text)]
-    rest = _JOB.sub("", text)
+    jobs = [_without_our_flag(split_words(line)) for line in _JOB.findall(text.replace("\n\x1b[0m ", "\n "))]
+    rest = _JOB.sub("", text.replace("\n\x1b[0m ", "\n\x1b[0m\n "))
     version = _VERSION.search(rest)
     diagnostics = os.fsencode("".join(_DIAGNOSTIC.findall(rest)))
     # Before version 17, -### exits with 0 after an error.

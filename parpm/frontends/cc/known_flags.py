@@ -53,6 +53,7 @@ _HARDENING = """
     -mspeculative-load-hardening -mindirect-branch-cs-prefix -mstackrealign -disable-red-zone -no-implicit-float
     -pg -mfentry -finstrument-functions -finstrument-functions-after-inlining
     -fno-sanitize-memory-param-retval -fno-sanitize-address-use-odr-indicator -fsanitize-minimal-runtime
+    -fcoverage-mapping -fcoverage-mcdc
 """
 _DEBUG_INFO = """
     -gkey-instructions -gno-column-info -debug-info-macro -gpubnames -ggnu-pubnames -fno-eliminate-unused-debug-types
@@ -89,10 +90,10 @@ FRONT_END_PREFIXES = _words("""
     -ftrivial-auto-var-init= -fzero-call-used-regs= -mfunction-return= -msign-return-address=
     -msign-return-address-key= -mstack-protector-guard= -mstack-protector-guard-reg= -mstack-protector-guard-offset=
     -fwarn-stack-size= -inline-asm= -fsanitize-recover= -fsanitize-trap= -fsanitize-merge= -fsanitize-ignorelist=
-    -fsanitize-system-ignorelist=
+    -fsanitize-system-ignorelist= -fprofile-list=
 """)
 
-# The checks that the front end writes itself. The other sanitizers are passes that clang adds to its pipeline.
+# The checks that the front end writes itself. `instrumenting.py` has those that are passes.
 FRONT_END_SANITIZERS = frozenset(
     _words("""
     alignment array-bounds bool builtin enum float-cast-overflow float-divide-by-zero function
@@ -128,6 +129,11 @@ BACK_END = {
 }
 BACK_END_WITH_VALUE = {"-target-cpu": "-mcpu=", "-target-feature": "-mattr=", "-target-abi": "-target-abi="}
 BACK_END_PREFIXES = {"-falign-loops=": "-align-loops=", "-mlarge-data-threshold=": "-large-data-threshold="}
+
+# clang's code generator sees these only if it has read the source itself.
+LOST_WITH_IR_INPUT = frozenset(
+    _words("-ffp-contract=fast -menable-no-infs -menable-no-nans -ffast-math -funsafe-math-optimizations -fapprox-func")
+)
 
 # clang 14 passes this with every command; it only softens an error about scalable vectors.
 RETIRED_LLVM_OPTIONS = frozenset({"-treat-scalable-fixed-error-as-warning"})

@@ -20,7 +20,7 @@ def pass_on_lto(command: list[str], words: list[str], planned: CompilerJobs, set
         return
     if planned.linker is None:
         if planned.generates_code:
-            run_plain(command, "-flto leaves optimisation to the linker")
+            run_plain(command, "-flto leaves optimisation to the linker", settings)
         return
     if os.path.basename(planned.linker) == _OWN_LINKER:
         replace_process(command, "compiler")

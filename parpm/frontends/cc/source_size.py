@@ -36,6 +36,14 @@ def reaches(source: str, folders: list[str], threshold: int) -> bool:
     return total >= threshold
 
 
+def may_instantiate(source: str) -> bool:
+    """Whether it is C++ with headers or templates, whose size says nothing of its work."""
+    try:
+        return source.endswith(CPP_SUFFIXES) and any(map(_read(source).__contains__, (b"include", b"template")))
+    except OSError:
+        return False
+
+
 def _included_files(path: str, folders: list[str]) -> list[str]:
     found = []
     for rest in _read(path).split(b"include")[1:]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from parpm.frontends.cc import known_flags as known
+from parpm.frontends.cc.instrumenting import Instrumenting
+from parpm.frontends.cc.remarks import Remarks
 from parpm.frontends.plain import Unsupported
 from parpm.llvm.flags import name_of
 from parpm.llvm.lasting_flags import TUNING
@@ -14,6 +16,7 @@ _LEVELS = {"-O0": "0", "-O1": "1", "-Og": "1", "-O2": "2", "-O3": "3", "-Ofast":
 _LANGUAGES = ("c", "c++", "cpp-output", "c++-cpp-output")
 _ARCHITECTURES = ("x86_64", "aarch64", "i386", "i686")
 _LOOP_FLAGS = ("-vectorize-loops", "-vectorize-slp", "-funroll-loops", "-fno-unroll-loops")
+_UNROLLING = ("unroll-", "force-vector-interleave")
 _FULL_DEBUG_INFO = ("constructor", "limited", "standalone", "unused-types")
 # The front end marks the loops that it sees. These catch the others, such as a `goto` loop.
 # A threshold of 0 would also stop the loops that ask to be unrolled.
@@ -38,12 +41,33 @@ class Translation:
     loop_flags: set[str] = field(default_factory=set)
     pipeline_flags: list[str] = field(default_factory=list)
     """Those that clang looks at when it builds its pipeline."""
+    instrumenting: Instrumenting = field(default_factory=Instrumenting)
+    remarks: Remarks = field(default_factory=Remarks)
+    splits_dwarf: bool = False
+
+    @property
+    def can_read_ir(self) -> bool:
+        """Whether clang makes the same object from the front end's bitcode as from the source."""
+        return known.LOST_WITH_IR_INPUT.isdisjoint(self.front_end) and not self.instrumenting.adds_passes
+
+    def command_for_ir(self, bitcode: str, *flags: str) -> list[str]:
+        """Without checking that bitcode again."""
+        job = self.command(self.output, "-emit-obj", "-mllvm", "-disable-auto-upgrade-debug-info", *flags)
+        return [*job[:-2], "ir", bitcode]
 
     def command(self, output: str, *action: str) -> list[str]:
         return [*self.front_end[:2], *action, "-o", output, *self.front_end[2:]]
 
     def options(self, clangs_pipeline: str | None = None, *, own_pipeline: bool = False) -> Options:
+        if self.instrumenting.adds_passes and not self.remarks.are_wanted:
+            if not clangs_pipeline:
+                raise Unsupported(
+                    "a sanitizer's or a profile's passes need this clang's own library, and no native plugin"
+                )
+            clangs_pipeline = self.instrumenting.completed(clangs_pipeline)
         loop_args = [*_unrolling_options(self.level, self.loop_flags)]
+        if loop_args and (forced := [flag for flag in self.llvm_args if name_of(flag).startswith(_UNROLLING)]):
+            raise Unsupported(f"{forced[0]} would unroll loops that clang leaves alone")
         loop_args += [] if clangs_pipeline else _vectoriser_options(self.level, self.loop_flags)
         # These levels turn loop passes off by default, which must not disable those in a pipeline of the user's.
         loop_args = [] if own_pipeline and self.level in ("1", "z") else loop_args
@@ -71,13 +95,23 @@ def translate(job: list[str]) -> Translation:
         raise Unsupported(f"the target is {result.triple}")
     if not result.output:
         raise Unsupported("the job names no output")
-    result.pipeline_flags += ["-triple", result.triple]
+    if result.remarks.file and result.instrumenting.uses_profile:
+        raise Unsupported("optimisation records with a profile give each remark's hotness")
+    if result.splits_dwarf and (result.remarks.are_wanted or not known.LOST_WITH_IR_INPUT.isdisjoint(job)):
+        raise Unsupported("with these flags, only clang's front end can split DWARF")
+    result.llvm_args += result.instrumenting.llvm_args(job)
+    result.pipeline_flags += ["-triple", result.triple, *result.instrumenting.flags]
     return result
 
 
 def _take(flag: str, rest: Iterator[str], result: Translation, job: list[str]) -> list[str]:
     """Record one flag's effect on the back end. Returns its value, if that is a word of its own."""
     if flag in known.FRONT_END_WITH_VALUE:
+        return [_value(flag, rest)]
+    if (values := result.remarks.take(flag, rest)) is not None:
+        return values
+    if flag in ("-split-dwarf-file", "-split-dwarf-output"):
+        result.splits_dwarf = True
         return [_value(flag, rest)]
     if flag in ("-triple", "-mrelocation-model", "-mllvm", *known.BACK_END_WITH_VALUE):
         value = _value(flag, rest)
@@ -100,10 +134,7 @@ def _take(flag: str, rest: Iterator[str], result: Translation, job: list[str]) -
         result.debug_compression = None if value == "none" else value
     elif name == "-debug-info-kind":
         result.llvm_args += [] if value in _FULL_DEBUG_INFO else ["-emit-call-site-info=false"]
-    elif name == "-fsanitize":
-        if others := sorted(set(value.split(",")) - known.FRONT_END_SANITIZERS):
-            raise Unsupported(f"-fsanitize={others[0]} is a pass that only clang adds")
-    elif not _needs_nothing(flag, job):
+    elif not (result.instrumenting.take(flag) or flag in known.FRONT_END or flag.startswith(known.FRONT_END_PREFIXES)):
         raise Unsupported(f"{flag} is not known to be honoured")
     return []
 
@@ -119,13 +150,6 @@ def _take_pair(flag: str, value: str, result: Translation) -> None:
         result.llvm_args.append(value)
     elif flag != "-mllvm" or value not in known.RETIRED_LLVM_OPTIONS:
         raise Unsupported(f"{flag} {value} is not known to be honoured")
-
-
-def _needs_nothing(flag: str, job: list[str]) -> bool:
-    if flag.startswith("-fprofile-instrument-use"):
-        # The front end applies its own kind of profile. One taken from IR needs passes.
-        return "-fprofile-instrument-use=clang" in job
-    return flag in known.FRONT_END or flag.startswith(known.FRONT_END_PREFIXES)
 
 
 def _unrolling_options(level: str, flags: set[str]) -> tuple[str, ...]:

@@ -2,7 +2,8 @@
 
 import os
 
-from parpm.frontends.cc.source_size import CPP_SUFFIXES, reaches
+from parpm.frontends.cc.source_size import CPP_SUFFIXES, may_instantiate, reaches
+from parpm.frontends.history import last_cost
 from parpm.frontends.ld.triage import has_bitcode
 from parpm.frontends.response_files import expand
 from parpm.frontends.settings import Settings
@@ -10,6 +11,8 @@ from parpm.frontends.settings import Settings
 _SOURCE_SUFFIXES = (".c", ".i", *CPP_SUFFIXES)
 _SEARCH_FLAGS = ("-I", "-iquote")
 _NAME_AN_OUTPUT = ("-o", "-MF", "-MT", "-MQ", "-MJ")
+# Seconds on one core. Looking at a module that turns out small costs about a tenth of that.
+_WORTH_A_LOOK = 1.5
 
 
 def reason_to_skip(command: list[str], settings: Settings) -> str | None:
@@ -30,9 +33,19 @@ def reason_to_skip(command: list[str], settings: Settings) -> str | None:
     sources, folders = _sources_and_folders(words)
     if not sources:
         return "the command names no C or C++ file"
-    if not any(reaches(source, folders, settings.min_size) for source in sources):
-        return "the source is small"
-    return None
+    if settings.min_size and settings.history and (cost := last_cost(command)):
+        return None if cost[1] or cost[0] >= _WORTH_A_LOOK else "it was quick last time"
+    if any(reaches(source, folders, settings.min_size) or may_instantiate(source) for source in sources):
+        return None
+    return "the source is small"
+
+
+def is_surely_large(command: list[str], settings: Settings) -> bool:
+    """Whether to start workers while the front end runs."""
+    if settings.history and (cost := last_cost(command)):
+        return cost[1]
+    sources, folders = _sources_and_folders(command[1:])
+    return any(reaches(source, folders, settings.min_size) for source in sources)
 
 
 def _sources_and_folders(words: list[str]) -> tuple[list[str], list[str]]:

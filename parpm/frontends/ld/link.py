@@ -32,7 +32,7 @@ def link(arguments: list[str]) -> int:
         # clang takes ld.parpm for a linker with LLVM's plugin, which reads a fat object's bitcode without being told.
         command.append("--fat-lto-objects")
     if reason := reason_to_skip(arguments, settings):
-        run_plain(command, reason, "linker")
+        run_plain(command, reason, settings, "linker")
     words = expand(arguments)
     try:
         if words is None:
@@ -43,10 +43,10 @@ def link(arguments: list[str]) -> int:
         toolchain = toolchain_behind(command[0], None, settings)
         use_in_this_process(toolchain)
         with temporary_folder() as folder, closing(BackEnd(command, settings, toolchain)) as back_end:
-            return _link(command, translation, settings, back_end, Path(folder).resolve())
+            return _link(command, translation, settings, back_end, folder.resolve())
     except Unsupported as obstacle:
         if isinstance(obstacle, NoBitcode) or (words is not None and not has_bitcode(words)):
-            run_plain(command, str(obstacle), "linker")
+            run_plain(command, str(obstacle), settings, "linker")
         step_aside(command, settings, obstacle, "linker")
 
 

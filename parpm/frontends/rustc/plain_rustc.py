@@ -9,4 +9,4 @@ if TYPE_CHECKING:
 
 
 def run_plain_rustc(command: list[str], reason: object, settings: Settings) -> "NoReturn":
-    run_plain([settings.rustc_wrapper, *command] if settings.rustc_wrapper else command, str(reason), "rustc")
+    run_plain([settings.rustc_wrapper, *command] if settings.rustc_wrapper else command, str(reason), settings, "rustc")

@@ -36,7 +36,7 @@ def wrap(command: list[str]) -> int:
         toolchain = toolchain_behind(_real_rustc(command[0]), None, settings)
         with temporary_folder() as folder, closing(BackEnd(command, settings, toolchain)) as back_end:
             finish = _finish_archive if invocation.archive else _finish_link
-            status = finish(command, invocation, back_end, Path(folder))
+            status = finish(command, invocation, back_end, folder)
     except Unsupported as obstacle:
         run_plain_rustc(command, obstacle, settings)
     return 128 - status if status < 0 else status

@@ -117,7 +117,15 @@ def described_variables(listing: Listing, name: bytes) -> list[bytes]:
 def trimmed_unit(unit: bytes, share: Mapping[bytes, list[bytes]] | None, *, is_home: bool) -> bytes:
     """A compile unit with only this shard's share of its lists. None if the shard only inlines from that unit."""
     dropped = [] if is_home else [b"retainedTypes", *([b"enums", b"macros"] if share is None else [])]
-    return with_lists(unit, dict.fromkeys(dropped) | {field: (share or {}).get(field, []) for field in _SUBJECTS})
+    return with_lists(unit, {**dict.fromkeys(dropped), **{field: [] for field in _SUBJECTS}, **(share or {})})
+
+
+def retain(listing: Listing, lists: UnitLists, types: Collection[bytes]) -> None:
+    """Have a shard's only unit describe these types, whether or not its code uses them."""
+    (unit,) = compile_units(listing)
+    listed = fields(listing, unit).get(b"retainedTypes")
+    before = references(listing.node(listed)) if listed else []
+    lists.setdefault(unit, {})[b"retainedTypes"] = list(dict.fromkeys([*before, *types]))
 
 
 def _is_file_static(listing: Listing, variable: bytes) -> bool:

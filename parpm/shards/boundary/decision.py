@@ -10,7 +10,8 @@ from typing import TypedDict
 
 from parpm.llvm.capi import library_function_names
 from parpm.shards.boundary.assembly import Assembly, words
-from parpm.shards.boundary.debug_units import Descriptions, UnitLists
+from parpm.shards.boundary.debug_types import SharedTypes, share_types
+from parpm.shards.boundary.debug_units import Descriptions, UnitLists, retain
 from parpm.shards.boundary.folding import folding_functions
 from parpm.shards.boundary.naming import linker_name
 from parpm.shards.boundary.summary import UNKNOWN_METADATA, Definition, Summary
@@ -19,7 +20,8 @@ from parpm.shards.boundary.vocabulary import ATTRIBUTES, Rule
 from parpm.shards.text.grammar import addressed_blocks, escape, parse_attributes, referenced_names
 from parpm.shards.text.instructions import has_inline_assembly
 from parpm.shards.text.listing import Listing
-from parpm.shards.text.metadata import entry_count, has_flag, hot_count
+from parpm.shards.text.metadata import compile_units, entry_count, has_flag, hot_count
+from parpm.shards.text.positions import Pieces, cut_into_pieces
 from parpm.support.graph import postorder
 
 _LARGEST_CONSTANT_BYTES = 64 * 1024
@@ -64,6 +66,8 @@ class Brief(TypedDict):
     shard_size: int | None
     inlines: bool
     generates_code: bool
+    hides_positions: bool
+    """Shards may have stand-ins for lines, checksums and structures."""
     everywhere: list[bytes]
     """Symbols that a pass may start to use in any function, so that every shard gets them."""
     is_pic: bool
@@ -82,6 +86,8 @@ class Decision(TypedDict):
     described: list[UnitLists]
     described_elsewhere: list[bytes]
     """The statics that other shards' debug information gives the address of."""
+    types: SharedTypes
+    pieces: Pieces | None
     home_has_assembly: bool
     redirected: list[bytes]
     changed_by_assembly: list[bytes]
@@ -138,6 +144,10 @@ class Terms:
         renamed = {old: new for new, old in originals.items()}
         wanted = list(dict.fromkeys(escape(renamed.get(name, name)) for name in brief["everywhere"]))
         described, statics = self.descriptions.share_out(owner, home, len(members), repeat=brief["generates_code"])
+        hides = brief["hides_positions"] and len(compile_units(listing)) == 1 and not has_flag(listing, b"DWARF64")
+        types = share_types(listing, summary) if hides else SharedTypes(identifiers={}, needs_type_units=False)
+        if types["identifiers"]:
+            retain(listing, described[home], types["identifiers"])
         described_elsewhere = {name for names in statics for name in names}
         shared = self._reachable_from_outside(members, owner, [*wanted, *self._kept_everywhere])
         shared |= described_elsewhere
@@ -153,6 +163,8 @@ class Terms:
             declared_everywhere=[*_library_lookalikes(summary), *wanted],
             described=described,
             described_elsewhere=sorted(described_elsewhere),
+            types=types,
+            pieces=cut_into_pieces(listing) if hides else None,
             home_has_assembly=bool(brief["assembly"]["far_reaching"]),
             redirected=brief["assembly"]["redirected"],
             changed_by_assembly=sorted(self._ties.changed_by_assembly),

@@ -9,7 +9,7 @@ from parpm.shards.text.grammar import (
     USED_LISTS,
     Header,
     addressed_blocks,
-    has_difference,
+    differences,
     mentions,
     parse_header,
     referenced_names,
@@ -130,8 +130,7 @@ def collect(found: Iterable[Definition]) -> Summary:
 def _neighbours(listing: Listing, header: Header, text: bytes) -> list[bytes]:
     data = header.tail if header.kind == "function" else header("value")
     found = addressed_blocks(text)
-    if header.kind in ("alias", "ifunc") or has_difference(data):
-        found += referenced_names(data if header.kind == "function" else text)
+    found += referenced_names(text if header.kind in ("alias", "ifunc") else b" ".join(differences(data)))
     for kind in _TYING_METADATA:
         if node := header.properties().get(kind):
             found += referenced_names(listing.node(node))

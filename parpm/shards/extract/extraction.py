@@ -11,7 +11,16 @@ from parpm.shards.extract.offers import optimised_offer, original_offer
 from parpm.shards.text.composer import Composer, Source
 from parpm.shards.text.grammar import KEEP_LIST, USED_LISTS
 from parpm.shards.text.listing import Listing
-from parpm.shards.text.metadata import FLAGS, UNITS, as_list, compile_units, module_flags
+from parpm.shards.text.metadata import (
+    FLAGS,
+    UNITS,
+    as_declaration,
+    as_list,
+    compile_units,
+    module_flags,
+    with_identifier,
+    without_members,
+)
 from parpm.shards.workspace import Workspace, load_base, load_output
 from parpm.support.graph import postorder
 from parpm_workers import packing
@@ -51,6 +60,8 @@ class _Extraction:
         described = decision["described"][self.index]
         is_home = self.is_home
         composer.edit_unit = lambda unit, line: trimmed_unit(line, described.get(unit), is_home=is_home)
+        if self.base.positions:
+            composer.edit_nodes, composer.edit_structure = self.base.positions.hidden, self._structure
         members = [composer.base.translate(listing.text(name)) for name in self.shard["members"]]
         self._supply_names(depth=1)
 
@@ -71,6 +82,13 @@ class _Extraction:
         foreign = sorted(name for name in self.supplied if self.base.owner.get(name, self.index) != self.index)
         packing.save(self.workspace.file(self.index, "origins"), composer.origins)
         return Extracted(text, self.imports, self._acyclic_imports(), foreign)
+
+    def _structure(self, node: bytes, text: bytes) -> bytes:
+        if (identifier := self.base.decision["types"]["identifiers"].get(node)) is None:
+            return text
+        if not self.is_home:
+            text = without_members(text) if identifier else as_declaration(text)
+        return with_identifier(text, identifier)
 
     def _used_lists(self) -> list[bytes]:
         """LLVM leaves alone what is in `llvm.compiler.used`, so what a shard must keep needs no other linkage."""

@@ -101,6 +101,8 @@ class Composer:
         self.named: list[tuple[Source, bytes]] = []
         """Symbols that the pieces name, for the caller to supply."""
         self.edit_unit: Callable[[bytes, bytes], bytes] = lambda _, unit: unit
+        self.edit_structure: Callable[[bytes, bytes], bytes] = lambda _, structure: structure
+        self.edit_nodes: Callable[[list[bytes]], list[bytes]] = lambda nodes: nodes
         self.origins = Origins(types={}, anchors=[])
         self._for_shard, self._is_donor = for_shard, is_donor
         self._sources = [self.base]
@@ -146,6 +148,7 @@ class Composer:
             lines = list(map(source.listing.line_of, batch))
             if source is self.base and compile_units(source.listing):
                 self._note_debug_nodes(batch, lines)
+                lines = self.edit_nodes(lines)
             text = b"\n".join(lines)
             if source is self.base and self._is_donor:
                 self.origins["anchors"] += _ALIASING_NODE.findall(text)
@@ -161,6 +164,8 @@ class Composer:
                 self.origins["anchors"].append(token)
                 if line.startswith(b"distinct !DICompileUnit", start):
                     lines[index] = self.edit_unit(token, line)
+                else:
+                    lines[index] = self.edit_structure(token, line)
 
     def finish(self, preamble: Iterable[bytes], symbols: Iterable[bytes], named_metadata: dict[bytes, bytes]) -> bytes:
         """The module. `symbols` and `named_metadata` are translated, and `close` has run since."""

@@ -46,7 +46,8 @@ _COMDAT = re.compile(rb'("[^"]*")| comdat(?:\(\$(?:%s)\)|\b)' % NAME)
 _FUNCTION_TYPE = re.compile(rb'(.* )(\((?:[^()"]++|"[^"]*+"|\(\d+\))*\))')
 _ATTRIBUTE = re.compile(rb'(?:"([^"]*)"(?:="([^"]*)")?|(\w+)(?:=\w+|%s)?)' % _PARENTHESES)
 _BLOCK_ADDRESS = re.compile(rb"blockaddress\(@(%s)," % NAME)
-_DIFFERENCE = re.compile(rb"\bsub (?:n[us]w )*\(")
+_STRING_OR_DIFFERENCE = re.compile(rb'"[^"]*+"|\bsub (?:n[us]w )*\(')
+_STRING_OR_PARENTHESIS = re.compile(rb'"[^"]*+"|[()]')
 _CONSTRUCTOR_KEY = re.compile(rb", ptr @(%s) \}" % NAME)
 _ANY_NAME = re.compile(rb"[@%%](?:%s)" % NAME)
 _LOCAL = re.compile(rb"(?:define|@(?:%s) =) (?:internal|private) " % NAME)
@@ -161,8 +162,19 @@ def addressed_blocks(text: bytes) -> list[bytes]:
     return list(dict.fromkeys(_BLOCK_ADDRESS.findall(text))) if b"blockaddress(" in text else []
 
 
-def has_difference(constant: bytes) -> bool:
-    return b"sub " in constant and bool(_DIFFERENCE.search(constant))
+def differences(constant: bytes) -> list[bytes]:
+    """The operands of each outermost subtraction."""
+    found, end = [], 0
+    for start in _STRING_OR_DIFFERENCE.finditer(constant) if b"sub " in constant else ():
+        if start.start() < end or start[0].startswith(b'"'):
+            continue
+        depth = 1
+        for piece in _STRING_OR_PARENTHESIS.finditer(constant, start.end()):
+            depth, end = depth + (piece[0] == b"(") - (piece[0] == b")"), piece.end()
+            if not depth:
+                break
+        found.append(constant[start.end() : end])
+    return found
 
 
 def constructor_keys(constructors: bytes) -> list[bytes]:

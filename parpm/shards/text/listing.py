@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from parpm.shards.text.block_labels import name_addressed_blocks
 from parpm.shards.text.grammar import (
@@ -99,6 +99,11 @@ class Listing:
     def find_all(self, pattern: re.Pattern[bytes]) -> list[bytes]:
         """In the text of all symbols."""
         return pattern.findall(self._data, self._symbols_start, self.symbols_end)
+
+    def find_in_nodes(self, pattern: re.Pattern[bytes]) -> list[Any]:
+        """In the numbered metadata, each line of which follows a line break."""
+        start, end = self._index["nodes"]
+        return pattern.findall(self._data, max(start - 1, 0), end)
 
     @cached_property
     def names(self) -> list[bytes]:

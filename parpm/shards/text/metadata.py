@@ -13,6 +13,11 @@ _REFERENCE = re.compile(rb"!\d+")
 _FLAG = re.compile(rb'!\{i32 \d+, !"([^"]*)", (.*)\}')
 _UNIT_LISTS = re.compile(rb'("[^"]*")|, (enums|retainedTypes|globals|imports|macros): !\d+')
 _FIELD = re.compile(rb'(\w+): ("[^"]*"|!\d+|\w+)|"[^"]*"')
+_STRUCTURE = re.compile(
+    rb"\n(!\d++) = (?:distinct )?!DICompositeType\(tag: DW_TAG_(?:structure|class|union)_type[^\n]*, elements: "
+)
+_CONTENTS = re.compile(rb'("[^"]*+")|, (?:elements|vtableHolder): !\d++')
+_TYPE_FLAGS = re.compile(rb'("[^"]*+")|, flags: [\w |]++')
 _CUTOFF = re.compile(rb"!\{i32 (\d+), i64 (\d+),")
 _ENTRY_COUNT = re.compile(rb'!\{!"function_entry_count", i64 (\d+)')
 # In millionths of all counts, as `-profile-summary-cutoff-hot`.
@@ -65,7 +70,26 @@ def with_lists(unit: bytes, lists: Mapping[bytes, Sequence[bytes] | None]) -> by
         entries = lists[found[2]]
         return b"" if entries is None else b", %s: %s" % (found[2], as_list(entries))
 
-    return _UNIT_LISTS.sub(replace, unit)
+    absent = (name for name, entries in lists.items() if entries and b", %s: " % name not in unit)
+    added = b"".join(b", %s: %s" % (name, as_list(lists[name] or ())) for name in absent)
+    return _UNIT_LISTS.sub(replace, unit)[:-1] + added + b")"
+
+
+def structure_definitions(listing: Listing) -> list[bytes]:
+    return listing.find_in_nodes(_STRUCTURE)
+
+
+def with_identifier(structure: bytes, identifier: bytes) -> bytes:
+    return b'%s, identifier: "%s")' % (structure[:-1], identifier) if identifier else structure
+
+
+def without_members(structure: bytes) -> bytes:
+    return _CONTENTS.sub(lambda found: found[1] or b"", structure)
+
+
+def as_declaration(structure: bytes) -> bytes:
+    """It keeps its size, which passes need in order to follow a variable's pieces."""
+    return _TYPE_FLAGS.sub(lambda found: found[1] or b"", without_members(structure))[:-1] + b", flags: DIFlagFwdDecl)"
 
 
 def declaration_attachment(listing: Listing, function: Header) -> bytes:

@@ -30,19 +30,25 @@ HONOURED = [
     ("-mfma", ["-ffp-contract=fast", "-fno-unroll-loops", "-fno-slp-vectorize", "-mllvm -force-vector-width=2"]),
     ("-mfma", ["-ffp-contract=off", "-fno-vectorize", "-mllvm -inline-threshold=0", "-falign-loops=64"]),
     ("-fPIC", ["-mtls-dialect=gnu2", "-Wa,-mrelax-relocations=no", "-mbranches-within-32B-boundaries"]),
+    ("", ["-fsanitize=address", "-g"]),
+    ("-fsanitize=address", ["-fsanitize-recover=address", "-fno-sanitize-address-globals-dead-stripping", "-Os"]),
+    ("", ["-fsanitize=thread"]),
+    ("", ["-fprofile-generate", "-O3"]),
+    ("-fprofile-generate -Os", ["-fprofile-update=atomic", "-fprofile-generate=a(b),c"]),
+    ("-fprofile-instr-generate", ["-fcoverage-mapping", "-fprofile-instr-generate=counts.raw"]),
     (DISTRIBUTION, ["-frecord-gcc-switches", "-mrelax-all"]),
 ]
 # The flags, a word from the reason, and what else the plain compiler leaves behind.
 REFUSED = [
     ("-O0", "-O0", None),
     ("-m32", "i386", None),
-    ("-fsanitize=address", "-fsanitize=address", None),
-    ("-fprofile-generate", "-fprofile-instrument=llvm", None),
-    ("-fprofile-instr-generate", "-fprofile-instrument=clang", None),
+    ("-fsanitize=memory", "-fsanitize=memory", None),
+    ("-fcs-profile-generate", "-fprofile-instrument=csllvm", None),
+    ("-O1 -mllvm -unroll-count=3", "-unroll-count", None),
     ("--coverage", "-coverage-notes-file", "probe.gcno"),
-    ("-g -gsplit-dwarf", "dwarf", "probe.dwo"),
+    ("-g -gsplit-dwarf -ffast-math", "DWARF", "probe.dwo"),
     ("-fstack-usage", "-stack-usage-file", "probe.su"),
-    ("-Rpass=inline", "-Rpass", None),
+    ("-Rpass-analysis=.*", "-Rpass", None),
     ("-flto", "-flto", None),
     ("-flto=thin", "-flto", None),
     ("-fveclib=libmvec", "-fveclib", None),
@@ -109,25 +115,35 @@ def test_any_other_flag_runs_the_plain_compiler(work, launcher, flags, reason, s
     assert take_object(work)
 
 
-def make_profile(work, kind):
-    """A profile for `choose` in the text format: with the front end's hash and counters, or marked as from IR."""
+def make_profile(work):
+    """A profile for `choose` in the text format, with the front end's hash and counters."""
     instrumented = work.tool("clang", *command("-fprofile-instr-generate -S -emit-llvm -O0 -o -")).stdout
     counters = int(re.search(r"@__profc_choose = .*?\[(\d+) x i64\]", instrumented)[1])
     function_hash = int(re.search(r"@__profd_choose = .*?\} \{ i64 -?\d+, i64 (-?\d+)", instrumented)[1]) % 2**64
     counts = [100_000, 0, 0, 0, 0, 0, 100_000, *[0] * counters][:counters]
-    work.write("profile.txt", "\n".join(map(str, [f":{kind}", "choose", function_hash, counters, *counts, ""])))
+    work.write("profile.txt", "\n".join(map(str, [":fe", "choose", function_hash, counters, *counts, ""])))
     work.tool("llvm-profdata", "merge", "profile.txt", "-o", "profile.data")
 
 
 def test_a_front_end_profile_is_honoured(work, launcher):
-    make_profile(work, "fe")
+    make_profile(work)
     assert assert_honoured(work, launcher, "-fprofile-use=profile.data") != clangs_object(work, "")
 
 
-def test_a_profile_of_ir_runs_the_plain_compiler(work, launcher):
-    make_profile(work, "ir")
-    launcher.clang(*command("-fprofile-use=profile.data"), env=EVERY_FILE)
-    assert launcher.decision().startswith("plain compiler (-fprofile-instrument-use")
+@pytest.mark.parametrize("flags", [DISTRIBUTION, "-O1 -fno-pic -femulated-tls", "-Os -g -gz -march=skylake", "-O3 -pg"])
+def test_a_small_module_is_finished_from_its_bitcode_as_clang_would(work, launcher, flags):
+    work.write("long.h", "")
+    source = work.folder / "probe.c"
+    source.write_text(f'#pragma message "read"\n{source.read_text()}/*{" " * 300_000}*/\n')
+    ours = launcher.clang(*command(f"{flags} -H -include long.h"))
+    assert launcher.decision() == "plain compiler (the module is small)"
+    assert ours.stderr.count("[-W#pragma-messages]") == 1
+    assert take_object(work) == clangs_object(work, f"{flags} -H -include long.h")
+
+
+def test_compressed_debug_information_in_one_piece_is_clangs(work, launcher):
+    launcher.clang(*command("-g -gz"), env=EVERY_FILE)
+    assert take_object(work) == clangs_object(work, "-g -gz")
 
 
 def test_a_distributions_flags_survive_splitting(work, launcher):

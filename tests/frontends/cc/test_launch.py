@@ -104,7 +104,7 @@ def test_a_small_file_reaches_the_compiler_with_nothing_slow_imported(work):
     assert (work.folder / "a.o").exists()
     assert "parpm.frontends.cc.triage" in added
     assert {name for name in added if not name.startswith("parpm.frontends.")} <= {
-        "parpm.cli.tool_words",
+        *("parpm.cli.tool_words", "parpm.cli.small_work"),
         "parpm",
         *("parpm.cli", "parpm.cli.entry", "parpm.frontends"),
         *("parpm.support", "parpm.support.errors", "parpm.support.folders"),
@@ -146,7 +146,7 @@ def test_commands_that_generate_no_code_pass_through(work, launcher, env):
     assert [line.startswith("plain compiler") for line in launcher.decisions()] == [True] * 4
 
 
-@pytest.mark.parametrize("flags", ["-c -fsanitize=address", "-c -flto=thin", "-S", "-nostdlib -shared"])
+@pytest.mark.parametrize("flags", ["-c -fsanitize=memory", "-c -flto=thin", "-S", "-nostdlib -shared"])
 def test_falling_back_is_an_error_when_it_would_drop_a_plugin(work, launcher, flags):
     work.write("a.c", SMALL)
     work.write("plugin.py", "")
@@ -203,7 +203,8 @@ def test_a_newer_clang_is_left_alone(work, launcher):
 
 
 def test_the_plain_compiler_inherits_nothing_from_python(work, launcher):
-    report = ["sh", "-c", 'echo "${LC_CTYPE-unset}"; grep SigIgn /proc/self/status']
+    # Signals 32 and 33 are the C library's own, and its posix_spawn ignores them.
+    report = ["sh", "-c", 'echo "${LC_CTYPE-unset}"; grep SigIgn /proc/self/status | grep -o ".......$"']
     env = {"LANG": "C", "LC_ALL": ""}
     assert launcher.run(*report, env=env).stdout == work.run(*report, env=env).stdout
     assert launcher.run("sh", "-c", "kill -TERM $$", check=False).returncode == -signal.SIGTERM

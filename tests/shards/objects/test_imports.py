@@ -135,11 +135,11 @@ def test_an_assertion_about_a_pointer_argument_folds_away(build):
 
 @pytest.mark.system_tools
 def test_a_hot_call_to_a_large_function_is_inlined_across_shards(build):
-    steps = "".join(f"x = (x ^ x >> {number % 11 + 1}) * {2 * number + 5};" for number in range(100))
+    steps = "".join(f"x = (x ^ x >> {number % 11 + 1}) * {2 * number + 5};" for number in range(30))
     source = f"""
-        unsigned scramble(unsigned x) {{ {steps} return x; }}
-        __attribute__((noinline)) unsigned often(unsigned x) {{ return scramble(x) + 1; }}
-        __attribute__((noinline)) unsigned seldom(unsigned x) {{ return scramble(x) + 2; }}
+        unsigned scramble(unsigned x, unsigned y) {{ {steps} if (y == 99) {{ x += y; {steps} }} return x + y; }}
+        __attribute__((noinline)) unsigned often(unsigned x) {{ return scramble(5, x) * 2; }}
+        __attribute__((noinline)) unsigned seldom(unsigned x) {{ return scramble(x, x) + 2; }}
         int main(void) {{ volatile unsigned x = seldom(1); for (int i = 0; i < 100000; i++) x = often(x); }}
     """
     work = build.work

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from parpm_workers.job import PoolError, Trade
 from parpm_workers.pools.cluster import Cluster
 from parpm_workers.pools.cores import usable_cores
-from parpm_workers.pools.jobserver import Jobserver
+from parpm_workers.pools.jobserver import Tokens
 from parpm_workers.pools.worker_process import make_scratch, start_worker
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def make_pool(
     backend: Backend,
     workers: int | None,
     cluster: Cluster | None,
-    jobserver: Jobserver | None,
+    jobserver: Tokens | None,
 ) -> "Pool":
     """The caller closes it. Each back end is imported only when chosen. `jobserver` limits worker processes here.
 
@@ -50,7 +50,7 @@ def make_pool(
     return ThreadPool(trade, size if backend == "thread" else 1)
 
 
-def _processes(trade: Trade, variant: str, size: int, jobserver: Jobserver | None) -> "Pool":
+def _processes(trade: Trade, variant: str, size: int, jobserver: Tokens | None) -> "Pool":
     with ExitStack() as unless_made:
         unless_made.callback(shutil.rmtree, scratch := make_scratch(), ignore_errors=True)
         # It gets ready while this process imports trio.

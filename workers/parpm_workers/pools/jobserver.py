@@ -6,6 +6,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
 # make before 4.2 says --jobserver-fds. A backslash escapes a space in a path.
 _AUTH = re.compile(r"(?:^|\s)--jobserver-(?:auth|fds)=((?:\\.|\S)*)")
@@ -14,6 +15,17 @@ _DESCRIPTORS = re.compile(r"(-?\d{1,9}),(-?\d{1,9})")
 
 class JobserverUnreachable(Exception):
     """make limits the build's jobs, but gives this process no way to ask for more than its own."""
+
+
+class Tokens(Protocol):
+    """Each is the right to run one more job than the one that a command is sure of."""
+
+    def fileno(self) -> int | None:
+        """Readable when one may be free. Without it, the pool asks from time to time."""
+
+    def take(self) -> bytes | None: ...
+    def give_back(self, token: bytes) -> None: ...
+    def close(self) -> None: ...
 
 
 class Jobserver:

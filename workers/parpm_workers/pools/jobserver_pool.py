@@ -1,24 +1,26 @@
-"""Worker processes that run only while make's jobserver has room for them."""
+"""Worker processes that run only while the build's jobserver has room for them."""
 
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
+from itertools import islice
 from pathlib import Path
 
 import trio
 
 from parpm_workers.job import Trade
-from parpm_workers.pools.jobserver import Jobserver
+from parpm_workers.pools.jobserver import Tokens
 from parpm_workers.pools.processes import ProcessPool
 from parpm_workers.pools.worker_process import WorkerProcess
 
 # make holds a token on behalf of each command that it starts. That one never goes into the pipe.
 _OWN_TOKEN = b""
+_ASK_SECONDS = 0.05
 
 
 class JobserverPool(ProcessPool):
     """A token is held for one turn, so a barrier leaves all but one to the rest of the build."""
 
-    def __init__(self, trade: Trade, size: int, first: WorkerProcess, scratch: Path, jobserver: Jobserver) -> None:
+    def __init__(self, trade: Trade, size: int, first: WorkerProcess, scratch: Path, jobserver: Tokens) -> None:
         super().__init__(trade, size, scratch, [first])
         self._jobserver = jobserver
         self._own_token_free = True
@@ -35,7 +37,11 @@ class JobserverPool(ProcessPool):
                 self._give_back(token)
 
     def warm_up(self, variant: str) -> None:
-        """Workers start as tokens arrive, or each command of a full build would start a whole pool."""
+        """Only as many as there are tokens for now, or each command of a full build would start a whole pool."""
+        tokens = list(islice(iter(self._jobserver.take, None), self.size - 1))
+        for token in tokens:
+            self._jobserver.give_back(token)
+        self._start_up_to(1 + len(tokens), variant)
 
     def close(self) -> None:
         try:
@@ -49,7 +55,8 @@ class JobserverPool(ProcessPool):
                 if token := self._jobserver.take():
                     return token
                 with trio.CancelScope() as self._waiting:
-                    await trio.lowlevel.wait_readable(self._jobserver)
+                    descriptor = self._jobserver.fileno()
+                    await (trio.sleep(_ASK_SECONDS) if descriptor is None else trio.lowlevel.wait_readable(descriptor))
             self._own_token_free = False
             return _OWN_TOKEN
 

@@ -51,8 +51,11 @@ class ProcessPool(Pool):
             raise JobCrashed(f"two workers died in {job.subject} ({death})") from None
 
     def warm_up(self, variant: str) -> None:
+        self._start_up_to(self.size, variant)
+
+    def _start_up_to(self, count: int, variant: str) -> None:
         self._bury_dead()
-        while len(self.workers) < self.size:
+        while len(self.workers) < count:
             self._idle.append(self._start(variant))
 
     def is_busy(self, worker: WorkerProcess) -> bool:

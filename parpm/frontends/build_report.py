@@ -1,0 +1,124 @@
+"""Sums up the launcher's log: which way the commands went, what that saved, and what bounds the slowest."""
+
+import ast
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from parpm.frontends import history
+
+REPORT_VERSION = 1
+WAYS = ("split", "one piece", "cached", "plain")
+_SLOWEST_SHOWN = 5
+_MICROSECONDS = 1e6
+
+
+class Command(msgspec.Struct, frozen=True):
+    """A line of the log."""
+
+    tool: str
+    name: str
+    way: Literal["split", "one piece", "cached", "plain"]
+    start: float
+    seconds: float
+    reason: str = ""
+    alone: float | None = None
+    """An estimate of its seconds on one core, without the cache."""
+    outside: float = 0
+    """Seconds before and after parpm's back end, which are mostly the front end's."""
+    serial: float = 0
+    largest: tuple[str, float] | None = None
+    shards: int = 0
+    workers: int = 0
+    hits: int = 0
+    jobs: int = 0
+    stages: list[tuple[str, float, float]] = []
+
+    @property
+    def saved(self) -> float:
+        return 0 if self.alone is None else self.alone - self.seconds
+
+
+def read_commands() -> list[Command]:
+    return sorted(_read(), key=lambda command: command.start)
+
+
+def forget_commands() -> None:
+    for path in history.log_files():
+        Path(path).unlink(missing_ok=True)
+
+
+def summary(commands: Sequence[Command]) -> dict[str, Any]:
+    by_reason: dict[str, list[Command]] = defaultdict(list)
+    for command in commands:
+        if command.way == "plain":
+            by_reason[command.reason].append(command)
+    reasons = [{"reason": reason, **_totals(group)} for reason, group in by_reason.items()]
+    slowest = heapq.nlargest(_SLOWEST_SHOWN, commands, key=lambda command: command.seconds)
+    return {
+        "version": REPORT_VERSION,
+        "since": commands[0].start if commands else None,
+        **_totals(commands),
+        "ways": {way: _totals([command for command in commands if command.way == way]) for way in WAYS},
+        "passed_through": sorted(reasons, key=lambda row: row["seconds"], reverse=True),
+        "shard_jobs": {"cached": sum(each.hits for each in commands), "all": sum(each.jobs for each in commands)},
+        "estimated_seconds_saved": sum(command.saved for command in commands),
+        "slowest": [{"name": each.name, "seconds": each.seconds, "way": each.way, **_bound(each)} for each in slowest],
+    }
+
+
+def timeline(commands: Sequence[Command]) -> dict[str, Any]:
+    """Chrome trace JSON, with as many lanes as there were commands at once."""
+    events: list[dict[str, Any]] = []
+    lanes: list[float] = []
+
+    def add(name: str, kind: str, lane: int, start: float, seconds: float, **details: object) -> None:
+        times = {"ts": round((start - commands[0].start) * _MICROSECONDS), "dur": round(seconds * _MICROSECONDS)}
+        events.append({"ph": "X", "name": name, "cat": kind, "pid": 1, "tid": lane, **times, "args": details})
+
+    for command in commands:
+        lane = next((lane for lane, end in enumerate(lanes) if end <= command.start), len(lanes))
+        lanes[lane : lane + 1] = [command.start + command.seconds]
+        add(command.name, command.way, lane, command.start, command.seconds, reason=command.reason)
+        for name, start, seconds in command.stages:
+            add(name, "stage", lane, command.start + command.outside + start, seconds)
+    return {"traceEvents": events, "displayTimeUnit": "ms", "otherData": {"parpm_report_version": REPORT_VERSION}}
+
+
+def _read() -> Iterator[Command]:
+    for path in history.log_files():
+        with suppress(FileNotFoundError, NotADirectoryError):
+            for line in Path(path).read_bytes().split(b"\n"):
+                # A full disk or a crash may have cut a line short.
+                with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                    yield msgspec.convert(ast.literal_eval(line.decode()), Command)
+
+
+def _totals(commands: Sequence[Command]) -> dict[str, Any]:
+    return {"commands": len(commands), "seconds": sum(command.seconds for command in commands)}
+
+
+def _bound(command: Command) -> dict[str, str]:
+    """The largest part of its time, and what would shorten that."""
+    if command.way == "plain":
+        return {"bound": f"passed through: {command.reason}", "advice": "see which commands parpm takes, in its manual"}
+    if command.reason:
+        return {"bound": command.reason, "advice": "move what keeps it in one piece to a file of its own"}
+    function, in_function = command.largest or ("", 0)
+    parts = [
+        (command.outside, "the front end or the linker", "precompile its headers, or split the file"),
+        (command.serial, "passes over the whole module", "split the file, or take `parpm toolchain install fast`"),
+        (in_function, f"the function {function[:80]}", "split that function, or mark its large callees noinline"),
+        (
+            command.seconds - command.outside - command.serial - in_function,
+            f"{command.shards} shards on at most {command.workers} cores",
+            "more free cores would shorten it",
+        ),
+    ]
+    seconds, what, advice = max(parts)
+    return {"bound": f"{what} ({seconds:.1f} s)", "advice": advice}
