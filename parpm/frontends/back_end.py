@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -47,6 +47,21 @@ class BackEnd:
         if not self._uses_daemon:
             self._own_pool()
             import parpm.driver.compilation  # noqa: F401
+
+    def has_spare_core(self) -> bool:
+        """Whether the build would let a second worker run just now. A daemon or a cluster decides for itself."""
+        if self.settings.daemon or self.settings.scheduler:
+            return True
+        try:
+            tokens = _tokens(self.settings)
+        except JobserverUnreachable:
+            return False
+        if tokens is None:
+            return True
+        with closing(tokens):
+            if token := tokens.take():
+                tokens.give_back(token)
+        return bool(token)
 
     def compile(self, source: Input, options: Options, *, is_last: bool = True) -> Result | ParpmError:
         """A failure to compile is returned, as the plain tool may do better. A wrong setting is raised."""

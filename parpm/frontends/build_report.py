@@ -106,7 +106,9 @@ def _totals(commands: Sequence[Command]) -> dict[str, Any]:
 def _bound(command: Command) -> dict[str, str]:
     """The largest part of its time, and what would shorten that."""
     if command.way == "plain":
-        return {"bound": f"passed through: {command.reason}", "advice": "see which commands parpm takes, in its manual"}
+        is_busy = command.reason == "no core is free"
+        advice = "it is split when it is built alone" if is_busy else "the manual lists the commands that parpm takes"
+        return {"bound": f"passed through ({command.reason})", "advice": advice}
     if command.reason:
         return {"bound": command.reason, "advice": "move what keeps it in one piece to a file of its own"}
     function, in_function = command.largest or ("", 0)

@@ -34,7 +34,9 @@ class FreeCores:
         """There is nothing to wait on."""
 
     def take(self) -> bytes | None:
-        number = _take_below(self._cores) if len(_held) < self._cores else None
+        limit = max(_MOST_COMMANDS, 2 * self._cores)
+        busy = len(_held) + sum(not _lock(number, os.F_TEST) for number in range(limit))
+        number = _take_below(limit) if busy < self._cores else None
         return None if number is None else b"%d" % number
 
     def give_back(self, token: bytes) -> None:

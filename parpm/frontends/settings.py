@@ -13,7 +13,7 @@ _KINDS: dict[str, type] = {
     **dict.fromkeys(("plugins", "llvm_args"), list),
     **dict.fromkeys(("passes", "scheduler", "linker", "rustc_wrapper", "stats_json", "trace", *_FILE_KEYS), str),
     **dict.fromkeys(_SMALLEST, int),
-    **dict.fromkeys(("exact", "cache", "daemon", "stats", "history"), bool),
+    **dict.fromkeys(("exact", "cache", "daemon", "stats", "history", "reproducible"), bool),
 }
 _KIND_NAMES: dict[type, str] = {list: "a list of strings", str: "a string", bool: "true or false"}
 
@@ -30,6 +30,7 @@ class Settings:
     jobs: int | None = None
     cache: bool = True
     history: bool = True
+    reproducible: bool = False
     daemon: bool = False
     scheduler: str | None = None
     tls_ca_file: str | None = None

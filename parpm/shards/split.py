@@ -16,10 +16,11 @@ from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import compile_units
 from parpm.support.diagnostics import Diagnostic
 
-# Each shard's compile unit repeats the types that it uses, so with debug information fewer are better.
-_DEBUG_SHARD_FACTOR = 4
-# It repeats the file's statics too. With this many instructions for each, that work stays linear.
-_INSTRUCTIONS_PER_DESCRIPTION = 10
+# Each shard's compile unit repeats the functions that it inlines and the file's statics, so with debug information
+# fewer are better. These are the least and the most that a shard grows, and its instructions for each static.
+_DEBUG_SHARD_FACTORS, _INSTRUCTIONS_PER_STATIC = (2, 4), 100
+# Beyond that, this many for each keep the work linear.
+_FEWEST_PER_STATIC = 10
 
 
 class Layout(TypedDict):
@@ -51,7 +52,10 @@ def lay_out(listing: Listing, summary: Summary, brief: Brief, diagnostics: list[
     size = brief["shard_size"] or DEFAULT_SHARD_SIZE
     forecast = with_inliner(summary, terms, size) if brief["inlines"] else without_inliner(summary)
     if compile_units(listing) and not brief["shard_size"]:
-        size = max(size * _DEBUG_SHARD_FACTOR, terms.descriptions.repeated * _INSTRUCTIONS_PER_DESCRIPTION)
+        (least, most), statics = (size * factor for factor in _DEBUG_SHARD_FACTORS), terms.descriptions.repeated
+        # In whole steps, so that one more static seldom changes every shard.
+        wanted = statics * _INSTRUCTIONS_PER_STATIC // size * size
+        size = max(least, min(wanted, most), statics * _FEWEST_PER_STATIC)
     shards, home = partition(terms.clusters, forecast, size)
     return Layout(
         shards=shards,

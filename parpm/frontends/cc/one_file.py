@@ -15,7 +15,7 @@ from parpm.frontends.back_end import BackEnd, complaint, is_shown
 from parpm.frontends.cc.compiler_jobs import CompilerJobs
 from parpm.frontends.cc.own_pipeline import pipeline_of
 from parpm.frontends.cc.translation import Translation
-from parpm.frontends.cc.triage import is_surely_large
+from parpm.frontends.cc.triage import is_long, was_split_last_time
 from parpm.frontends.plain import Unsupported, log_decision
 from parpm.llvm.toolchains.choice import NoToolchain, find_with
 from parpm.llvm.toolchains.toolchain import Toolchain
@@ -32,6 +32,7 @@ Run = subprocess.CompletedProcess[bytes]
 
 # Code generation follows the order of each value's uses, so keeping it gives clang's own code.
 _EMIT_BITCODE = ("-emit-llvm-bc", "-emit-llvm-uselists", "-fno-temp-file")
+_SMALL = "the module is small"
 _NO_PASSES = "-disable-llvm-passes"
 # The back end's warnings that clang words itself, with a source line and its own -W flags.
 _REWORDED_BY_CLANG = re.compile(
@@ -70,7 +71,9 @@ class OneFile:
     def _compile(self, options: Options) -> int:
         job, settings, bitcode = self._job, self._settings, self._folder / "input.bc"
         emit = job.command(str(bitcode), *_EMIT_BITCODE, *[_NO_PASSES] * (not job.remarks.are_wanted))
-        front_end = self._run_clang(emit, self._back_end.warm_up if is_surely_large(self._command, settings) else None)
+        always_splits = is_long(self._command, settings)
+        will_split = always_splits or (was_split_last_time(self._command, settings) and self._back_end.has_spare_core())
+        front_end = self._run_clang(emit, self._back_end.warm_up if will_split else None)
         # Writing bitcode assembles the file's own assembly, and writing text does not.
         if needs_clang := settings.changes_code and bool(_FILE_NOT_FOUND.search(os.fsdecode(front_end.stderr))):
             front_end = self._run_clang(job.command(str(bitcode), "-emit-llvm", "-fno-temp-file", _NO_PASSES))
@@ -81,7 +84,10 @@ class OneFile:
             return self._relay(front_end)
         clang_may_finish = job.can_read_ir and not job.remarks.are_wanted and not settings.changes_code
         if clang_may_finish and bitcode.stat().st_size < settings.min_size:
-            return self._finish_small(front_end, bitcode)
+            return self._finish_in_clang(front_end, bitcode, _SMALL)
+        # Splitting takes more processor time, which a build that fills the cores would only lose.
+        if clang_may_finish and not (always_splits or settings.reproducible or self._back_end.has_spare_core()):
+            return self._finish_in_clang(front_end, bitcode, "no core is free")
 
         source = Input(job.source, read_input_file(bitcode))
         result = self._back_end.compile(
@@ -102,7 +108,7 @@ class OneFile:
             raise result
         # clang compresses each section as it writes it, which gives other bytes than compressing afterwards.
         if job.debug_compression and result.stats["shards"] == 1 and clang_may_finish:
-            return self._finish_small(front_end, bitcode)
+            return self._finish_in_clang(front_end, bitcode, _SMALL)
         if job.splits_dwarf or needs_clang:
             bitcode.write_bytes(result.output)
             tuning = (word for flag in settings.llvm_args for word in ("-mllvm", flag))
@@ -130,9 +136,8 @@ class OneFile:
         recorded, flags = job.remarks.file and job.remarks.recorded_passes, (*options.llvm_args, *job.remarks.llvm_args)
         return replace(options, passes="no-op-module", record_remarks=recorded or None, llvm_args=flags)
 
-    def _finish_small(self, front_end: Run, bitcode: Path) -> int:
+    def _finish_in_clang(self, front_end: Run, bitcode: Path, reason: str) -> int:
         status = self._relay(front_end, self._from_ir(bitcode))
-        reason = "the module is small"
         log_decision(self._command, f"plain compiler ({reason})")
         if self._settings.history:
             history.record(self._command, "compiler", "plain", reason=reason)

@@ -33,19 +33,25 @@ def reason_to_skip(command: list[str], settings: Settings) -> str | None:
     sources, folders = _sources_and_folders(words)
     if not sources:
         return "the command names no C or C++ file"
-    if settings.min_size and settings.history and (cost := last_cost(command)):
-        return None if cost[1] or cost[0] >= _WORTH_A_LOOK else "it was quick last time"
-    if any(reaches(source, folders, settings.min_size) or may_instantiate(source) for source in sources):
+    if any(reaches(source, folders, settings.min_size) for source in sources):
         return None
-    return "the source is small"
+    if cost := _last_cost(command, settings):
+        return None if cost[1] or cost[0] >= _WORTH_A_LOOK else "it was quick last time"
+    return None if any(map(may_instantiate, sources)) else "the source is small"
 
 
-def is_surely_large(command: list[str], settings: Settings) -> bool:
-    """Whether to start workers while the front end runs."""
-    if settings.history and (cost := last_cost(command)):
-        return cost[1]
-    sources, folders = _sources_and_folders(command[1:])
+def is_long(command: list[str], settings: Settings) -> bool:
+    """Then the way that it goes depends on nothing but the command and its files."""
+    sources, folders = _sources_and_folders(expand(command[1:]) or [])
     return any(reaches(source, folders, settings.min_size) for source in sources)
+
+
+def was_split_last_time(command: list[str], settings: Settings) -> bool:
+    return bool((cost := _last_cost(command, settings)) and cost[1])
+
+
+def _last_cost(command: list[str], settings: Settings) -> tuple[float, bool] | None:
+    return last_cost(command) if settings.history and not settings.reproducible else None
 
 
 def _sources_and_folders(words: list[str]) -> tuple[list[str], list[str]]:

@@ -80,6 +80,7 @@ class Positions:
         self._listing, self._pieces = listing, pieces
         self._first_lines = {slot: line for starts in pieces["starts"].values() for line, slot in starts}
         self._lines = {node: _Lines(starts) for node, starts in pieces["starts"].items()}
+        self._names_source = re.compile(rb"file: (?:%s), line: " % b"|".join(self._lines)).search
         self._lines_of_scope: dict[bytes, _Lines | None] = {}
 
     @property
@@ -113,7 +114,7 @@ class Positions:
         return node if lines is None else node[: found.start()] + lines[found[1]] + node[found.end() :]
 
     def _hide(self, node: bytes) -> bytes:
-        if b", line: " in node:
+        if self._names_source(node):
             return _DECLARATION.sub(self._hide_declaration, node)
         if b"CSK_MD5" in node:
             return _CHECKSUM.sub(lambda found: self._pieces["checksums"].get(found[0], found[0]), node)

@@ -25,8 +25,17 @@ unsigned run(unsigned x, void (*see)(unsigned)) { return step<LAST>(x, see); }
 
 def test_a_short_file_is_split_if_its_templates_make_a_large_module(work, launcher):
     work.write("a.cpp", TEMPLATES)
-    launcher.clang("-O2", "-DLAST=600", "-c", "a.cpp")
+    two, large = {"PARPM_JOBS": "2"}, ("-O2", "-DLAST=600", "-c", "a.cpp")
+    launcher.clang(*large, env=two)
     assert launcher.was_split()
+    split = (work.folder / "a.o").read_bytes()
+
+    os.lockf(cores := history.open_shared("cores"), os.F_LOCK, 200)
+    launcher.clang(*large, env=two)
+    assert launcher.decision() == "plain compiler (no core is free)"
+    launcher.clang(*large, env={**two, "PARPM_REPRODUCIBLE": "1"})
+    assert (launcher.was_split(), (work.folder / "a.o").read_bytes()) == (True, split)
+    os.close(cores)
     launcher.clang("-O2", "-DLAST=3", "-c", "a.cpp")
     assert launcher.decision() == "plain compiler (the module is small)"
 
