@@ -1,6 +1,7 @@
 """The checks of the pass manager that need the corpus: `python -m bench.pass_checks CHECK`."""
 
 import argparse
+import json
 import re
 import statistics
 import subprocess
@@ -18,7 +19,8 @@ from parpm.support.errors import ParpmError
 from parpm_workers.pools.cores import usable_cores
 
 COMPILE = (sys.executable, "-m", "parpm", "compile", "--no-cache")
-LOOP_PROFILE = Path(__file__).parent.parent / "examples" / "plugins" / "loop_profile.py"
+EXAMPLES = Path(__file__).parent.parent / "examples" / "plugins"
+LOOP_PROFILE = EXAMPLES / "loop_profile.py"
 
 FUNCTION_PIPELINES = (
     "sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>",
@@ -30,8 +32,8 @@ FUNCTION_PIPELINES = (
 _CALL_ATTRIBUTES = re.compile(r" #\d+| noundef(?=[ ,)])")
 # Lua caches C strings by their addresses, which differ between two runs, and on a miss hashes the string.
 _ADDRESS_DEPENDENT = ("luaS_new", "luaS_hash", "internshrstr")
-LEAST_SPEED_UP = 1.6
-MOST_WALKING_COST = 0.10
+LEAST_SPEED_UP = 1.8
+MOST_COST_LAST, MOST_COST_FIRST = 0.10, 0.12
 
 TIMED_PLUGIN = """
 import zlib
@@ -77,6 +79,33 @@ def loop_profile(settings: argparse.Namespace, folder: Path) -> bool:
     print(f"counts that differ from those with --exact: {len(differing)} {' '.join(differing[:8])}")
     explained = all(name.partition("#")[0] in _ADDRESS_DEPENDENT for name in differing)
     return any(sharded.values()) and sharded.keys() == whole.keys() and explained
+
+
+def examples(settings: argparse.Namespace, folder: Path) -> bool:
+    """With each example, SQLite must be split, work as before, and have the same bytes for any number of workers."""
+    passed, module, made = True, SQLITE.bitcode(), folder / "sqlite.o"
+    run([*COMPILE, module, "-o", made])
+    expected = run_workload(SQLITE, link_workload(SQLITE, made, "lld", folder / "plain"))
+    for name in ("edge_coverage", "bounds_check", "recursion_depth", "stack_usage"):
+        outcomes, stats = set(), folder / "stats.json"
+        for jobs in ("2", "3"):
+            flags: Command = ["--plugin", EXAMPLES / f"{name}.py", "-j", jobs, "--stats-json", stats, "-o", made]
+            done = subprocess.run([*COMPILE, module, *flags], capture_output=True, text=True, check=False)
+            if done.returncode:
+                raise BenchError(f"{name}: {done.stderr}")
+            outcomes.add((made.read_bytes(), done.stderr))
+        if (support := EXAMPLES / f"{name}_report.c").exists():
+            run([llvm_tool("clang"), "-fuse-ld=lld", "-fPIC", "-r", made, support, "-o", made := folder / "joined.o"])
+        program = link_workload(SQLITE, made, "lld", folder / name)
+        ran = subprocess.run(workload_command(SQLITE, program), capture_output=True, text=True, env={}, timeout=300)
+        checks = {
+            "split": json.loads(stats.read_text())["shards"] > 1,
+            "same bytes": len(outcomes) == 1,
+            "same output": not ran.returncode and ran.stdout == expected,
+        }
+        print(f"{name}: {checks}, {len((done.stderr + ran.stderr).splitlines())} lines of report")
+        passed &= all(checks.values())
+    return passed
 
 
 def equals_opt(settings: argparse.Namespace, folder: Path) -> bool:
@@ -131,8 +160,9 @@ def function_bodies(module: str) -> dict[str, str]:
 def python_speed(settings: argparse.Namespace, folder: Path) -> bool:
     if usable_cores() < 2:
         raise BenchError("this check needs two cores")
-    plugin = folder / "timed.py"
+    plugin, earliest = folder / "timed.py", folder / "earliest.py"
     plugin.write_text(TIMED_PLUGIN)
+    earliest.write_text(TIMED_PLUGIN.replace("OPTIMISER_LAST", "EARLIEST"))
     plain: Command = [*COMPILE, SQLITE.bitcode(), "-o", folder / "out"]
     grind: Command = [*plain, "--plugin", plugin, "--passes", "grind", "--emit", "bc"]
     runs = {
@@ -140,7 +170,7 @@ def python_speed(settings: argparse.Namespace, folder: Path) -> bool:
         "CPU-bound pass, -j 2": ([*grind, "-j", "2"], 2),
         "-O2": ([*plain, "-j", "2"], 2),
         "-O2 with a walk at optimiser last": ([*plain, "-j", "2", "--plugin", plugin], 2),
-        "-O2 after a walk": ([*plain, "-j", "2", "--plugin", plugin, "--passes", "walk,default<O2>"], 2),
+        "-O2 with a walk at earliest": ([*plain, "-j", "2", "--plugin", earliest], 2),
     }
     # Interleaved, so that a drift in the machine's speed reaches every row alike.
     samples = [
@@ -151,14 +181,15 @@ def python_speed(settings: argparse.Namespace, folder: Path) -> bool:
     for name, seconds in zip(runs, medians, strict=True):
         print(f"{name:36}{seconds:7.2f} s")
     print(f"speed-up {serial / parallel:.2f}x (at least {LEAST_SPEED_UP}x)")
-    print(
-        f"a walk adds {last / standard - 1:.1%} last, {first / standard - 1:.1%} first (under {MOST_WALKING_COST:.0%})"
-    )
-    return bool(serial / parallel >= LEAST_SPEED_UP and max(last, first) / standard - 1 < MOST_WALKING_COST)
+    costs = {"last": (last / standard - 1, MOST_COST_LAST), "first": (first / standard - 1, MOST_COST_FIRST)}
+    for place, (cost, most) in costs.items():
+        print(f"a walk adds {cost:.1%} {place} (at most {most:.0%})")
+    return bool(serial / parallel >= LEAST_SPEED_UP and all(cost <= most for cost, most in costs.values()))
 
 
 CHECKS: dict[str, Callable[[argparse.Namespace, Path], bool]] = {
     "loop-profile": loop_profile,
+    "examples": examples,
     "equals-opt": equals_opt,
     "python-speed": python_speed,
 }

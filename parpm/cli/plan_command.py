@@ -30,6 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
     with llvm_flags():
         plan = make_plan(options, Traits(triple), load_here(options.plugins))
     show_diagnostics(Diagnostic("note", note) for note in plan.notes)
+    show_diagnostics(Diagnostic("warning", warning) for warning in plan.warnings)
     description = describe(plan.steps, plan.arguments, plan.registry)
     if arguments.arguments:
         print(plan.arguments)

@@ -16,7 +16,7 @@ from parpm.driver.stats import JobRecord, StageRecord
 from parpm.llvm.lasting_flags import lasting
 from parpm.results import Progress
 from parpm.support import logs
-from parpm.support.diagnostics import Diagnostic
+from parpm.support.diagnostics import Diagnostic, PassMessage
 from parpm.support.errors import Mismatch, NeedsOnePiece, ParpmError, PassFailed
 from parpm.support.fingerprints import digest
 from parpm_workers import job as pooled
@@ -63,6 +63,8 @@ class Task:
         )
         logs.debug("job_done", kind=job.name, stage=self.stage.name, shard=self.shard, worker=self.lane, cached=cached)
         reply = from_data(outcome.reply, Reply)
+        for index in reply.from_passes:
+            reply.diagnostics[index] = PassMessage(*reply.diagnostics[index])
         self.diagnostics += [Diagnostic("output", outcome.printed)] * bool(outcome.printed) + reply.diagnostics
         for name, seconds in reply.timings.items():
             jobs.timings[name] = jobs.timings.get(name, 0) + seconds
@@ -163,9 +165,9 @@ class Dispatcher:
         for _, task in sorted(self._tasks.items()):
             for diagnostic in task.diagnostics:
                 for part in _parts(diagnostic):
-                    if part.severity == "output" or part not in said:
+                    if part.severity == "output" or isinstance(part, PassMessage) or part not in said:
                         said.add(part)
-                        ordered.append(part)
+                        ordered.append(Diagnostic(*part))
         return ordered
 
     def _report_progress(self) -> None:

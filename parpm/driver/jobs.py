@@ -155,7 +155,16 @@ class Link(Job[None], frozen=True, tag="link"):
     output: str
 
 
-AnyJob = Open | Merge | Survey | LayOut | Extract | Resume | Optimise | Place | Decide | Link
+class Conclude(Job[None], frozen=True, tag="conclude"):
+    """Hand the reports of the passes on machine code to their `finalise`."""
+
+    runs_passes = True
+    segment: Segment
+    carried: Carried
+    target: Target
+
+
+AnyJob = Open | Merge | Survey | LayOut | Extract | Resume | Optimise | Place | Decide | Link | Conclude
 
 
 class Request(Record, Generic[Value], frozen=True):
@@ -172,6 +181,8 @@ class Reply(Record, frozen=True):
     error: str | None = None
     error_kind: str = ""
     """The name of its class."""
+    from_passes: list[int] = []
+    """The indices of the diagnostics that are a `PassMessage`."""
 
 
 def to_data(value: object) -> object:

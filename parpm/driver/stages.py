@@ -3,11 +3,11 @@
 import trio
 
 from parpm.driver.dispatch import Dispatcher, Task
-from parpm.driver.jobs import Decide, Extract, Link, Optimise, Optimised, Outline, Place, Resume
+from parpm.driver.jobs import Conclude, Decide, Extract, Link, Optimise, Optimised, Outline, Place, Resume
 from parpm.llvm.flags import Target, name_of
 from parpm.options import Aids, Options
 from parpm.passes.carried import Carried, nothing_carried
-from parpm.plan.steps import Step
+from parpm.plan.steps import Segment, Step, machine_segment
 from parpm.support.diagnostics import Diagnostic
 from parpm.support.errors import Mismatch, ParpmError, readable
 
@@ -28,6 +28,7 @@ class Shards:
         self._costs = [shard.cost for shard in shards]
         self._largest = [list(map(readable, shard.largest)) for shard in shards]
         self.last_stage = ""
+        self._on_machine_code: Segment | None = None
         self._kept: list[list[bytes]] = []
         self._results: list[Optimised] = []
 
@@ -58,7 +59,7 @@ class Shards:
             for index in range(count):
                 tasks.start_soon(run, index)
         self._results = [_unwrap(outcomes[index]) for index in range(count)]
-        self.last_stage = stage["kind"]
+        self.last_stage, self._on_machine_code = stage["kind"], machine_segment(stage["segments"])
 
     async def decide_late_ipa(self) -> None:
         self._kept = await self._jobs.barrier("late IPA", Decide(self.workspace), "late IPA")
@@ -67,6 +68,9 @@ class Shards:
 
     async def join_and_check(self, output: str) -> None:
         await self._jobs.barrier("link", Link(self.workspace, self._target, output), "the link")
+        if self._on_machine_code:
+            job = Conclude(self._on_machine_code, self.carried_out(), self._target)
+            await self._jobs.barrier("machine passes", job, "the passes on machine code")
 
     def carried_out(self) -> Carried:
         """With the last stage's reports, in the order of the shards."""

@@ -18,7 +18,7 @@ _ROOM = 1 << 14
 _turn = threading.Lock()
 
 
-class _Builder:
+class PassBuilder:
     """It lives as long as the process, since its destructor is not exported."""
 
     def __init__(self, triple: str | None) -> None:
@@ -26,38 +26,38 @@ class _Builder:
         if triple:
             self._module.aim_at({"triple": triple, "codegen_level": 2, "flags": []})
             machine = self._module.machine
-        self.builder, self.callbacks, tuning = _room(), _room(), Opaque()
+        self.builder, self.callbacks, tuning = room(), room(), Opaque()
         llvm.MakeTuningOptions(ctypes.byref(tuning))
         # Zeroed memory is also an absent profile, an absent file system and an empty set of callbacks.
-        llvm.MakePassBuilder(self.builder, machine, tuning, _room(), self.callbacks, _room())
+        llvm.MakePassBuilder(self.builder, machine, tuning, room(), self.callbacks, room())
 
 
-_builder_for = cache(_Builder)
+_builder_for = cache(PassBuilder)
 
 
 def pass_names() -> str:
     """As `opt --print-passes`."""
     with _turn:
-        return _written(lambda stream: llvm.PrintPassNames(_builder_for(None).builder, stream))
+        return written(lambda stream: llvm.PrintPassNames(_builder_for(None).builder, stream))
 
 
 def printed_pipeline(text: str, triple: str) -> str:
     """With standard pipelines expanded and every parameter spelt out."""
     with _turn:
-        made, passes, encoded = _builder_for(triple), _room(), text.encode()
+        made, passes, encoded = _builder_for(triple), room(), text.encode()
         if error := llvm.ParsePipeline(made.builder, passes, encoded, len(encoded)).value:
             raise ParpmError(readable(take_error(error)).strip())
         # A function_ref is a function and its first argument, so a method and its object make one.
-        return _written(lambda stream: llvm.PrintPipeline(passes, stream, llvm.NameOfPassClass, made.callbacks))
+        return written(lambda stream: llvm.PrintPipeline(passes, stream, llvm.NameOfPassClass, made.callbacks))
 
 
-def _room() -> "ctypes.Array[ctypes.c_char]":
+def room() -> "ctypes.Array[ctypes.c_char]":
     return ctypes.create_string_buffer(_ROOM)
 
 
-def _written(write: Callable[[object], object]) -> str:
+def written(write: Callable[[object], object]) -> str:
     with os.fdopen(memory_file("passes"), "rb") as file:
-        llvm.MakeFileStream(stream := _room(), file.fileno(), False, False, 0)
+        llvm.MakeFileStream(stream := room(), file.fileno(), False, False, 0)
         write(stream)
         llvm.FinishFileStream(stream)
         file.seek(0)

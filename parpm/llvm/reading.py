@@ -29,15 +29,19 @@ def read_input(
 ) -> Module:
     """The module in these files, each given with the name by which the user knows it. Several are linked."""
     (name, path), *others = inputs
-    module = _read(name, path, diagnostics, keep_names, verify)
+    module = _read(name, path.read_bytes(), diagnostics, keep_names, verify)
     for name, path in others:
         # Modules link only within one context, and bitcode is the way into another's.
-        module.link_in(_read(name, path, diagnostics, keep_names, verify).bitcode(), name)
+        module.link_in(_read(name, path.read_bytes(), diagnostics, keep_names, verify).bitcode(), name)
     return module
 
 
-def _read(name: str, path: Path, diagnostics: list[Diagnostic], keep_names: bool, verify: bool) -> Module:
-    data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+def read_text(text: str, diagnostics: list[Diagnostic]) -> Module:
+    return _read("text", text.encode(errors="surrogateescape"), diagnostics, True, True)
+
+
+def _read(name: str, data: bytes, diagnostics: list[Diagnostic], keep_names: bool, verify: bool) -> Module:
+    data = data.removeprefix(codecs.BOM_UTF8)
     if not data:
         raise ParpmError(f"{name} is empty")
     for magic, description in _OTHER_FORMATS.items():

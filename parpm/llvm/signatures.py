@@ -4,59 +4,77 @@
 _BY_SIGNATURE = {
     ":p": "ContextCreate CreatePassBuilderOptions GetDefaultTargetTriple GetHostCPUName",
     ":u": "DebugMetadataVersion",
-    "p:": """ConsumeError ContextDispose DeleteFunction DeleteGlobal DisposeBuilder DisposeErrorMessage
-        DisposeMemoryBuffer DisposeMessage DisposeModule DisposePassBuilderOptions DisposeTargetData
-        DisposeTargetMachine InstallFatalErrorHandler InstructionEraseFromParent""",
-    "p:i": """ByteOrder ContextShouldDiscardValueNames GetDiagInfoSeverity GetFCmpPredicate GetICmpPredicate
-        GetInlineAsmCanUnwind GetInlineAsmDialect GetInlineAsmHasSideEffects GetInlineAsmNeedsAlignedStack
-        GetInstructionOpcode GetLinkage GetNumOperands GetTypeKind GetValueKind GetVolatile IsConstantString
-        IsDeclaration IsEnumAttribute IsFunctionVarArg IsGlobalConstant IsStringAttribute IsTypeAttribute
-        StripModuleDebugInfo TypeIsSized""",
+    "p:": """ConsumeError ContextDispose DeleteBasicBlock DeleteFunction DeleteGlobal DisasmDispose DisposeBuilder
+        DisposeErrorMessage DisposeMemoryBuffer DisposeMessage DisposeModule DisposePassBuilderOptions DisposeTargetData
+        DisposeTargetMachine DisposeValueMetadataEntries InstallFatalErrorHandler InstructionEraseFromParent""",
+    "p:i": """ByteOrder CanValueUseFastMathFlags ContextShouldDiscardValueNames DbgRecordGetKind GetAtomicRMWBinOp
+        GetCmpXchgSuccessOrdering GetComdatSelectionKind GetDiagInfoSeverity GetExact GetFCmpPredicate GetICmpPredicate
+        GetICmpSameSign GetInlineAsmCanUnwind GetInlineAsmDialect GetInlineAsmHasSideEffects
+        GetInlineAsmNeedsAlignedStack GetInstructionOpcode GetIsDisjoint GetLinkage GetNNeg GetNSW GetNUW GetNumOperands
+        GetOrdering GetThreadLocalMode GetTypeKind GetValueKind GetVisibility GetVolatile HasPersonalityFn
+        IsConstantString IsDeclaration IsEnumAttribute IsFunctionVarArg IsGlobalConstant IsOpaqueStruct IsPackedStruct
+        IsStringAttribute IsTypeAttribute StripModuleDebugInfo TypeIsSized""",
     "p:l": "ConstIntGetSExtValue",
-    "p:p": """BuildRetVoid BuildUnreachable ConstNull CreateBuilderInContext CreateTargetDataLayout GetBasicBlockParent
-        GetBasicBlockTerminator GetBufferStart GetCalledFunctionType GetCalledValue GetDiagInfoDescription
-        GetElementType GetEntryBasicBlock GetErrorMessage GetFirstBasicBlock GetFirstFunction GetFirstGlobal
-        GetFirstGlobalAlias GetFirstGlobalIFunc GetFirstInstruction GetFirstUse GetInitializer GetInlineAsmFunctionType
-        GetInstructionParent GetModuleDataLayout GetNextBasicBlock GetNextFunction GetNextGlobal GetNextGlobalAlias
-        GetNextGlobalIFunc GetNextInstruction GetNextUse GetParamParent GetReturnType GetSubprogram
-        GetTypeAttributeValue GetUser GlobalGetValueType InstructionGetDebugLoc Int8TypeInContext IsAFunction
-        IsAGlobalValue IsAGlobalVariable IsATerminatorInst PrintTypeToString PrintValueToString TypeOf VoidTypeInContext
-        WriteBitcodeToMemoryBuffer""",
+    "p:p": """BuildRetVoid BuildUnreachable ConstNull CreateBuilderInContext CreateTargetDataLayout
+        DILocationGetInlinedAt DILocationGetScope DIScopeGetFile DbgVariableRecordGetVariable GetAllocatedType
+        GetBasicBlockParent GetBasicBlockTerminator GetBufferStart GetCalledFunctionType GetCalledValue GetComdat
+        GetDiagInfoDescription GetElementType GetEntryBasicBlock GetErrorMessage GetFirstBasicBlock GetFirstDbgRecord
+        GetFirstFunction GetFirstGlobal GetFirstGlobalAlias GetFirstGlobalIFunc GetFirstInstruction GetFirstUse
+        GetGEPSourceElementType GetInitializer GetInlineAsmFunctionType GetInstructionParent GetModuleDataLayout
+        GetNextBasicBlock GetNextDbgRecord GetNextFunction GetNextGlobal GetNextGlobalAlias GetNextGlobalIFunc
+        GetNextInstruction GetNextUse GetParamParent GetPersonalityFn GetReturnType GetSubprogram GetTypeAttributeValue
+        GetUser GlobalGetValueType InstructionClone InstructionGetDebugLoc Int8TypeInContext IsAFunction IsAGlobalValue
+        IsAGlobalVariable IsAInstruction IsAMDNode IsAPHINode IsATerminatorInst PrintTypeToString PrintValueToString
+        TypeOf ValueAsMetadata VoidTypeInContext WriteBitcodeToMemoryBuffer""",
     "p:q": "ConstIntGetZExtValue GetArrayLength2 GetEnumAttributeValue",
-    "p:s": "GetDataLayoutStr GetTarget",
-    "p:u": """CountIncoming CountParamTypes CountParams CountStructElementTypes GetDebugLocLine GetEnumAttributeKind
-        GetFunctionCallConv GetIntTypeWidth GetModuleDebugMetadataVersion GetNumArgOperands GetNumSuccessors
-        GetVectorSize""",
+    "p:s": "GetDataLayoutStr GetSection GetStructName GetTarget",
+    "p:u": """CountIncoming CountParamTypes CountParams CountStructElementTypes DILocationGetColumn DILocationGetLine
+        GEPGetNoWrapFlags GetAlignment GetEnumAttributeKind GetFastMathFlags GetFunctionCallConv
+        GetIntTypeWidth GetMDNodeNumOperands GetModuleDebugMetadataVersion GetNumArgOperands GetNumSuccessors
+        GetPointerAddressSpace GetVectorSize""",
     "p:z": "GetBufferSize",
     "s:p": "NormalizeTargetTriple",
     "pd:p": "ConstReal",
-    "pi:": "ContextSetDiscardValueNames SetGlobalConstant SetLinkage SetUnnamedAddress SetVolatile",
+    "pi:": """ContextSetDiscardValueNames SetCleanup SetComdatSelectionKind SetExact SetGlobalConstant SetICmpSameSign
+        SetIsDisjoint SetLinkage SetNNeg SetNSW SetNUW SetThreadLocalMode SetUnnamedAddress SetVisibility
+        SetVolatile""",
     "pi:i": "VerifyFunction",
-    "pp:": """GetParamTypes MoveBasicBlockAfter PositionBuilderAtEnd PositionBuilderBefore ReplaceAllUsesWith
-        SetCurrentDebugLocation2 SetInitializer SetModuleDataLayout SetSubprogram""",
+    "pp:": """AddClause GetMDNodeOperands GetParamTypes GetStructElementTypes InsertIntoBuilder InstructionSetDebugLoc
+        MoveBasicBlockAfter PositionBuilderAtEnd PositionBuilderBefore ReplaceAllUsesWith SetComdat
+        SetCurrentDebugLocation2 SetInitializer SetModuleDataLayout SetPersonalityFn SetSubprogram""",
     "pp:d": "ConstRealGetDouble",
     "pp:i": "LinkModules2",
-    "pp:p": """BuildBr BuildRet GetAsString GetDebugLocFilename GetInlineAsmAsmString GetInlineAsmConstraintString
-        GetSourceFileName GetStringAttributeKind GetStringAttributeValue GetValueName2 MetadataAsValue""",
+    "pp:p": """BuildBr BuildResume BuildRet DIFileGetFilename GetAsString GetInlineAsmAsmString
+        GetInlineAsmConstraintString GetMDString GetSourceFileName GetStringAttributeKind GetStringAttributeValue
+        GetValueName2 GlobalCopyAllMetadata InstructionGetAllMetadataOtherThanDebugLoc MetadataAsValue""",
     "pp:q": "ABISizeOfType SizeOfTypeInBits",
-    "ps:": "SetDataLayout SetTarget",
-    "pu:": "SetAlignment SetInstructionCallConv",
-    "pu:p": "GetAggregateElement GetIncomingBlock GetOperand GetOperandUse GetParam GetSuccessor",
-    "pu:u": "GetAttributeCountAtIndex GetCallSiteAttributeCount",
+    "pp:u": "ABIAlignmentOfType",
+    "pq:p": "ArrayType2",
+    "ps:": "SetDataLayout SetSection SetTarget",
+    "ps:p": "GetOrInsertComdat GetTypeByName2 StructCreateNamed",
+    "pu:": "GEPSetNoWrapFlags GlobalEraseMetadata SetAlignment SetInstructionCallConv",
+    "pu:p": """ConstVector GetAggregateElement GetIncomingBlock GetOperand GetOperandUse GetParam GetSuccessor
+        GetSwitchCaseValue ValueMetadataEntriesGetMetadata VectorType""",
+    "pu:u": "GetAttributeCountAtIndex GetCallSiteAttributeCount ValueMetadataEntriesGetKind",
     "sz:u": "GetEnumAttributeKindForName",
     "pip:i": "VerifyModule",
-    "ppp:": "GetVersion",
+    "ppp:": "AddCase GetVersion",
     "ppp:i": "GetBitcodeModuleInContext2",
     "ppp:p": "BuildStore",
     "ppq:p": "ConstArray2",
     "pps:p": "AddGlobal AppendBasicBlockInContext BuildAlloca BuildPhi",
+    "ppu:p": "ConstNamedStruct",
+    "ppu:q": "OffsetOfElement",
+    "ppz:p": "MDNodeInContext2",
     "psp:i": "PrintModuleToFile",
     "psp:p": "AddFunction",
     "pss:": "AddTargetDependentFunctionAttr",
+    "psu:u": "GetMDKindIDInContext",
     "psz:": "AppendModuleInlineAsm SetModuleIdentifier SetValueName2",
     "psz:p": """GetModuleFlag GetNamedFunctionWithLength GetNamedGlobalAlias GetNamedGlobalIFunc
-        GetNamedGlobalWithLength GetNamedMetadata""",
-    "pup:": "AddAttributeAtIndex AddCallSiteAttribute GetAttributesAtIndex GetCallSiteAttributes SetOperand",
+        GetNamedGlobalWithLength GetNamedMetadata MDStringInContext2""",
+    "pup:": """AddAttributeAtIndex AddCallSiteAttribute GetAttributesAtIndex GetCallSiteAttributes GlobalSetMetadata
+        SetMetadata SetOperand""",
     "pup:p": "ConstIntOfArbitraryPrecision",
     "puq:p": "CreateEnumAttribute",
     "puu:": "RemoveCallSiteEnumAttribute RemoveEnumAttributeAtIndex",
@@ -66,7 +84,10 @@ _BY_SIGNATURE = {
     "pppp:p": "BuildCondBr",
     "ppps:p": "BuildLoad2",
     "pppu:": "AddIncoming",
-    "ppui:p": "ConstStructInContext FunctionType",
+    "pppu:p": "BuildSwitch ConstGEP2",
+    "ppui:": "StructSetBody",
+    "ppui:p": "ConstStructInContext FunctionType StructTypeInContext",
+    "ppus:p": "BuildExtractValue",
     "pspp:p": "RunPasses",
     "pszi:p": "ConstStringInContext2",
     "pusu:": "RemoveCallSiteStringAttribute RemoveStringAttributeAtIndex",
@@ -75,10 +96,14 @@ _BY_SIGNATURE = {
     "pipps:p": "BuildBinOp BuildCast BuildFCmp BuildICmp",
     "ppipp:i": "TargetMachineEmitToMemoryBuffer",
     "pppps:p": "BuildSelect",
+    "pppus:p": "BuildInsertValue BuildLandingPad",
     "psusu:p": "CreateStringAttribute",
     "puupp:p": "DIBuilderCreateDebugLocation",
     "pippii:p": "BuildAtomicRMW",
     "ppppus:p": "BuildCall2 BuildGEP2",
+    "ppqqpz:z": "DisasmInstruction",
+    "ssspipp:p": "CreateDisasmCPUFeatures",
+    "ppppupps:p": "BuildInvoke2",
     "pszsziiii:p": "GetInlineAsm",
 }
 C_FUNCTIONS = {name: signature for signature, names in _BY_SIGNATURE.items() for name in names.split()}
@@ -134,4 +159,53 @@ CXX_FUNCTIONS = {
     "MakeFileStream": ("pibbi:", "_ZN4llvm14raw_fd_ostreamC1EibbNS_11raw_ostream11OStreamKindE"),
     "FinishFileStream": ("p:", "_ZN4llvm14raw_fd_ostreamD1Ev"),
     "ReplaceSuccessorsPhiUses": ("ppp:", "_ZN4llvm10BasicBlock28replaceSuccessorsPhiUsesWithEPS0_S1_"),
+    "AppendToUsed": ("ppz:", "_ZN4llvm12appendToUsedERNS_6ModuleENS_8ArrayRefIPNS_11GlobalValueEEE"),
+    "AppendToCompilerUsed": ("ppz:", "_ZN4llvm20appendToCompilerUsedERNS_6ModuleENS_8ArrayRefIPNS_11GlobalValueEEE"),
+    "ReplaceFastMathFlags": ("pu:", "_ZN4llvm11Instruction17copyFastMathFlagsENS_13FastMathFlagsE"),
+    "MoveAfter": ("pp:", "_ZN4llvm11Instruction9moveAfterEPS0_"),
+    "ComdatName": ("p:R", "_ZNK4llvm6Comdat7getNameEv"),
+    "MetadataKindNames": ("pp:", "_ZNK4llvm11LLVMContext14getMDKindNamesERNS_15SmallVectorImplINS_9StringRefEEE"),
+    "DebugRecordAddress": ("p:p", "_ZNK4llvm17DbgVariableRecord10getAddressEv"),
+    "RemoveIncoming": ("pub:p", "_ZN4llvm7PHINode19removeIncomingValueEjb"),
+    "CloneFunction": (
+        "ppp:p",
+        "_ZN4llvm13CloneFunctionEPNS_8FunctionERNS_8ValueMapIPKNS_5ValueENS_14WeakTrackingVHENS_14ValueMapConfigIS5_N"
+        "S_3sys10SmartMutexILb0EEEEEEEPNS_14ClonedCodeInfoE",
+    ),
+    "RegisterFunctionAnalyses": (
+        "pp:",
+        "_ZN4llvm11PassBuilder24registerFunctionAnalysesERNS_15AnalysisManagerINS_8FunctionEJEEE",
+    ),
+    "RegisterModuleAnalyses": (
+        "pp:",
+        "_ZN4llvm11PassBuilder22registerModuleAnalysesERNS_15AnalysisManagerINS_6ModuleEJEEE",
+    ),
+    "ConnectAnalysisManagers": (
+        "pppppp:",
+        "_ZN4llvm11PassBuilder20crossRegisterProxiesERNS_15AnalysisManagerINS_4LoopEJRNS_27LoopStandardAnalysisResult"
+        "sEEEERNS1_INS_8FunctionEJEEERNS1_INS_13LazyCallGraph3SCCEJRSA_EEERNS1_INS_6ModuleEJEEEPNS1_INS_15MachineFunc"
+        "tionEJEEE",
+    ),
+    "AnalysisResult": ("ppp:p", "_ZN4llvm15AnalysisManagerINS_8FunctionEJEE13getResultImplEPNS_11AnalysisKeyERS1_"),
+    "ClearAnalyses": ("p:", "_ZN4llvm15AnalysisManagerINS_8FunctionEJEE5clearEv"),
+    "EvolutionOf": ("pp:p", "_ZN4llvm15ScalarEvolution7getSCEVEPNS_5ValueE"),
+    "PrintEvolution": ("pp:", "_ZNK4llvm4SCEV5printERNS_11raw_ostreamE"),
+    "TripCount": ("pp:u", "_ZN4llvm15ScalarEvolution25getSmallConstantTripCountEPKNS_4LoopE"),
+    "MaxTripCount": (
+        "ppp:u",
+        "_ZN4llvm15ScalarEvolution28getSmallConstantMaxTripCountEPKNS_4LoopEPNS_15SmallVectorImplIPKNS_13SCEVPredicat"
+        "eEEE",
+    ),
+    "BackedgesTaken": ("ppi:p", "_ZN4llvm15ScalarEvolution21getBackedgeTakenCountEPKNS_4LoopENS0_13ExitCountKindE"),
+    "RangeOfEvolution": ("ppiu:p", "_ZN4llvm15ScalarEvolution11getRangeRefEPKNS_4SCEVENS0_13RangeSignHintEj"),
+    "SignedMin": ("p:O", "_ZNK4llvm13ConstantRange12getSignedMinEv"),
+    "SignedMax": ("p:O", "_ZNK4llvm13ConstantRange12getSignedMaxEv"),
+    "LoopOfBlock": ("pp:p", "_ZNK4llvm12LoopInfoBaseINS_10BasicBlockENS_4LoopEE10getLoopForEPKS1_"),
+    "Alias": ("ppp:u", "_ZN4llvm9AAResults5aliasERKNS_14MemoryLocationES3_"),
+    "AccessedMemory": ("p:O", "_ZN4llvm14MemoryLocation9getOrNoneEPKNS_11InstructionE"),
+    "BlockFrequency": ("pp:q", "_ZNK4llvm18BlockFrequencyInfo12getBlockFreqEPKNS_10BasicBlockE"),
+    "PostDominates": ("ppp:b", "_ZNK4llvm17DominatorTreeBaseINS_10BasicBlockELb1EE9dominatesEPKS1_S4_"),
+    "PostDominatorNode": ("pp:p", "_ZNK4llvm17DominatorTreeBaseINS_10BasicBlockELb1EE7getNodeEPKS1_"),
+    "ParentNode": ("p:p", "_ZNK4llvm15DomTreeNodeBaseINS_10BasicBlockEE7getIDomEv"),
+    "BlockOfNode": ("p:p", "_ZNK4llvm15DomTreeNodeBaseINS_10BasicBlockEE8getBlockEv"),
 }

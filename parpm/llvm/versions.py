@@ -14,6 +14,9 @@ class Version(NamedTuple):
     """The levels that have no pipeline of their own, and whose they take."""
     absent_flags: tuple[str, ...] = ()
     """Those of parpm's own that the library lacks, and that the same code is generated without."""
+    cases_are_operands: bool = False
+    """A switch has each case's value before its block."""
+    reads_debug_records: bool = True
     opcodes: Mapping[int, str] = {}
     """New numbers of the C API, by the names that Python passes know."""
     value_kinds: Mapping[int, int] = {}
@@ -31,6 +34,8 @@ VERSIONS = {
         },
         parser_frees_buffer=True,
         has_name_table=False,
+        cases_are_operands=True,
+        reads_debug_records=False,
         absent_flags=("preserve-ll-uselistorder",),
     ),
     22: Version(),

@@ -1,6 +1,6 @@
 """The plain data that Python passes carry from job to job."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 
 class Carried(TypedDict):
@@ -12,6 +12,10 @@ class Carried(TypedDict):
     """Each report's function and packed value."""
     unexported: list[bytes]
     """The module's symbols that a shard cannot reach by declaring them."""
+    types: NotRequired[bytes]
+    """The definitions of the module's named types, a line each."""
+    results: NotRequired[dict[str, bytes]]
+    """By a pass's name, what its last run computed, if another pass requires that. These outlast barriers."""
 
 
 def nothing_carried() -> Carried:

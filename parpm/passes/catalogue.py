@@ -28,11 +28,16 @@ _MARKERS = {
     Point.OPTIMISER_LAST: ("optimizer-last", "function(require<no-op-function>)"),
     Point.LINK_TIME: ("full-link-time-optimization-early", "function(invalidate<no-op-function>)"),
 }
+# These are asked for only when a pass attaches there. Any function pass that no standard pipeline has can mark them.
+_INNER_MARKERS = {
+    Point.PEEPHOLE: ("peephole", "instnamer"),
+    Point.SCALAR_OPTIMISER_LATE: ("scalar-optimizer-late", "helloworld"),
+}
 _MARKER_FLAGS = (
     *(f"-passes-ep-{name}={marker}" for name, marker in _MARKERS.values()),
     f"-passes-ep-full-link-time-optimization-last={_MARKERS[Point.OPTIMISER_LAST][1]}",
 )
-_POINTS = {parse(marker)[0]: place for place, (_, marker) in _MARKERS.items()}
+_POINTS = {parse(marker)[0]: place for place, (_, marker) in (_MARKERS | _INNER_MARKERS).items()}
 # Building one of these calls the native plugins' callbacks.
 _BUILT_PIPELINES = ("default", "thinlto-pre-link", "thinlto", "lto-pre-link", "lto", "fatlto-pre-link")
 _SECTIONS = {"Module": "module", "CGSCC": "cgscc", "Function": "function", "LoopNest": "loop", "Loop": "loop"}
@@ -78,12 +83,16 @@ class LlvmCatalogue:
             return ("function",)
         if levels := _llvm_levels(element):
             return levels
-        printed = self._printed(str(element)) if self._libraries and element.name not in ADAPTORS else None
-        if not printed:
+        if not self._libraries or element.name in ADAPTORS:
             return ()
-        level, inner = "module", printed[0]
-        while inner.name in ADAPTORS and inner.children and self._accepts(f"{inner.head}({element})"):
-            level, inner = ADAPTORS[inner.name][1], inner.children[0]
+        if not (printed := self._printed(str(element))):
+            return ()
+        level, inner, around = "module", printed[0], "{}"
+        # LLVM takes a plugin's loop pass inside `loop(...)`, but not directly inside `function(...)`.
+        while inner.name in ADAPTORS and inner.children:
+            if self._accepts((around := around.format(f"{inner.head}({{}})")).format(element)):
+                level = ADAPTORS[inner.name][1]
+            inner = inner.children[0]
         return (level,)
 
     def is_native(self, element: Element) -> bool:
@@ -142,7 +151,9 @@ class LlvmCatalogue:
         if self._is_compilers(pipeline):
             return parse(self.printed_by_compiler[pipeline.head])
         level = version_in_use().levels.get(pipeline.parameters, pipeline.parameters)
-        run = _print(f"{pipeline.name}<{level}>", self._triple, libraries, _MARKER_FLAGS)
+        wanted = {each.at for name, each in self._registry.native.items() if name in self._registry.attached}
+        inner = [f"-passes-ep-{name}={marker}" for place, (name, marker) in _INNER_MARKERS.items() if place in wanted]
+        run = _print(f"{pipeline.name}<{level}>", self._triple, libraries, (*_MARKER_FLAGS, *inner))
         if run.status:
             raise ParpmError(f"LLVM cannot build its standard pipeline: {run.failure}")
         names = {self.printed_name(name) or d.cxx_class: name for name, d in self._registry.native.items()}

@@ -1,22 +1,26 @@
 """Runs a segment that holds a native plugin's passes, through `opt`."""
 
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 
 from parpm.llvm.module import Module
 from parpm.passes.opt import OptRun, run_opt
 from parpm.passes.run_state import RunState
 from parpm.plan.steps import Segment
-from parpm.support.errors import PassFailed
+from parpm.support.errors import PassFailed, readable
 
 
 def run_native_segment(state: RunState, segment: Segment) -> None:
     before = state.module
-    with state.under_user_names():
-        run = run_in_opt(state, segment, before.bitcode(), [])
+    # Not on standard output, where a pass may print.
+    with state.under_user_names(), tempfile.TemporaryDirectory(prefix="parpm-") as folder:
+        made = Path(folder, "module.bc")
+        run = run_in_opt(state, segment, before.bitcode(), ["-o", str(made)])
         if run.status:
             raise PassFailed(f"a native plugin's pass failed: {run.failure}")
-        state.say(run.messages)
-        state.module = Module(run.output, before.diagnostics, keep_names=state.keep_names)
+        state.say(readable(run.output) + run.messages)
+        state.module = Module(made.read_bytes(), before.diagnostics, keep_names=state.keep_names)
         state.module.aim_at(before.target)
     if flaw := state.module.flaw():
         raise PassFailed(f"a native plugin's pass left invalid IR: {' '.join(flaw.split())[:400]}")

@@ -17,6 +17,7 @@ class OptRun(NamedTuple):
     status: int
     output: bytes
     messages: str
+    """From standard error."""
 
     @property
     def failure(self) -> str:

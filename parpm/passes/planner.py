@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from parpm.llvm.flags import Target
 from parpm.llvm.target import can_link_shards
 from parpm.options import Options
 from parpm.passes.catalogue import LlvmCatalogue
@@ -12,7 +13,7 @@ from parpm.plan.nesting import SHARD
 from parpm.plan.registry import Registry
 from parpm.plan.resolve import fill_standard, resolve
 from parpm.plan.standard import INLINER_FLAGS, STANDARD_PIPELINES, THRESHOLDS, is_standard, unknown_in_inliner
-from parpm.plan.steps import Step, cut
+from parpm.plan.steps import Segment, Step, cut, is_on_machine_code
 from parpm.plan.suggestions import suggestion
 from parpm.plan.syntax import MAX_PIPELINE_LENGTH, Element, leaves, parse, show
 from parpm.support.errors import ParpmError
@@ -26,6 +27,7 @@ class Plan(NamedTuple):
     arguments: str
     """Text for `--passes` that gives the same plan."""
     notes: list[str]
+    warnings: list[str]
     registry: Registry
 
 
@@ -36,18 +38,22 @@ def make_plan(options: Options, module: Traits, plugins: LoadedPlugins | None, *
         _check_length(options.compiler_pipeline)
         catalogue.printed_by_compiler[f"default<O{options.level}>"] = options.compiler_pipeline
     notes: list[str] = []
+    warnings: list[str] = []
     text = f"default<O{options.level}>" if options.passes is None else options.passes
     if is_plain := text in STANDARD_PIPELINES and plugins is None:
         # Nothing to look up or to check, which a small compile would notice.
         elements = fill_standard(text, catalogue)
     else:
         _check_length(text)
-        elements, notes = resolve(text, registry, catalogue)
+        elements, notes, warnings = resolve(text, registry, catalogue)
     passes = [element for element in elements if element.name != THRESHOLDS]
     splits = options.emit == "obj" and not options.exact and can_link_shards(module.triple)
     passes = depart(Scope.PIPELINE, passes, Situation(splits_plain_object=splits and not (plugins and plugins.native)))
     for name in () if options.exact else (name for element in passes for name in unknown_in_inliner(element)):
         notes.append(f"the inliner runs on one core: parpm does not know whether {name} is sound inside it on a shard")
+    for element in passes if options.emit != "obj" else ():
+        if is_on_machine_code(element, registry.passes):
+            notes.append(f"{element.name} does not run: it needs machine code, and the output is IR")
     steps = cut(
         passes,
         generates_code=options.emit == "obj",
@@ -75,7 +81,13 @@ def make_plan(options: Options, module: Traits, plugins: LoadedPlugins | None, *
             segment["as_in_opt"] = True
         if from_bitcode:
             next(step for step in steps if step["kind"] == "stage")["segments"][0]["renumbers"] = True
-    return Plan(steps, flags, show(elements), [*notes, *catalogue.notes], registry)
+    return Plan(steps, flags, show(elements), [*notes, *catalogue.notes], warnings, registry)
+
+
+def may_change_nothing(segments: Sequence[Segment], target: Target) -> bool:
+    """Whether a stage can tell that it has left a shard as it was, so that the merge may use the original."""
+    is_python = {segment.get("runner") for segment in segments} == {"function"}
+    return is_python and KEEP_USE_ORDER not in target["flags"]
 
 
 def _check_length(text: str) -> None:

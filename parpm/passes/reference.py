@@ -8,6 +8,7 @@ from parpm.llvm.capi import llvm, take_message
 from parpm.passes.analyses import SHIPPED
 from parpm.passes.catalogue import LlvmCatalogue, llvm_passes
 from parpm.passes.python.loading import Plugins
+from parpm.passes.python.printers import Printer
 from parpm.plan.declarations import AnalysisClass, Pass, has_hook
 from parpm.plan.departures import Traits
 from parpm.plan.ordering import demands
@@ -47,6 +48,8 @@ def entries(plugins: Plugins | None, wanted: str | None) -> list[Entry]:
 def _from_plugins(plugins: Plugins) -> Iterator[Entry]:
     registry = plugins.registry
     for name, pass_class in sorted({**registry.passes, **registry.native}.items()):
+        if issubclass(pass_class, Printer):
+            continue
         kind = "native pass" if name in registry.native else f"Python {pass_class.kind} pass"
         yield Entry(name, kind, _documentation(pass_class), list(_facts(pass_class)))
     for name, pipeline in sorted(registry.pipelines.items()):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from parpm.llvm.capi import library_function_names
+from parpm.llvm.machine_code import MachineFunction
 from parpm.llvm.module import Module
 from parpm.llvm.symbols import find, rename_all
 from parpm.options import Aids
@@ -42,6 +43,9 @@ class RunState:
     journal: Journal | None = None
     timings: dict[str, float] = field(default_factory=dict)
     cacheable: bool = True
+    has_changed: bool = False
+    """Whether a Python pass has changed the module."""
+    machine_code: list[MachineFunction] = field(default_factory=list)
 
     @property
     def is_repeatable(self) -> bool:

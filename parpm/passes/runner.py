@@ -14,14 +14,16 @@ from parpm.passes.own_passes import is_optimised, run_own_passes
 from parpm.passes.reproducers import Rerun
 from parpm.passes.run_state import RunState
 from parpm.passes.watching import watch
-from parpm.plan.steps import Segment
+from parpm.plan.steps import Segment, machine_segment
 
 _INLINER_FLAG = re.compile(r"(inline(default|hint|cold)?|locally-hot-callsite)-threshold|inline-deferral")
 
 
 class Runner(RunState):
     def run_on_module(self, segments: Sequence[Segment]) -> None:
-        for in_process, group in groupby(segments, lambda segment: not segment.keys() & {"runner", "inliner_flags"}):
+        for in_process, group in groupby(
+            _on_ir(segments), lambda segment: not segment.keys() & {"runner", "inliner_flags"}
+        ):
             adjacent = list(group)
             fused = [Segment(text=",".join(segment["text"] for segment in adjacent))] if in_process else adjacent
             for segment in fused:
@@ -29,7 +31,7 @@ class Runner(RunState):
 
     def run_on_shard(self, segments: Sequence[Segment], imports: Collection[bytes], acyclic: Collection[bytes]) -> None:
         """Run the segments on all but `imports`, the functions that other shards have optimised already."""
-        for segment in segments:
+        for segment in _on_ir(segments):
             segment = Segment(**segment)
             segment["text"] = segment.pop("shard_text", segment["text"])
             if segment.get("renumbers"):
@@ -76,3 +78,7 @@ class Runner(RunState):
         yield
         if self.journal:
             self.journal.clear()
+
+
+def _on_ir(segments: Sequence[Segment]) -> Sequence[Segment]:
+    return segments[:-1] if machine_segment(segments) else segments

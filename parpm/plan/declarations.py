@@ -12,9 +12,16 @@ class Point(Enum):
     LINK_TIME = "link-time"
     EARLIEST = "earliest"
     BEFORE_INLINER = "before-inliner"
+    PEEPHOLE = "peephole"
+    SCALAR_OPTIMISER_LATE = "scalar-optimiser-late"
     OPTIMISER_START = "optimiser-start"
     VECTORISER_START = "vectoriser-start"
     OPTIMISER_LAST = "optimiser-last"
+    MACHINE_CODE = "machine-code"
+
+
+INNER_POINTS = (Point.PEEPHOLE, Point.SCALAR_OPTIMISER_LATE)
+"""They lie inside the inliner, where only LLVM can call a pass."""
 
 
 class Capability(NamedTuple):
@@ -80,7 +87,7 @@ class Pass:
     before: ClassVar[Sequence[Constraint]] = ()
     because: ClassVar[str] = ""
     provides: ClassVar[Sequence[Capability]] = ()
-    requires: ClassVar[Sequence["AnalysisClass"]] = ()
+    requires: ClassVar[Sequence["AnalysisClass | type[Pass]"]] = ()
     preserves: ClassVar[Sequence["AnalysisClass"]] = ()
     cacheable: ClassVar[bool] = True
     _implied: ClassVar[Sequence["AnalysisClass"]] = ()
@@ -109,4 +116,4 @@ class NativePass(Pass):
 
 
 def has_hook(pass_class: type[Pass], hook: str) -> bool:
-    return bool(pass_class._idle_hooks) and getattr(pass_class, hook) not in pass_class._idle_hooks
+    return bool(pass_class._idle_hooks) and getattr(pass_class, hook, None) not in (None, *pass_class._idle_hooks)

@@ -5,7 +5,7 @@ from typing import Any
 
 from parpm.plan.departures import DEPARTURES
 from parpm.plan.registry import Registry
-from parpm.plan.requirements import freed_after, required_by
+from parpm.plan.requirements import freed_after, required_by, results_required_by
 from parpm.plan.standard import LATE_IPA
 from parpm.plan.steps import Segment, Step
 from parpm.plan.syntax import Element, parse
@@ -80,7 +80,8 @@ def _passes(segment: Segment, registry: Registry) -> list[dict[str, Any]]:
             "runner": "python",
             "kind": pass_class.kind,
             "hook": runner if runner in ("initialise", "finalise") else "run",
-            "requires": [analysis.name for analysis in required_by(pass_class)],
+            "requires": [each.name for each in results_required_by(pass_class)]
+            + [each.name for each in required_by(pass_class)],
             "preserves": [analysis.name for analysis in pass_class.preserves],
             "frees": [analysis.name for analysis in freed],
         }

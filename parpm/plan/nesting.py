@@ -71,7 +71,8 @@ def lift(elements: Sequence[Element], is_lifted: Callable[[Element], bool]) -> l
             continue
         if element.name not in _SPLITTABLE:
             raise ParpmError(
-                f"{chosen[0].name} is a Python pass, so it cannot run inside {element.name}(...). "
+                f"{chosen[0].name} is {'a barrier' if chosen[0].name == 'barrier' else 'a Python pass'}, "
+                f"so it cannot run inside {element.name}(...). "
                 "Put it before or after, or attach it to an extension point"
             )
         for alone, group in groupby(lift(element.children or (), is_lifted), is_lifted):

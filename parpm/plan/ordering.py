@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from parpm.plan.declarations import Capability, Needed, Pass
+from parpm.plan.requirements import results_required_by
 from parpm.support.errors import ParpmError
 
 Describe = Callable[[str], type[Pass] | None]
@@ -44,6 +45,8 @@ def demands(pass_class: type[Pass] | None) -> Iterator[Demand]:
             target = constraint.target if isinstance(constraint, Needed) else constraint
             name = target.name if isinstance(target, type) else target
             yield Demand(pass_class, side, name, isinstance(constraint, Needed))
+    for source in results_required_by(pass_class):
+        yield Demand(pass_class, "after", source.name, True)
 
 
 def order(groups: Sequence[Sequence[str]], describe: Describe) -> list[int]:

@@ -4,10 +4,20 @@ import inspect
 import re
 from collections.abc import Sequence
 
-from parpm.plan.declarations import Analysis, AnalysisClass, Capability, NativePass, Needed, Pass, Point, has_hook
+from parpm.plan.declarations import (
+    INNER_POINTS,
+    Analysis,
+    AnalysisClass,
+    Capability,
+    NativePass,
+    Needed,
+    Pass,
+    Point,
+    has_hook,
+)
 from parpm.plan.pass_options import options_of
 from parpm.plan.pipelines import Pipeline
-from parpm.plan.requirements import required_by, with_dependencies
+from parpm.plan.requirements import required_by, results_required_by, with_dependencies
 from parpm.support.errors import ParpmError
 
 _NAME = re.compile(r"[A-Za-z][-\w.]*", re.ASCII)
@@ -42,7 +52,7 @@ class Registry:
             self.passes[pass_class.name] = pass_class
         for analysis in (*required_by(pass_class), *pass_class.preserves):
             self.add_analysis(analysis)
-        for constraint in (*pass_class.after, *pass_class.before):
+        for constraint in (*pass_class.after, *pass_class.before, *results_required_by(pass_class)):
             if isinstance(target := constraint.target if isinstance(constraint, Needed) else constraint, type):
                 self.add_pass(target)
 
@@ -76,9 +86,10 @@ def _title(owner: type[Pass] | Pipeline) -> str:
 def _check_declarations(pass_class: type[Pass]) -> None:
     owner = f"pass {pass_class.name}"
     if not hasattr(pass_class, "kind"):
-        raise ParpmError(f"{owner} must derive from ModulePass, FunctionPass, LoopPass or NativePass")
+        raise ParpmError(f"{owner} must derive from ModulePass, FunctionPass, LoopPass, MachinePass or NativePass")
     if pass_class.at is not None and not isinstance(pass_class.at, Point):
         raise ParpmError(f"`at` of {owner} must be a Point, such as Point.OPTIMISER_LAST, not {pass_class.at!r}")
+    _check_point(pass_class, owner)
     for side in ("after", "before"):
         for constraint in _listed(pass_class, side, owner):
             target = constraint.target if isinstance(constraint, Needed) else constraint
@@ -87,9 +98,12 @@ def _check_declarations(pass_class: type[Pass]) -> None:
     for capability in _listed(pass_class, "provides", owner):
         if not isinstance(capability, Capability):
             raise ParpmError(f"`provides` of {owner} takes values like Capability('name'), not {capability!r}")
-    for attribute in ("requires", "preserves"):
-        _check_analyses(_listed(pass_class, attribute, owner), owner, attribute)
-    for analysis in pass_class.requires:
+    required = [entry for entry in _listed(pass_class, "requires", owner) if not _has_result(entry)]
+    _check_analyses(required, owner, "requires")
+    _check_analyses(_listed(pass_class, "preserves", owner), owner, "preserves")
+    for analysis in required_by(pass_class):
+        if pass_class.kind == "machine":
+            raise ParpmError(f"{owner} requires {analysis.name}, but machine code has no IR to analyse")
         _check_requirements(analysis)
         hooked = has_hook(pass_class, "initialise") or has_hook(pass_class, "finalise")
         if analysis.scope == "module" and pass_class.kind != "module" and not hooked:
@@ -101,14 +115,30 @@ def _check_declarations(pass_class: type[Pass]) -> None:
     _check_fields(pass_class, owner)
 
 
+def _check_point(pass_class: type[Pass], owner: str) -> None:
+    if pass_class.at in INNER_POINTS and pass_class.kind != "native":
+        raise ParpmError(
+            f"{owner} is written in Python, so it cannot run inside the inliner. "
+            "Attach it at Point.BEFORE_INLINER or Point.OPTIMISER_START"
+        )
+    if pass_class.at is not None and (pass_class.at is Point.MACHINE_CODE) != (pass_class.kind == "machine"):
+        raise ParpmError(f"{owner} cannot attach there: Point.MACHINE_CODE is the one point for a MachinePass")
+
+
+def _has_result(entry: object) -> bool:
+    if not isinstance(entry, type) or not issubclass(entry, Pass):
+        return False
+    return getattr(entry, "kind", "") == "module" or (has_hook(entry, "finalise") and entry.kind != "machine")
+
+
 def _check_hooks(pass_class: type[Pass], owner: str) -> None:
     """A hook that would never be called is refused."""
     for written, hook in (("initialize", "initialise"), ("finalize", "finalise")):
         if hasattr(pass_class, written) and not has_hook(pass_class, hook):
             raise ParpmError(f"{owner} defines `{written}`, but the hook is spelt `{hook}`")
     for hook in ("initialise", "gate", "finalise"):
-        if hasattr(pass_class, hook) and pass_class.kind not in ("function", "loop"):
-            raise ParpmError(f"{owner} defines `{hook}`, which only function and loop passes have")
+        if hasattr(pass_class, hook) and hook not in (getattr(idle, "__name__", "") for idle in pass_class._idle_hooks):
+            raise ParpmError(f"{owner} defines `{hook}`, which a {pass_class.kind} pass does not have")
 
 
 def _check_fields(pass_class: type[Pass], owner: str) -> None:
@@ -136,8 +166,9 @@ def _check_analyses(listed: Sequence[object], owner: str, attribute: str) -> Non
     for entry in listed:
         if attribute == "requires" and (isinstance(entry, str) or _derives(entry, Pass)):
             raise ParpmError(
-                f"{owner} requires {getattr(entry, 'name', entry)}, but only analysis classes can be required, not "
-                "transforms. To depend on a pass, write `after = (Needed(...),)`"
+                f"{owner} requires {getattr(entry, 'name', entry)}, but only analysis classes can be required, and by "
+                "a pass the result of a module pass or of `finalise`. "
+                "To depend on a pass, write `after = (Needed(...),)`"
             )
         if not _derives(entry, Analysis) or not hasattr(entry, "scope"):
             raise ParpmError(f"`{attribute}` of {owner} takes analysis classes, not {entry!r}")

@@ -19,7 +19,12 @@ def with_dependencies(analyses: Iterable[AnalysisClass], path: Sequence[Analysis
 
 def required_by(pass_class: type[Pass]) -> list[AnalysisClass]:
     """What the pass may ask for. A loop pass has the loops without saying so."""
-    return list(dict.fromkeys((*pass_class._implied, *pass_class.requires)))
+    listed = dict.fromkeys((*pass_class._implied, *pass_class.requires))
+    return [entry for entry in listed if not issubclass(entry, Pass)]
+
+
+def results_required_by(pass_class: type[Pass]) -> list[type[Pass]]:
+    return [entry for entry in pass_class.requires if issubclass(entry, Pass)]
 
 
 def freed_after(passes: Sequence[type[Pass]]) -> list[list[AnalysisClass]]:

@@ -1,20 +1,21 @@
 """Turns what the user asks for into one checked list: names expanded, passes attached, edits made."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from parpm.plan.declarations import Pass, Point
+from parpm.plan.declarations import INNER_POINTS, Pass, Point
 from parpm.plan.nesting import ADAPTORS, lift, nest, nest_top_level
-from parpm.plan.ordering import check_order, order
+from parpm.plan.ordering import check_order, demands, order
 from parpm.plan.pass_options import from_element, to_element
 from parpm.plan.pipelines import Item, Pipeline
 from parpm.plan.registry import Registry
-from parpm.plan.standard import OWN_PASSES, POINT, RUST_PIPELINES, STANDARD_PIPELINES, THRESHOLDS
+from parpm.plan.standard import BARRIER, OWN_PASSES, POINT, PRINTER, RUST_PIPELINES, STANDARD_PIPELINES, THRESHOLDS
 from parpm.plan.suggestions import suggestion
 from parpm.plan.syntax import MAX_PIPELINE_LENGTH, Element, leaves, parse, rewrite
 from parpm.support.errors import ParpmError
 
-_LINK_TIME = Point.LINK_TIME.value
+_LINK_TIME, _MACHINE_CODE = Point.LINK_TIME.value, Point.MACHINE_CODE.value
+_INNER = tuple(point.value for point in INNER_POINTS)
 
 
 class Catalogue(Protocol):
@@ -37,6 +38,7 @@ class Resolved(NamedTuple):
     elements: list[Element]
     """Module-level elements and Python passes."""
     notes: list[str]
+    warnings: list[str]
 
 
 def resolve(text: str, registry: Registry, catalogue: Catalogue) -> Resolved:
@@ -63,18 +65,29 @@ class _Resolution:
                 raise ParpmError(f"a plugin uses the name {name!r}, which belongs to LLVM or parpm. Choose another")
         self._note_placed(text, ())
         # Lifted before nesting too, since an edit or a point may put a Python pass among passes of another kind.
-        elements = lift(self._expand(text), self._is_python)
-        elements = lift(nest(elements, "module", self._levels_of), self._is_python)
-        check_order(
-            [name for leaf in leaves(elements) for name in self.catalogue.names_inside(leaf)], registry.described
-        )
+        elements = lift(self._expand(text), self._is_lifted)
+        elements = lift(nest(elements, "module", self._levels_of), self._is_lifted)
+        waiting = {name: self._point_of(name) for name in sorted(registry.attached - self.placed)}
+        places = {_LINK_TIME: "lto<On>", **({} if not self.points else {point: point for point in _INNER})}
         notes = [
-            f"{name} does not run: it attaches to {'lto' if point == _LINK_TIME else 'default'}<On>, "
-            "which the pipeline lacks"
-            for name in sorted(registry.attached - self.placed)
-            if (point := self._point_of(name)) not in self.points and (point == _LINK_TIME or not self.points)
+            f"{name} does not run: it attaches to {places.get(point, 'default<On>')}, which the pipeline lacks"
+            for name, point in waiting.items()
+            if point not in (*self.points, _MACHINE_CODE) and (point in places or not self.points)
         ]
-        return Resolved(elements, notes)
+        elements += self._attached_at(Element(f"{POINT}<{_MACHINE_CODE}>"), waiting)
+        names = [name for leaf in leaves(elements) for name in self.catalogue.names_inside(leaf)]
+        check_order(names, registry.described)
+        return Resolved(elements, notes, list(self._about_unknown_names(names)))
+
+    def _about_unknown_names(self, present: Sequence[str]) -> Iterator[str]:
+        known = {*present, *self._known_names()}
+        for demand in (each for name in dict.fromkeys(present) for each in demands(self.registry.described(name))):
+            name = demand.target
+            if isinstance(name, str) and name not in known and not self.catalogue.levels_of(Element(name)):
+                yield f"{demand.explain()}, but no pass has that name.{suggestion(name, known)}"
+
+    def _known_names(self) -> set[str]:
+        return {*self.catalogue.names(), *self.registry.passes, *self.registry.native, *self.registry.pipelines}
 
     def _note_placed(self, item: Item, inside: Sequence[Pipeline]) -> None:
         if isinstance(item, Pipeline):
@@ -99,13 +112,19 @@ class _Resolution:
             return item.edit.apply(elements, new)
         if not isinstance(item, str):
             return self.expand_name(to_element(item) if isinstance(item, Pass) else Element(item.name))
-        parsed = parse(item)
-        if top_level and any(map(self._is_python, parsed)):
+        parsed = rewrite(parse(item), self._as_printer)
+        if top_level and any(map(self._is_lifted, parsed)):
             # LLVM's rule for a list would draw the Python pass into the first pass's adaptor.
             parsed = nest(parsed, "module", self._levels_of)
         elif top_level:
             parsed = nest_top_level(parsed, self._levels_of)
         return rewrite(parsed, self.expand_name)
+
+    def _as_printer(self, element: Element) -> list[Element]:
+        is_ours = element.name == "print" and PRINTER + element.parameters in self.registry.passes
+        return [
+            Element(PRINTER + element.parameters) if is_ours and element.head not in self.catalogue.names() else element
+        ]
 
     def expand_name(self, element: Element) -> list[Element]:
         if element.head in self.registry.pipelines:
@@ -125,7 +144,7 @@ class _Resolution:
         waiting = {name: self._point_of(name) for name in sorted(self.registry.attached - self.placed - present)}
         elements = self._fill_points(standard, waiting)
         for name, point in waiting.items():
-            if point not in self.points and point != _LINK_TIME:
+            if point not in self.points and point not in (_LINK_TIME, _MACHINE_CODE, *_INNER):
                 raise ParpmError(
                     f"{name} cannot attach at {point}, which this {element.head} lacks. If a native plugin adds a pass "
                     "that has no name in pipeline text, it runs in one piece. Register a name for that pass"
@@ -152,8 +171,8 @@ class _Resolution:
         names = [[leaf.name for leaf in leaves([unit])] for unit in units]
         return [units[index] for index in order(names, self.registry.described)]
 
-    def _is_python(self, element: Element) -> bool:
-        return element.name in self.registry.passes
+    def _is_lifted(self, element: Element) -> bool:
+        return element.name in self.registry.passes or element.name == BARRIER
 
     def _point_of(self, name: str) -> str:
         described = self.registry.described(name)
@@ -163,7 +182,9 @@ class _Resolution:
         if element.name in self.registry.passes:
             if element.children is not None:
                 raise ParpmError(f"{element.name} is a pass, and cannot hold other passes")
-            return (self.registry.passes[element.name].kind,)
+            return (self.registry.passes[element.name].kind.replace("machine", "module"),)
+        if element.name == BARRIER and BARRIER not in self.registry.pipelines:
+            return ("module", "function", "loop")
         if element.name in ("default", THRESHOLDS, *OWN_PASSES) or element.head in (
             *self.registry.pipelines,
             *RUST_PIPELINES,
@@ -173,6 +194,6 @@ class _Resolution:
             return levels
         if element.name in ADAPTORS:
             raise ParpmError(f"{element.name} is an adaptor: write {element.name}(passes)")
-        known = {*self.catalogue.names(), *self.registry.passes, *self.registry.native, *self.registry.pipelines}
+        known = self._known_names()
         hint = suggestion(element.head, {*known, *ADAPTORS}) or suggestion(element.name, known)
         raise ParpmError(f"unknown pass {element.head!r}.{hint or ' `parpm passes` lists the known ones.'}")

@@ -14,6 +14,9 @@ RUST_PIPELINES = frozenset(f"{name}<O{n}>" for name in ("rust", "rust-lto", "rus
 OWN_PASSES = ("mark-optimised", "hold-optimised", "release-optimised", "drop-debug-info", "name-module", "name-profile")
 MARK, HOLD, RELEASE, DROP_DEBUG_INFO, NAME_MODULE, NAME_PROFILE = OWN_PASSES
 POINT = "point"
+BARRIER = "barrier"
+PRINTER = "print."
+"""With an analysis's name, the pass that `print<NAME>` stands for."""
 THRESHOLDS = "inline-thresholds"
 
 # Pipeline text says only `inline`, so what the level changes in the inliner is set by flags.

@@ -9,6 +9,7 @@ from parpm.plan.declarations import Pass, has_hook
 from parpm.plan.departures import Scope, Situation, depart
 from parpm.plan.nesting import EARLY_INLINER, SERIAL, SHARD
 from parpm.plan.standard import (
+    BARRIER,
     BEFORE_CODEGEN,
     EARLY_INLINER_FLAGS,
     LATE_IPA,
@@ -22,7 +23,7 @@ from parpm.plan.syntax import Element, leaves, show
 from parpm.support.errors import ParpmError
 
 Kind = Literal["barrier", "stage", "inliner", "late"]
-RunnerKind = Literal["llvm", "own", "native", "module", "function", "initialise", "finalise"]
+RunnerKind = Literal["llvm", "own", "native", "module", "function", "initialise", "finalise", "machine"]
 
 _CANONICAL_LOOPS = Element("function", (Element("loop-simplify"), Element("lcssa")))
 _REMARKS = Element("function", (Element("annotation-remarks"),))
@@ -72,6 +73,7 @@ class _Entry(NamedTuple):
 class _Draft:
     kind: Kind
     entries: list[_Entry] = field(default_factory=list)
+    label: str = ""
 
 
 def cut(
@@ -83,7 +85,11 @@ def cut(
     is_native: Callable[[Element], bool],
 ) -> list[Step]:
     """The steps, starting with a barrier. The last is a stage if it generates code, else a barrier."""
-    steps = _steps(_Cutter(python, is_native).run(pipeline))
+    on_ir = list(takewhile(lambda element: not is_on_machine_code(element, python), pipeline))
+    on_code = pipeline[len(on_ir) :]
+    if late := [element.head for element in on_code if not is_on_machine_code(element, python)]:
+        raise ParpmError(f"{late[0]} cannot follow {on_code[0].name}, which runs on machine code")
+    steps = _steps(_Cutter(python, is_native).run(on_ir))
     if exact:
         steps = [Step(kind="barrier", name=_NAMES["barrier"], segments=[s for step in steps for s in step["segments"]])]
     if generates_code and steps[-1]["kind"] == "barrier":
@@ -92,15 +98,25 @@ def cut(
         steps[-1]["name"] += " and code generation"
     elif steps[-1]["kind"] != "barrier":
         steps.append(Step(kind="barrier", name="merge", segments=[]))
+    if generates_code and on_code:
+        slots = [str(position) for position in range(len(on_ir), len(pipeline))]
+        steps[-1]["segments"].append(Segment(text=show(on_code), runner="machine", slots=slots))
     return steps
+
+
+def is_on_machine_code(element: Element, python: Mapping[str, type[Pass]]) -> bool:
+    return element.name in python and python[element.name].kind == "machine"
+
+
+def machine_segment(segments: Sequence[Segment]) -> Segment | None:
+    """It comes last, and runs after code generation."""
+    return segments[-1] if segments and segments[-1].get("runner") == "machine" else None
 
 
 class _Cutter:
     def __init__(self, python: Mapping[str, type[Pass]], is_native: Callable[[Element], bool]) -> None:
         self.python, self.is_native = python, is_native
         self.drafts = [_Draft("barrier")]
-        self.finalisers: list[_Entry] = []
-        """They run as the open stage ends."""
 
     def run(self, pipeline: Sequence[Element]) -> list[_Draft]:
         position = 0
@@ -118,20 +134,20 @@ class _Cutter:
             else:
                 self._add_llvm(element)
             position += 1
-        if self.finalisers:
-            self._barrier()
         return self.drafts
 
     def _add_llvm(self, element: Element) -> None:
         current = self.drafts[-1]
-        if element.name == SHARD:
+        if element.name == BARRIER:
+            self._barrier().label = element.parameters or BARRIER
+        elif element.name == SHARD:
             self._add_to_shards(element.children or ())
         elif element.name == EARLY_INLINER:
             if element.parameters not in EARLY_INLINER_FLAGS:
                 raise ParpmError(f"{EARLY_INLINER} takes {' or '.join(EARLY_INLINER_FLAGS)}")
             entries = map(self._entry, element.children or ())
             self._barrier().entries.extend(entry._replace(inlines_for=element.parameters) for entry in entries)
-        elif element == _REMARKS or (current.kind == "late" and element.head in BEFORE_CODEGEN and not self.finalisers):
+        elif element == _REMARKS or (current.kind == "late" and element.head in BEFORE_CODEGEN):
             current.entries.append(self._entry(element))
         elif _fans_out(element):
             self._stage().entries.append(self._entry(element))
@@ -149,22 +165,20 @@ class _Cutter:
         if pass_class.kind == "module":
             self._barrier().entries.append(_Entry(element, "module", slot))
             return
-        if has_hook(pass_class, "initialise") and self.drafts[-1].kind == "late":
-            self._barrier()
-        entries = self._stage().entries
         if has_hook(pass_class, "initialise"):
-            self.drafts[-2].entries.append(_Entry(element, "initialise", slot))
+            self._barrier().entries += [self._entry(_CANONICAL_LOOPS)] * (pass_class.kind == "loop")
+            self._barrier().entries.append(_Entry(element, "initialise", slot))
+        entries = self._stage().entries
         previous = self.python.get(entries[-1].element.name) if entries else None
         if pass_class.kind == "loop" and not (previous and previous.kind == "loop"):
             entries.append(self._entry(_CANONICAL_LOOPS))
         entries.append(_Entry(element, "function", slot))
         if has_hook(pass_class, "finalise"):
-            self.finalisers.append(_Entry(element, "finalise", slot))
+            self._barrier().entries.append(_Entry(element, "finalise", slot))
 
     def _barrier(self) -> _Draft:
         if self.drafts[-1].kind != "barrier":
-            self.drafts.append(_Draft("barrier", self.finalisers))
-            self.finalisers = []
+            self.drafts.append(_Draft("barrier"))
         return self.drafts[-1]
 
     def _stage(self) -> _Draft:
@@ -198,8 +212,8 @@ def _steps(drafts: Sequence[_Draft]) -> list[Step]:
 
 def _name(drafts: Sequence[_Draft], number: int) -> str:
     draft, *following = drafts[number : number + 2]
-    if draft.kind == "barrier" and number and not draft.entries:
-        return "merge"
+    if draft.label or (draft.kind == "barrier" and number and not draft.entries):
+        return draft.label or "merge"
     return "early IPA" if following and following[0].kind == "inliner" else _NAMES[draft.kind]
 
 

@@ -34,6 +34,11 @@ class Workspace(NamedTuple):
     def brief(self) -> Path:
         return self.folder / "module.brief"
 
+    @property
+    def bitcode(self) -> Path:
+        """The module again, if its stage may leave it as it is."""
+        return self.folder / "module.bc"
+
     def file(self, shard: int, suffix: str) -> Path:
         return self.folder / f"{shard}.{suffix}"
 
@@ -108,4 +113,4 @@ def load_base(workspace: Workspace) -> Base:
 def load_output(workspace: Workspace, shard: int, stage: str) -> tuple[Listing, dict[bytes, bytes]]:
     """What a stage left of a shard, and which of its tokens stand for the whole module's."""
     listing = Listing.load(workspace.file(shard, f"{stage}.listing"))
-    return listing, tokens_in_base(listing, packing.load(workspace.file(shard, "origins")))
+    return listing, {} if listing.is_empty else tokens_in_base(listing, packing.load(workspace.file(shard, "origins")))

@@ -14,6 +14,12 @@ class Diagnostic(NamedTuple):
     message: str
 
 
+class PassMessage(Diagnostic):
+    """A pass says each thing about one place, so equal words are no repetition."""
+
+    __slots__ = ()
+
+
 def serial_notice(reason: str) -> Diagnostic:
     return Diagnostic("note", f"{ONE_CORE}: {reason}")
 

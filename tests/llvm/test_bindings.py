@@ -9,7 +9,9 @@ HEADERS = (
     "Analysis",
     "BitReader",
     "BitWriter",
+    "Comdat",
     "DebugInfo",
+    "Disassembler",
     "ErrorHandling",
     "IRReader",
     "Linker",
@@ -57,6 +59,12 @@ def test_every_number_is_the_headers(work):
     types = "Half Float Double X86_FP80 FP128 PPC_FP128 BFloat Void Label Integer Function Struct Array Pointer Vector"
     types += " Metadata Token ScalableVector"
     kinds = "Argument BasicBlock Function GlobalAlias GlobalIFunc GlobalVariable MetadataAsValue InlineAsm"
+    orderings = "Unordered Monotonic Acquire Release AcquireRelease SequentiallyConsistent"
+    orderings = " ".join(f"AtomicOrdering{name}" for name in orderings.split())
+    operations = "Xchg Add Sub And Nand Or Xor Max Min UMax UMin FAdd FSub FMax FMin UIncWrap UDecWrap USubCond USubSat"
+    operations += " FMaximum FMinimum"
+    models = "GeneralDynamic LocalDynamic InitialExec LocalExec"
+    fast = "AllowReassoc NoNaNs NoInfs NoSignedZeros AllowReciprocal AllowContract ApproxFunc"
 
     def in_order(names, suffix, numbers):
         return {name + suffix: number for name, number in zip(names.split(), numbers, strict=True)}
@@ -76,6 +84,15 @@ def test_every_number_is_the_headers(work):
         "ConstantIntValueKind": values._INTEGER_KIND,
         "ConstantFPValueKind": values._FLOAT_KIND,
         "InstructionValueKind": values._INSTRUCTION_KIND,
+        **in_order(orderings, "", (n for n, name in bindings.ORDERINGS.items() if name != "-")),
+        **in_order(" ".join(f"AtomicRMWBinOp{name}" for name in operations.split()), "", bindings.ATOMIC_OPERATIONS),
+        **in_order("Default Hidden Protected", "Visibility", range(len(bindings.VISIBILITIES))),
+        **in_order(models, "TLSModel", range(1, len(bindings.THREAD_LOCAL_MODELS))),
+        **in_order("Any ExactMatch Largest NoDeduplicate SameSize", "ComdatSelectionKind", range(5)),
+        **in_order(" ".join(f"FastMath{name}" for name in fast.split()), "", (1 << bit for bit in range(7))),
+        **in_order("GEPFlagInBounds GEPFlagNUSW GEPFlagNUW", "", (1, 2, 4)),
+        "DbgRecordLabel": values._LABEL_RECORD,
+        "DbgRecordValue": values._VALUE_RECORD,
         "AtomicRMWBinOpAdd": builder._ATOMIC_ADD,
         "AtomicOrderingMonotonic": builder._MONOTONIC,
         "GlobalUnnamedAddr": ir_module._GLOBAL_UNNAMED_ADDRESS,

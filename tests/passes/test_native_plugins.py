@@ -133,3 +133,32 @@ def test_a_native_crash_names_the_pass_and_the_function(lab, libraries):
     os.remove(libraries[0])
     reproducer = re.search(r"parpm replay (.*)`", str(failure.value))[1]
     assert "InsertPass failed on @fatal" in lab.parpm("replay", reproducer, check=False).stderr
+
+
+@pytest.mark.parametrize("passes", ["loop({})", "function(sroa,loop-mssa(licm,{}))", "{}"])
+def test_a_loop_pass_runs_on_shards_and_may_print(lab, libraries, program, checksum, passes):
+    result = lab.build(program, libraries[0], passes=passes.format("native-insert-loops"), shard_size=120)
+    assert "".join(text for _, text in result.diagnostics).count("a loop in") == 9
+    assert lab.execute(result).stdout == checksum and result.stats["shards"] > 1
+
+
+@pytest.mark.parametrize(
+    ("point", "flag"), [("PEEPHOLE", "peephole"), ("SCALAR_OPTIMISER_LATE", "scalar-optimizer-late")]
+)
+def test_a_pass_attaches_inside_the_inliner(lab, libraries, program, checksum, point, flag):
+    talks = f"class Talks(NativePass):\n  name = 'native-insert-talks'\n  at = Point.{point}\n"
+    lab.plugin(talks + "class Insert(NativePass): name = 'native-insert'", "libinsert.py")
+    result = lab.build(program, libraries[0], shard_size=120)
+    assert lab.execute(result).stdout == checksum
+    assert next(stage for stage in result.stats["stages"] if stage["name"] == "inliner")["shards"] > 1
+    flags = (f"-passes-ep-{flag}=helloworld", "-disable-output")
+    expected = lab.tool("opt", "-passes=default<O2>", *flags, program).stderr.split().count("main")
+    assert "".join(text for _, text in result.diagnostics).split().count("main") == expected > 0
+
+
+def test_a_pass_goes_before_one_of_llvms_inside_the_inliner(lab, libraries, program, checksum):
+    describe(lab)
+    edited = lab.plugin("P = Pipeline('default<O2>').insert_before('gvn', 'native-insert-talks').named('edited')")
+    result = lab.build(program, libraries[0], edited, passes="edited", shard_size=120)
+    assert lab.execute(result).stdout == checksum and "main\n" in "".join(text for _, text in result.diagnostics)
+    assert next(stage for stage in result.stats["stages"] if stage["name"] == "inliner")["shards"] > 1

@@ -50,11 +50,11 @@ def test_function_passes_fuse_and_module_passes_are_barriers(lab):
     ]
 
 
-def test_hooks_run_in_the_barriers_around_their_stage(lab):
+def test_hooks_run_in_barriers_right_beside_their_pass(lab):
     assert outline(lab.plugin(PLUGIN), passes="globalopt,touch,tally,dce,globaldce") == [
-        ("barrier", "globalopt", "tally"),
-        ("stage", "touch,tally", "function(dce)"),
-        ("barrier", "tally", "globaldce"),
+        *(("barrier", "globalopt"), ("stage", "touch")),
+        *(("barrier", "tally"), ("stage", "tally"), ("barrier", "tally")),
+        *(("stage", "function(dce)"), ("barrier", "globaldce")),
     ]
 
 

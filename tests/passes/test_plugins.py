@@ -148,7 +148,10 @@ RUN = "\n  def run(self, unit, context): ...\n"
     [
         ("def broken(:", "plugin.py:3 is not valid Python"),
         ("import not_a_module_at_all", "ModuleNotFoundError: No module named 'not_a_module_at_all' (plugin.py:3)"),
-        (f"class A(FunctionPass):{RUN}class B(FunctionPass):{RUN}  requires = (A,)", "not transforms"),
+        (
+            f"class A(FunctionPass):{RUN}class B(FunctionPass):{RUN}  requires = (A,)",
+            "the result of a module pass or of `finalise`",
+        ),
         (f"class A(FunctionPass):{RUN}  requires = (CallGraph,)", "a module analysis"),
         (f"class A(FunctionPass):{RUN}  after = 'sroa'", "must be a tuple"),
         (f"class A(FunctionPass):{RUN}  at = 'last'", "must be a Point"),
@@ -159,7 +162,7 @@ RUN = "\n  def run(self, unit, context): ...\n"
         (f"class A(FunctionPass):{RUN}  name = 'a,b'", "cannot be called 'a,b'"),
         (f"class Licm(FunctionPass):{RUN}", "belongs to LLVM"),
         (f"class A(FunctionPass):{RUN}  def finalize(self): ...", "the hook is spelt `finalise`"),
-        (f"class A(ModulePass):{RUN}  def gate(self): ...", "only function and loop passes have"),
+        (f"class A(ModulePass):{RUN}  def finalise(self): ...", "a module pass does not have"),
         ("class A(FunctionPass): at = Point.EARLIEST", "has no `run` method"),
         ("class A(FunctionAnalysis):\n  def compute(self, f, a): ...\nA.requires = (A,)", "in a cycle: a -> a"),
     ],

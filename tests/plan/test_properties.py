@@ -91,7 +91,7 @@ def check_cut(elements, passes):
             if segment.get("runner") not in ("initialise", "finalise"):
                 for leaf in leaves(parse(segment["text"])):
                     kind = passes[leaf.name].kind if leaf.name in passes else LLVM.get(leaf.name)
-                    assert (step["kind"] == "barrier") == (kind == "module")
+                    assert kind is None or (step["kind"] == "barrier") == (kind == "module")
                     ran += [leaf.name] if kind else []
     assert ran == [leaf.name for leaf in leaves(elements)]
     for (slot, runner), number in places.items():

@@ -11,8 +11,9 @@ def pack(value: object) -> bytes:
     return bytes(msgpack.packb(value, unicode_errors="surrogateescape"))
 
 
-def unpack(data: bytes) -> Any:
-    return msgpack.unpackb(data, unicode_errors="surrogateescape")
+def unpack(data: bytes, *, lists: type | None = None, dicts: type | None = None) -> Any:
+    """With these classes in place of the plain ones."""
+    return msgpack.unpackb(data, unicode_errors="surrogateescape", list_hook=lists, object_hook=dicts)
 
 
 def save(path: Path, value: object) -> None:

@@ -4,6 +4,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from parpm.driver.jobs import Decide, Link, Merge, Open, Opened, Split
+from parpm.driver.work.machine import finalise_machine_passes, generate_code
 from parpm.driver.work.splitting import split
 from parpm.driver.work.workshop import Workshop
 from parpm.llvm.flags import Target, is_turned_off
@@ -17,7 +18,7 @@ from parpm.llvm.target import can_link_shards, choose_target, retarget
 from parpm.options import Aids, Options
 from parpm.passes.carried import Carried, nothing_carried
 from parpm.passes.own_passes import unoptimised_share
-from parpm.passes.planner import KEEP_USE_ORDER, Plan, make_plan
+from parpm.passes.planner import KEEP_USE_ORDER, Plan, make_plan, may_change_nothing
 from parpm.passes.runner import Runner
 from parpm.plan.departures import Traits
 from parpm.plan.description import as_text, describe
@@ -29,7 +30,7 @@ from parpm.shards.boundary.instrumentation import has_unlowered_counters, missin
 from parpm.shards.boundary.liveness import still_kept
 from parpm.shards.boundary.obstacles import obstacle
 from parpm.shards.elf import read_object
-from parpm.shards.join.merge import merge
+from parpm.shards.join.merge import is_untouched, merge
 from parpm.shards.join.objects import join_objects
 from parpm.shards.split import list_module
 from parpm.shards.text.grammar import without_use_orders
@@ -82,8 +83,13 @@ def open_input(job: Open, shop: Workshop) -> Opened:
 
 def merge_shards(job: Merge, shop: Workshop) -> Split | None:
     previous, keep_names = Workspace(Path(job.previous)), job.options.keeps_names
-    with open_module(merge(previous, job.stage), job.target, shop.diagnostics, keep_names=keep_names) as module:
-        rename_all(module, load_base(previous).decision["original_names"])
+    is_as_before = previous.bitcode.exists() and is_untouched(previous, job.stage)
+    whole = previous.bitcode.read_bytes() if is_as_before else merge(previous, job.stage)
+    with open_module(whole, job.target, shop.diagnostics, keep_names=keep_names or is_as_before) as module:
+        if not is_as_before:
+            rename_all(module, load_base(previous).decision["original_names"])
+        elif shop.plugins and not keep_names:
+            shop.plugins.discard_new_names(module)
         runner = shop.runner(module, keep_names, Aids(**job.options.debugging))
         runner.carried = job.carried
         return _advance(job, runner, job.steps, shop)
@@ -111,8 +117,14 @@ def _advance(job: Open | Merge, runner: Runner, steps: list[Step], shop: Worksho
     if len(steps) == 1:
         return _finish(job, runner, steps)
     runner.run_on_module(steps[0]["segments"])
-    module, carried = runner.module, _carried_into(steps[1:], runner)
+    module, workspace = runner.module, Workspace(Path(job.workspace))
+    carried = _carried_into(steps[1:], runner)
+    if len(steps) > 2 and may_change_nothing(steps[1]["segments"], module.target):
+        workspace.folder.mkdir(exist_ok=True)
+        workspace.bitcode.write_bytes(module.bitcode())
     listing, original_names, assembly = list_module(module)
+    if "types" in carried:
+        carried["types"] = b"\n".join(b"%s = %s" % (name, listing.read(span)) for name, span in listing.types.items())
     generates_code = all(step["kind"] != "barrier" for step in steps[1:])
     if reason := obstacle(listing, assembly):
         module.diagnostics.append(serial_notice(reason))
@@ -126,8 +138,9 @@ def _advance(job: Open | Merge, runner: Runner, steps: list[Step], shop: Worksho
             generates_code=generates_code,
             hides_positions=generates_code and _only_llvm_runs(steps[1:], job.options, module.target),
             is_pic="-relocation-model=pic" in module.target["flags"],
+            keeps_type_names="types" in carried,
         )
-        if made := split(Workspace(Path(job.workspace)), listing, brief, carried, shop):
+        if made := split(workspace, listing, brief, carried, shop):
             if generates_code and not any("tsan" in each["text"] for step in steps[1:] for each in step["segments"]):
                 _check_instrumentation(listing, shop.diagnostics)
             shop.is_spent = listing.symbols_end > _LARGE_LISTING
@@ -139,12 +152,14 @@ def _advance(job: Open | Merge, runner: Runner, steps: list[Step], shop: Worksho
 def _finish(job: Open | Merge, runner: Runner, steps: list[Step]) -> Split | None:
     """Run all these steps here, on the module in one piece."""
     runner.carried["unexported"] = []
-    runner.run_on_module([segment for step in steps for segment in step["segments"]])
+    runner.run_on_module(segments := [segment for step in steps for segment in step["segments"]])
     module, options = runner.module, job.options
     if options.emit == "obj":
         runner.cacheable &= not reads_files(all_assembly(text := module.text()))
         _check_instrumentation(Listing.scan(text), module.diagnostics)
-    output = {"obj": module.object_code, "bc": module.bitcode, "ll": module.text}[options.emit]()
+    emit = {"obj": module.object_code, "bc": module.bitcode, "ll": module.text}[options.emit]
+    output = generate_code(runner, segments, emit)
+    finalise_machine_passes(runner, segments)
     if options.emit == "ll" and KEEP_USE_ORDER in module.target["flags"] and KEEP_USE_ORDER not in options.llvm_args:
         output = without_use_orders(output)
     Path(job.output).write_bytes(output)
@@ -167,19 +182,23 @@ def _carried_into(steps: list[Step], runner: Runner) -> Carried:
     """What the Python passes in the stages up to the next barrier need."""
     stages = takewhile(lambda step: step["kind"] != "barrier", steps)
     slots = [slot for stage in stages for segment in stage["segments"] for slot in segment.get("slots", ())]
+    results = runner.carried.get("results", {})
     if not slots or not runner.plugins:
-        return nothing_carried()
+        return nothing_carried() | {"results": results}
     states, shared = runner.carried["states"], runner.carried["shared"]
     return Carried(
         states={slot: states[slot] for slot in slots if slot in states},
         shared={slot: shared[slot] for slot in slots if slot in shared},
         reports={},
         unexported=runner.plugins.unexported_names(runner.module),
+        types=b"",
+        results=results,
     )
 
 
 def _announce(plan: Plan, options: Options, diagnostics: list[Diagnostic]) -> None:
     diagnostics += [Diagnostic("note", note) for note in plan.notes]
+    diagnostics += [Diagnostic("warning", warning) for warning in plan.warnings]
     if options.debug_pass:
         diagnostics.append(Diagnostic("output", f"Pass arguments: {plan.arguments}\n"))
     if options.debug_pass not in (None, "arguments"):

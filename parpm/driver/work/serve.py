@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from parpm.driver import jobs
 from parpm.driver.jobs import AnyJob, Request, from_data
 from parpm.driver.variants import toolchain_of
-from parpm.driver.work import barrier, shard, splitting
+from parpm.driver.work import barrier, machine, shard, splitting
 from parpm.driver.work.workshop import Workshop
 from parpm.llvm.module import disposal_postponed
 from parpm.llvm.process_state import is_own_process, llvm_flags, on_fatal_error
@@ -26,6 +26,7 @@ _WORK: dict[type[AnyJob], Callable[[Any, Workshop], object]] = {
     jobs.Place: shard.place_shard,
     jobs.Decide: barrier.decide,
     jobs.Link: barrier.link_shards,
+    jobs.Conclude: machine.conclude,
 }
 
 

@@ -13,7 +13,7 @@ from parpm.passes.reproducers import Journal
 from parpm.passes.run_state import LoadedPlugins
 from parpm.passes.runner import Runner
 from parpm.shards.boundary.naming import restore_names
-from parpm.support.diagnostics import Diagnostic, is_record
+from parpm.support.diagnostics import Diagnostic, PassMessage, is_record
 from parpm.support.errors import ParpmError, readable
 from parpm_workers.job import Job, Outcome
 
@@ -52,7 +52,9 @@ class Workshop:
             self.diagnostics.append(Diagnostic("warning", message))
         if self._runner:
             self._finish_remarks(self._runner.user_names)
-        reply = Reply(result, self.diagnostics, self._runner.timings if self._runner else {})
+        reply = Reply(
+            result, self.diagnostics, self._runner.timings if self._runner else {}, from_passes=self._from_passes()
+        )
         repeatable = not left and (not self._runner or self._runner.is_repeatable)
         return Outcome(to_data(reply), repeatable, spent=self.is_spent)
 
@@ -65,7 +67,8 @@ class Workshop:
                 self.diagnostics[index] = said._replace(message=readable(restored))
 
     def failure(self, error: ParpmError) -> Outcome:
-        return Outcome(
-            to_data(Reply(None, self.diagnostics + error.diagnostics, {}, str(error), type(error).__name__)),
-            repeatable=False,
-        )
+        said, kind = self.diagnostics + error.diagnostics, type(error).__name__
+        return Outcome(to_data(Reply(None, said, {}, str(error), kind, self._from_passes())), repeatable=False)
+
+    def _from_passes(self) -> list[int]:
+        return [index for index, said in enumerate(self.diagnostics) if isinstance(said, PassMessage)]

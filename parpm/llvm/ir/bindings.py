@@ -32,6 +32,17 @@ LINKAGES = {
 }
 INTEGER_PREDICATES = _numbered("eq ne ugt uge ult ule sgt sge slt sle", 32)
 FLOAT_PREDICATES = _numbered("false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une true")
+ORDERINGS = _numbered("- unordered monotonic - acquire release acq_rel seq_cst")
+ATOMIC_OPERATIONS = _numbered(
+    "xchg add sub and nand or xor max min umax umin fadd fsub fmax fmin uinc_wrap udec_wrap usub_cond usub_sat"
+    " fmaximum fminimum"
+)
+VISIBILITIES = ("default", "hidden", "protected")
+THREAD_LOCAL_MODELS = (None, "generaldynamic", "localdynamic", "initialexec", "localexec")
+COMDAT_KINDS = ("any", "exactmatch", "largest", "nodeduplicate", "samesize")
+# From the lowest bit up.
+FAST_MATH_FLAGS = ("reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn")
+ADDRESS_FLAGS = ("inbounds", "nusw", "nuw")
 
 
 def opcode_of(instruction: Pointer) -> str:
@@ -79,3 +90,10 @@ def user_text(raw: bytes) -> str:
 
 def raw_text(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
+
+
+def checked_name(name: object, what: str) -> bytes:
+    """C would end it at a NUL."""
+    if not isinstance(name, str) or "\0" in name:
+        raise ValueError(f"{name!r} cannot be {what}")
+    return raw_text(name)

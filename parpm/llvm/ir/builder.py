@@ -1,23 +1,28 @@
 """Inserts instructions."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
 
 from parpm.llvm.capi import Pointer, llvm
 from parpm.llvm.ir import bindings
+from parpm.llvm.ir.aggregates import indices_into, part_of
 from parpm.llvm.ir.bindings import OPCODE_NUMBERS, chain, pointer_array, raw_text
+from parpm.llvm.ir.editing import MUST_COME_FIRST, insert_copy, move_rest
+from parpm.llvm.ir.metadata import Location, location_pointer
 from parpm.llvm.ir.session import IRError
 from parpm.llvm.ir.types import Type, TypeLike, as_sized_type, as_type, type_at
 from parpm.llvm.ir.values import (
     Block,
     Call,
+    Constant,
     Function,
     InlineAsm,
     Instruction,
     Operand,
     Phi,
+    Switch,
     Value,
     as_value,
+    number,
     usable_in,
     value_at,
     wrapped,
@@ -38,7 +43,6 @@ _CASTS = {
     "ptrtoint": ("pointer", "integer", None),
     "inttoptr": ("integer", "pointer", None),
 }
-_MUST_COME_FIRST = ("phi", "landingpad", "catchpad", "cleanuppad")
 _ATOMIC_ADD, _MONOTONIC = 1, 2
 
 
@@ -46,8 +50,12 @@ class Builder:
     """A place in a block. Each new instruction goes there, after those that the builder has inserted already."""
 
     def __init__(self, block: Block, before: Instruction | None) -> None:
+        if not isinstance(block, Block) or not isinstance(before, Instruction | None):
+            raise IRError(f"a builder starts at a block or an instruction, not at {before or block!r}")
         self._block, self._before = block, before
         self._session = block._session
+        self.location: Location | None = None
+        """That of new instructions. Without one, they take that of the instruction after them."""
 
     @classmethod
     def before(cls, instruction: Instruction) -> "Builder":
@@ -58,13 +66,13 @@ class Builder:
         """After a phi means after all of its block's phis."""
         if instruction.is_terminator:
             raise IRError(f"nothing can come after {instruction!r}, which ends its block")
-        return cls._from(instruction.block, llvm.GetNextInstruction(instruction._pointer), _MUST_COME_FIRST)
+        return cls._from(instruction.block, llvm.GetNextInstruction(instruction._pointer), MUST_COME_FIRST)
 
     @classmethod
     def at_start(cls, block: Block) -> "Builder":
         """After the block's phis and landing pad and, in an entry block, its leading allocas."""
-        skipped = ("alloca",) if block is block.function.entry else _MUST_COME_FIRST
-        return cls._from(block, llvm.GetFirstInstruction(block._pointer), skipped)
+        first = llvm.GetFirstInstruction(block._session.pointer_of(block, Block))
+        return cls._from(block, first, ("alloca",) if block is block.function.entry else MUST_COME_FIRST)
 
     @classmethod
     def at_end(cls, block: Block) -> "Builder":
@@ -76,6 +84,61 @@ class Builder:
         return self._before.block if self._before else self._block
 
     def call(self, callee: Function | InlineAsm, *arguments: Operand) -> Call:
+        return self._call(callee, arguments, ())
+
+    def invoke(self, callee: Function, *arguments: Operand, normal: Block, unwind: Block) -> Call:
+        """A call that ends its block. `unwind` starts with a landing pad, and the function needs a personality."""
+        return self._call(callee, arguments, (self._target(normal), self._target(unwind)))
+
+    def landing_pad(self, *catches: Constant, cleanup: bool = False) -> Instruction:
+        """Each of `catches` is a type's description, or a null pointer for every type."""
+        clauses = [
+            self._session.pointer_of(self._value(each, as_type(self._session, "ptr")), Constant) for each in catches
+        ]
+        of_type = as_type(self._session, "{ ptr, i32 }")._pointer
+        pad = llvm.BuildLandingPad(self._positioned(), of_type, None, len(clauses), b"")
+        for clause in clauses:
+            llvm.AddClause(pad, clause)
+        llvm.SetCleanup(pad, bool(cleanup))
+        return self._instruction(pad)
+
+    def resume(self, exception: Value) -> Instruction:
+        pointer = self._value(exception)._pointer
+        return self._instruction(llvm.BuildResume(self._positioned(), pointer))
+
+    def switch(self, value: Value, default: Block, cases: Mapping[int, Block] | None = None) -> Switch:
+        if self._value(value).type.kind != "integer":
+            raise IRError(f"only an integer can be switched on, not {value!r}")
+        checked = [(number(self._session, value.type, case), self._target(to)) for case, to in (cases or {}).items()]
+        otherwise = self._target(default)
+        made = llvm.BuildSwitch(self._positioned(), value._pointer, otherwise, len(checked))
+        for case, target in checked:
+            llvm.AddCase(made, case._pointer, target)
+        return wrapped(self._session, made, Switch)
+
+    def clone(self, instruction: Instruction) -> Instruction:
+        """A copy of an instruction of this function, with the same operands."""
+        self._session.pointer_of(self._value(instruction), Instruction)
+        self._positioned()
+        return self._instruction(insert_copy(instruction))
+
+    def extract(self, aggregate: Value, index: int) -> Value:
+        """A field of a structure, or an element of an array, that is a value and not in memory."""
+        part_of(self._value(aggregate).type, index)
+        return value_at(self._session, llvm.BuildExtractValue(self._positioned(), aggregate._pointer, index, b""))
+
+    def insert(self, aggregate: Value, index: int, value: Operand) -> Value:
+        part = self._value(value, part_of(self._value(aggregate).type, index))._pointer
+        return value_at(self._session, llvm.BuildInsertValue(self._positioned(), aggregate._pointer, part, index, b""))
+
+    def field_address(self, of_type: TypeLike, address: Value, *path: Operand) -> Value:
+        """Within one `of_type` at `address`. A field is chosen by a number, and an element also by a value."""
+        whole, base = as_sized_type(self._session, of_type), self._address(address)
+        indices = indices_into(whole, [self._value(step) if isinstance(step, Value) else step for step in path])
+        made = llvm.BuildGEP2(self._positioned(), whole._pointer, base, indices, len(indices), b"")
+        return value_at(self._session, made)
+
+    def _call(self, callee: Function | InlineAsm, arguments: Sequence[Operand], targets: Sequence[Pointer]) -> Call:
         if not isinstance(callee, Function | InlineAsm):
             raise IRError(f"only a Function or an InlineAsm can be called, not {callee!r}")
         pointer = self._session.pointer_of(callee, Value)
@@ -87,7 +150,8 @@ class Builder:
             raise IRError(f"{callee!r} has the type {wanted}, so it cannot take {len(arguments)} arguments")
         types = [*fixed, *[None] * (len(arguments) - len(fixed))]
         values = pointer_array([self._value(*pair)._pointer for pair in zip(arguments, types, strict=True)])
-        call = llvm.BuildCall2(self._positioned(), signature, pointer, values, len(values), b"")
+        build = llvm.BuildInvoke2 if targets else llvm.BuildCall2
+        call = build(self._positioned(), signature, pointer, values, len(values), *targets, b"")
         if is_function:
             llvm.SetInstructionCallConv(call, llvm.GetFunctionCallConv(pointer))
             _copy_parameter_attributes(pointer, call, len(fixed))
@@ -97,7 +161,7 @@ class Builder:
         self, text: str, constraints: str = "", *arguments: Value, result: TypeLike = "void", side_effects: bool = True
     ) -> Call:
         """`text` and `constraints` are as in IR, where `$0` is an operand and `$$` a dollar sign."""
-        types = pointer_array([self._value(argument).type._pointer for argument in arguments])
+        types = pointer_array([as_sized_type(self._session, self._value(each).type)._pointer for each in arguments])
         signature = llvm.FunctionType(as_type(self._session, result)._pointer, types, len(types), False)
         code, rules = raw_text(text), raw_text(constraints)
         self._check_constraints(rules, as_type(self._session, result), len(arguments))
@@ -126,6 +190,8 @@ class Builder:
     def atomic_add(self, of_type: TypeLike, address: Value, amount: Operand) -> Instruction:
         """Add with monotonic ordering. The result is the earlier value."""
         value, target = self._value(amount, as_sized_type(self._session, of_type)), self._address(address)
+        if value.type.kind != "integer" or value.type.bits not in (8, 16, 32, 64, 128):
+            raise IRError(f"only whole integers can be added atomically, not {value.type}")
         return self._instruction(
             llvm.BuildAtomicRMW(self._positioned(), _ATOMIC_ADD, target, value._pointer, _MONOTONIC, False)
         )
@@ -161,7 +227,7 @@ class Builder:
         first, second = self._pair(left, right)
         kind = _scalar_kind(first.type)
         names = bindings.FLOAT_PREDICATES if kind == "float" else bindings.INTEGER_PREDICATES
-        numbers = {name: number for number, name in names.items()}
+        numbers = {name: code for code, name in names.items()}
         if predicate not in numbers or kind not in ("integer", "float", "pointer"):
             raise IRError(f"{predicate!r} is not a comparison of {first.type}")
         build = llvm.BuildFCmp if kind == "float" else llvm.BuildICmp
@@ -214,15 +280,12 @@ class Builder:
         llvm.MoveBasicBlockAfter(conditional._pointer, head._pointer)
         llvm.MoveBasicBlockAfter(tail._pointer, conditional._pointer)
         self.branch_if(condition, conditional, tail)
-        # An instruction can move only to beside another.
-        placeholder = Builder(tail, None).unreachable()
-        rest = chain(self._before._pointer if self._before else None, llvm.GetNextInstruction)
-        for place, moved in pairwise([placeholder._pointer, *rest]):
-            llvm.MoveAfterWithDebugRecords(moved, place)
-        placeholder.erase()
-        llvm.ReplaceSuccessorsPhiUses(tail._pointer, head._pointer, tail._pointer)
+        move_rest(head, self._before._pointer if self._before else None, tail)
         self._block = tail
-        return Builder.before(Builder(conditional, None).branch(tail))
+        inside = Builder(conditional, None)
+        inside.location = self.location or (self._before.location if self._before else None)
+        inside._before = inside.branch(tail)
+        return inside
 
     @classmethod
     def _from(cls, block: Block, first: Pointer | None, skipped: Sequence[str]) -> "Builder":
@@ -236,7 +299,8 @@ class Builder:
             llvm.PositionBuilderBefore(session.builder, self._before._pointer)
         else:
             llvm.PositionBuilderAtEnd(session.builder, block._pointer)
-        location = llvm.InstructionGetDebugLoc(self._before._pointer) if self._before else None
+        location = location_pointer(session, self.location)
+        location = location or (llvm.InstructionGetDebugLoc(self._before._pointer) if self._before else None)
         if not location and (scope := llvm.GetSubprogram(block.function._pointer)):
             # The verifier wants a location on every call that could be inlined.
             location = llvm.DIBuilderCreateDebugLocation(session.parsed.context, 0, 0, scope, None)

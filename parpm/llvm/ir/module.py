@@ -1,19 +1,20 @@
 """The module as a pass sees it: its symbols, and the ways to add more."""
 
 import builtins
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import TypeVar
 
 from parpm.llvm.capi import Pointer, llvm
-from parpm.llvm.ir.bindings import chain, pointer_array, raw_text, sized_string, user_text
+from parpm.llvm.ir.aggregates import ConstantLike, indices_into, make_constant
+from parpm.llvm.ir.bindings import chain, checked_name, pointer_array, raw_text, sized_string, user_text
+from parpm.llvm.ir.metadata import Metadata, make_node
 from parpm.llvm.ir.session import Handle, IRError, Session
-from parpm.llvm.ir.types import Type, TypeLike, as_sized_type, as_type
-from parpm.llvm.ir.values import Constant, Function, Global, Variable, as_value, linkage_number, number, wrapped
+from parpm.llvm.ir.types import Type, TypeLike, as_sized_type, as_type, define_structure
+from parpm.llvm.ir.values import Constant, Function, Global, Value, Variable, linkage_number, number, value_at, wrapped
 from parpm.llvm.module import Module as ParsedModule
 from parpm.llvm.symbols import find, symbols
 
 G = TypeVar("G", bound=Global)
-ConstantLike = Constant | int | float | bytes | Sequence["ConstantLike"]
 
 _UNEXPORTED = frozenset(map(linkage_number, ("internal", "private", "linkonce", "linkonce_odr")))
 _GLOBAL_UNNAMED_ADDRESS = 2
@@ -21,7 +22,7 @@ _HOW_TO_SHARE = "Create it in `initialise`, or pass it to `context.share` there"
 
 
 class Module(Handle):
-    """A function pass sees one shard, so it can declare, add strings and look up only what `initialise` shared."""
+    """A function pass sees one shard, so it can declare, add private data and look up only what `initialise` shared."""
 
     __slots__ = ()
 
@@ -73,20 +74,54 @@ class Module(Handle):
         return as_type(self._session, text)
 
     def constant(self, of_type: TypeLike, value: ConstantLike) -> Constant:
-        """From a number, 0 for all zeros, or bytes or a list for an array."""
-        session, wanted = self._session, as_type(self._session, of_type)
-        if isinstance(value, int | float):
-            return number(session, wanted, value)
-        if isinstance(value, bytes | list | tuple):
-            if wanted.kind != "array" or wanted.length != len(value):
-                raise IRError(f"{len(value)} elements do not make a value of type {wanted}")
-            elements = [self.constant(wanted.element, element)._pointer for element in value]
-            array = llvm.ConstArray2(wanted.element._pointer, pointer_array(elements), len(elements))
-            return wrapped(session, array, Constant)
-        if not isinstance(value, Constant):
-            raise IRError(f"{value!r} is not a constant")
-        as_value(session, value, wanted)
-        return value
+        """From a number, 0 or None for all zeros, a symbol for its address, or bytes or a list for the parts."""
+        return make_constant(as_type(self._session, of_type), value)
+
+    def address(self, variable: Variable, *path: int) -> Constant:
+        """The constant address of a field or an element within a variable."""
+        base, whole = self._session.pointer_of(variable, Variable), as_sized_type(self._session, variable.value_type)
+        if not all(isinstance(step, int) for step in path):
+            raise IRError("only numbers give a constant address")
+        indices = indices_into(whole, path)
+        return wrapped(self._session, llvm.ConstGEP2(whole._pointer, base, indices, len(indices)), Constant)
+
+    def add_type(self, name: str, *fields: TypeLike, packed: bool = False) -> Type:
+        """A new named structure."""
+        self._need_whole_module("add a type")
+        types = [as_sized_type(self._session, field) for field in fields]
+        if not name or llvm.GetTypeByName2(self._session.parsed.context, checked_name(name, "a type's name")):
+            raise IRError(f"the module cannot have a new type called {name!r}")
+        return define_structure(self._session, name, types, packed=bool(packed))
+
+    def node(self, *entries: Metadata | Constant | str | int) -> Metadata:
+        """A tuple of metadata. A number is an `i32`."""
+        session = self._session
+        parts = [number(session, "i32", entry) if isinstance(entry, int) else entry for entry in entries]
+        if not all(isinstance(part, Metadata | Constant | str) for part in parts):
+            raise IRError("metadata holds strings, numbers, constants and other nodes")
+        return make_node(session, parts)
+
+    def private_data(self, of_type: TypeLike, value: ConstantLike = 0, *, constant: bool = False) -> Variable:
+        """A new variable without a name of its own. A function pass may add one, and set it up in the same run."""
+        session, wanted = self._session, as_sized_type(self._session, of_type)
+        contents = make_constant(wanted, value)
+        if wanted._is_scalable:
+            raise IRError(f"a variable cannot have the type {wanted}")
+        session.adding_symbol()
+        variable = self._new_variable(".data.pass", wanted)
+        llvm.SetInitializer(variable._pointer, contents._pointer)
+        llvm.SetGlobalConstant(variable._pointer, bool(constant))
+        llvm.SetLinkage(variable._pointer, linkage_number("private"))
+        session.own_data.add(variable)
+        return variable
+
+    def keep(self, symbol: Global, *, from_linker: bool = True) -> None:
+        """Put it in `llvm.used` as the pass ends, or in `llvm.compiler.used` if the linker may drop it."""
+        self._session.pointer_of(symbol, Global)
+        self._session.changing_symbol(symbol, "liveness")
+        if not symbol.name or symbol.name.startswith("llvm."):
+            raise IRError(f"{symbol!r} cannot be kept")
+        self._session.kept[symbol] = bool(from_linker)
 
     def string(self, text: str | bytes) -> Variable:
         """A new private constant that holds the text and a closing NUL."""
@@ -154,6 +189,9 @@ class Module(Handle):
 
     def __repr__(self) -> str:
         return "<Module>"
+
+    def _value_at(self, pointer: Pointer) -> Value:
+        return value_at(self._session, pointer)
 
     def _listed(self, kind: str, expected: builtins.type[G]) -> list[G]:
         self._need_whole_module("list the module's symbols")

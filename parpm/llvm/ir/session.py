@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from parpm.llvm.capi import Pointer, llvm, take_message
-from parpm.llvm.ir.bindings import raw_text
+from parpm.llvm.ir.bindings import pointer_array, raw_text
 from parpm.llvm.module import Module as ParsedModule
+from parpm.llvm.queries import Queries
+from parpm.llvm.toolchains.in_use import version_in_use
 from parpm.support.errors import readable
 
 if TYPE_CHECKING:
@@ -50,11 +52,19 @@ class Session:
 
     def __init__(self, parsed: ParsedModule, user_names: Mapping[bytes, bytes], unexported: Collection[bytes]) -> None:
         self.parsed, self.user_names, self.unexported = parsed, user_names, frozenset(unexported)
+        self.type_definitions = b""
+        """The module's named types, a line each, for a shard that lacks some."""
         self.values: dict[Pointer, Value] = {}
         """One object for each value, so that `is` compares them and erasing one reaches every holder."""
         self.symbols: dict[Pointer, Value] = {}
         """The same for functions and variables, which outlive a function pass's run."""
         self.types: dict[Pointer, Any] = {}
+        self.nodes: dict[Pointer, Any] = {}
+        self.own_data: set[Handle] = set()
+        """The variables that the running function pass has added, and so may still change."""
+        self.kept: dict[Handle, bool] = {}
+        """What goes into `llvm.used`, or with False `llvm.compiler.used`. Growing those one by one is quadratic."""
+        self.queries = Queries()
         self.builder: Pointer = llvm.CreateBuilderInContext(parsed.context)
         self.current: Function | None = None
         """The only function that may change, while a function pass runs."""
@@ -80,9 +90,18 @@ class Session:
         self.adding_symbol()
         self._changes[function] += 1
 
+    def changing_symbol(self, symbol: Handle, what: str) -> Pointer:
+        pointer = symbol._pointer
+        if symbol in self.own_data:
+            self.adding_symbol()
+        else:
+            self.changing(None, f"the {what} of {symbol!r}")
+        return pointer
+
     def adding_symbol(self) -> None:
         if self._locks:
             raise IRError("an analysis or a gate must not change the IR")
+        self.queries.forget()
         self._total += 1
 
     def version(self, unit: Any, /) -> int | None:
@@ -103,6 +122,32 @@ class Session:
         self.current, self.shared = function, shared
         yield
         self.current, self.shared = None, ()
+        self.own_data.clear()
+
+    @contextmanager
+    def keeping_names(self) -> Iterator[None]:
+        context = self.parsed.context
+        discards = llvm.ContextShouldDiscardValueNames(context)
+        llvm.ContextSetDiscardValueNames(context, False)
+        try:
+            yield
+        finally:
+            llvm.ContextSetDiscardValueNames(context, discards)
+
+    def need_valid(self, function: "Function", purpose: str) -> None:
+        """LLVM may do anything at all with invalid IR."""
+        if function.is_declaration:
+            raise IRError(f"cannot {purpose} @{function.name}, which is only declared")
+        if flaw := self.flaw(function):
+            raise IRError(f"cannot {purpose} @{function.name} while it is invalid: {' '.join(flaw.split())[:400]}")
+
+    def write_used_lists(self) -> None:
+        for by_linker, append in ((True, llvm.AppendToUsed), (False, llvm.AppendToCompilerUsed)):
+            if kept := [each._pointer for each, wanted in self.kept.items() if wanted is by_linker and is_alive(each)]:
+                name = b"llvm.used" if by_linker else b"llvm.compiler.used"
+                self.forget([llvm.GetNamedGlobalWithLength(self.parsed.pointer, name, len(name))])
+                append(self.parsed.pointer, pointer_array(kept), len(kept))
+        self.kept.clear()
 
     def flaw(self, function: "Function | None") -> str | None:
         """What LLVM's verifier objects to in the function or, with None, in the module."""
@@ -118,13 +163,14 @@ class Session:
                 del value._pointer
 
     def forget_bodies(self) -> None:
+        self.queries.forget()
         for value in self.values.values():
             del value._pointer
         self.values.clear()
 
     def close(self) -> None:
         self.forget_bodies()
-        for handle in (*self.symbols.values(), *self.types.values(), self.module):
+        for handle in (*self.symbols.values(), *self.types.values(), *self.nodes.values(), self.module):
             del handle._pointer
         llvm.DisposeBuilder(self.builder)
 
@@ -135,16 +181,17 @@ class Session:
             module, message = ctypes.c_void_p(), ctypes.c_void_p()
             buffer = llvm.CreateMemoryBufferWithMemoryRange(source, len(source), b"", True)
             # The text parser refuses a context that discards names.
-            discards = llvm.ContextShouldDiscardValueNames(context)
-            llvm.ContextSetDiscardValueNames(context, False)
-            llvm.ParseIRInContext2(context, buffer, ctypes.byref(module), ctypes.byref(message))
-            llvm.ContextSetDiscardValueNames(context, discards)
-            llvm.DisposeMemoryBuffer(buffer)
+            with self.keeping_names():
+                llvm.ParseIRInContext2(context, buffer, ctypes.byref(module), ctypes.byref(message))
+            if not version_in_use().parser_frees_buffer:
+                llvm.DisposeMemoryBuffer(buffer)
             if not module.value:
                 reason = readable(take_message(message.value)).partition("error: ")[2].partition("\n")[0]
                 raise IRError(f"cannot read {what}: {reason}")
-            self._declarations[text] = take(llvm.GetFirstFunction(module))
-            llvm.DisposeModule(module)
+            try:
+                self._declarations[text] = take(llvm.GetFirstFunction(module))
+            finally:
+                llvm.DisposeModule(module)
         return self._declarations[text]
 
 

@@ -5,19 +5,25 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from parpm.llvm.capi import Pointer, llvm, take_message
-from parpm.llvm.ir import bindings
+from parpm.llvm.ir import bindings, editing
 from parpm.llvm.ir.attributes import Attributes
-from parpm.llvm.ir.bindings import chain, pointer_array, raw_text, sized_string, user_text
+from parpm.llvm.ir.bindings import chain, checked_name, pointer_array, raw_text, sized_string, user_text
+from parpm.llvm.ir.details import ACCESSES, Detailed
+from parpm.llvm.ir.metadata import DebugVariable, Metadata, node_at
+from parpm.llvm.ir.placement import Placed, Stored
 from parpm.llvm.ir.session import Handle, IRError, Session, is_alive
 from parpm.llvm.ir.types import Type, as_type, type_at
+from parpm.llvm.toolchains.in_use import version_in_use
 
 if TYPE_CHECKING:
+    from parpm.llvm.ir.aggregates import ConstantLike
     from parpm.llvm.ir.module import Module
 
 V = TypeVar("V", bound="Value")
 
 # From LLVMValueKind.
 _DATA_ARRAY_KIND, _INTEGER_KIND, _FLOAT_KIND, _INSTRUCTION_KIND = 16, 18, 19, 24
+_LABEL_RECORD, _VALUE_RECORD = 0, 2
 _LINKAGE_NAMES = {number: name for name, number in bindings.LINKAGES.items()}
 
 
@@ -27,9 +33,12 @@ class Use(NamedTuple):
     """The index in the user's operands."""
 
 
-class Location(NamedTuple):
-    file: str
-    line: int
+class Offsets(NamedTuple):
+    """What a `getelementptr` adds to its pointer, in bytes."""
+
+    constant: int
+    scaled: list[tuple["Value", int]]
+    """Each other index, with what it is multiplied by."""
 
 
 class Value(Handle):
@@ -40,6 +49,15 @@ class Value(Handle):
     @property
     def name(self) -> str:
         return user_text(sized_string(llvm.GetValueName2, self._pointer))
+
+    @name.setter
+    def name(self, name: str) -> None:
+        """LLVM adds a number to a name that the function has already."""
+        raw = checked_name(name, "a name")
+        if not isinstance(self, Instruction | Block | Argument) or self.type.kind == "void":
+            raise IRError(f"{self!r} cannot have a name")
+        self._session.changing(self.function)
+        editing.rename(self, raw)
 
     @property
     def type(self) -> Type:
@@ -154,6 +172,14 @@ class Global(Constant):
     def name(self) -> str:
         return user_text(linker_name(self))
 
+    @name.setter
+    def name(self, name: str) -> None:
+        raw = checked_name(name, "a symbol's name")
+        self._session.changing(None, f"the name of @{self.name}")
+        if not name or "llvm." in (name[:5], self.name[:5]) or (name != self.name and name in self.module):
+            raise IRError(f"@{self.name} cannot be called {name!r}, which is empty, taken or LLVM's own")
+        editing.rename(self, raw)
+
     @property
     def module(self) -> "Module":
         return self._session.module
@@ -197,20 +223,29 @@ class Global(Constant):
         (llvm.DeleteFunction if isinstance(self, Function) else llvm.DeleteGlobal)(pointer)
 
 
-class Variable(Global):
+class Variable(Global, Stored):
     __slots__ = ()
 
     @property
     def is_constant(self) -> bool:
         return bool(llvm.IsGlobalConstant(self._pointer))
 
+    @is_constant.setter
+    def is_constant(self, constant: bool) -> None:
+        llvm.SetGlobalConstant(self._changing("constancy"), bool(constant))
+
     @property
     def initialiser(self) -> Constant | None:
         pointer = llvm.GetInitializer(self._pointer)
         return wrapped(self._session, pointer, Constant) if pointer else None
 
+    @initialiser.setter
+    def initialiser(self, value: "ConstantLike") -> None:
+        contents = self.module.constant(self.value_type, value)
+        llvm.SetInitializer(self._changing("initialiser"), contents._pointer)
 
-class Function(Global):
+
+class Function(Global, Placed):
     __slots__ = ()
 
     @property
@@ -236,6 +271,40 @@ class Function(Global):
     def instructions(self) -> list["Instruction"]:
         """A snapshot, like every list here, so a pass may insert and erase while it walks one."""
         return _instructions(self._session, chain(llvm.GetFirstBasicBlock(self._pointer), llvm.GetNextBasicBlock))
+
+    @property
+    def personality(self) -> Constant | None:
+        """The routine that unwinds it, which a function with an `invoke` needs."""
+        has_one = llvm.HasPersonalityFn(self._pointer)
+        return wrapped(self._session, llvm.GetPersonalityFn(self._pointer), Constant) if has_one else None
+
+    @personality.setter
+    def personality(self, routine: "Function") -> None:
+        pointer = self._session.pointer_of(routine, Function)
+        llvm.SetPersonalityFn(self._changing("personality"), pointer)
+
+    @property
+    def subprogram(self) -> Metadata | None:
+        """Its debug scope."""
+        return node_at(self._session, node) if (node := llvm.GetSubprogram(self._pointer)) else None
+
+    @property
+    def debug_variables(self) -> list[DebugVariable]:
+        return [record for instruction in self.instructions for record in instruction.debug_variables]
+
+    def clone(self, name: str) -> "Function":
+        """A copy in the same module, with the same linkage."""
+        if not checked_name(name, "a symbol's name") or name.startswith("llvm.") or name in self.module:
+            raise IRError(f"a function cannot be called {name!r}, which is empty, taken or LLVM's own")
+        copy = wrapped(self._session, editing.copy_function(self), Function)
+        copy.name = name
+        return copy
+
+    def _changing(self, what: str) -> Pointer:
+        if what in ("personality", "section", "alignment", "metadata"):
+            self._session.changing(self)
+            return self._pointer
+        return super()._changing(what)
 
     def append_block(self, name: str = "") -> "Block":
         self._session.changing(self)
@@ -278,14 +347,28 @@ class Block(Value):
         count = llvm.GetNumSuccessors(last) if last else 0
         return _blocks(self._session, (llvm.GetSuccessor(last, index) for index in range(count)))
 
-
-class Instruction(Value):
-    __slots__ = ()
-
     @property
-    def opcode(self) -> str:
-        """As IR spells it, such as `"load"` or `"getelementptr"`."""
-        return bindings.opcode_of(self._pointer)
+    def predecessors(self) -> list["Block"]:
+        """One for each edge, in the function's order."""
+        sources = [user.block for user, _ in self.uses if isinstance(user, Instruction) and user.is_terminator]
+        return sorted(sources, key=self.function.blocks.index) if len(set(sources)) > 1 else sources
+
+    def move_after(self, other: "Block") -> None:
+        place = self._session.pointer_of(usable_in(self.function, other), Block)
+        self._session.changing(self.function)
+        llvm.MoveBasicBlockAfter(self._pointer, place)
+
+    def clone(self) -> "Block":
+        """A copy that nothing branches to yet. The phis of its successors get an entry for it."""
+        return editing.copy_block(self)
+
+    def erase(self) -> None:
+        """Once nothing outside uses it or its values. Phis lose their entries for it."""
+        editing.erase_block(self)
+
+
+class Instruction(Value, Detailed):
+    __slots__ = ()
 
     @property
     def block(self) -> Block:
@@ -305,7 +388,7 @@ class Instruction(Value):
 
     @property
     def is_volatile(self) -> bool:
-        return self.opcode in ("load", "store", "atomicrmw", "cmpxchg") and bool(llvm.GetVolatile(self._pointer))
+        return self.opcode in ACCESSES and bool(llvm.GetVolatile(self._pointer))
 
     @property
     def predicate(self) -> str | None:
@@ -315,11 +398,52 @@ class Instruction(Value):
         return bindings.FLOAT_PREDICATES[llvm.GetFCmpPredicate(self._pointer)] if self.opcode == "fcmp" else None
 
     @property
-    def location(self) -> Location | None:
-        if not llvm.InstructionGetDebugLoc(self._pointer):
+    def offsets(self) -> Offsets | None:
+        """None unless it is a `getelementptr` of one pointer."""
+        if (inside := self.source_type) is None or self.type.kind != "pointer":
             return None
-        file = user_text(sized_string(llvm.GetDebugLocFilename, self._pointer))
-        return Location(file, llvm.GetDebugLocLine(self._pointer))
+        constant, scaled = 0, []
+        for depth, index in enumerate(self.operands[1:]):
+            known = index.value if isinstance(index, Constant) and isinstance(index.value, int) else None
+            if depth and inside.kind == "struct":
+                constant, inside = constant + inside.offsets[known or 0], inside.fields[known or 0]
+                continue
+            inside = inside.element if depth else inside
+            constant += (known or 0) * inside.size
+            scaled += [(index, inside.size)] if known is None else []
+        return Offsets(constant, scaled)
+
+    @property
+    def debug_variables(self) -> list[DebugVariable]:
+        """The records just before it."""
+        if not version_in_use().reads_debug_records:
+            raise IRError("reading debug variables needs LLVM 22 or newer")
+        session, found = self._session, []
+        for record in chain(llvm.GetFirstDbgRecord(self._pointer), llvm.GetNextDbgRecord):
+            if (kind := llvm.DbgRecordGetKind(record)) != _LABEL_RECORD:
+                variable, value = (
+                    node_at(session, llvm.DbgVariableRecordGetVariable(record)),
+                    llvm.DebugRecordAddress(record),
+                )
+                name, held = variable.fields.get("name", ""), value_at(session, value) if value else None
+                found.append(DebugVariable(name, variable, held, kind != _VALUE_RECORD))
+        return found
+
+    def move_before(self, other: "Instruction") -> None:
+        self._session.pointer_of(other, Instruction)
+        editing.move(self, other, after=False)
+
+    def move_after(self, other: "Instruction") -> None:
+        self._session.pointer_of(other, Instruction)
+        editing.move(self, other, after=True)
+
+    def split_block(self) -> Block:
+        """A new block with this instruction and all after it, to which the old one branches."""
+        return editing.split_before(self)
+
+    def _changing(self, what: str) -> Pointer:
+        self._session.changing(self.function)
+        return self._pointer
 
     def set_operand(self, index: int, operand: Operand) -> None:
         count = llvm.GetNumOperands(self._pointer)
@@ -327,6 +451,12 @@ class Instruction(Value):
             raise IRError(f"{self!r} has no operand {index}")
         old = value_at(self._session, llvm.GetOperand(self._pointer, index % count))
         new = usable_in(self.function, as_value(self._session, operand, old.type))
+        # LLVM takes these for granted, even when it prints or verifies.
+        is_field = self.opcode == "getelementptr" and index % count > 1 and isinstance(old, Constant)
+        if self.opcode == "landingpad" and not isinstance(new, Constant):
+            raise IRError(f"a landing pad catches only constants, not {new!r}")
+        if is_field and old.type == "i32" and new is not old:
+            raise IRError(f"{old!r} may choose a field, so build a new address instead")
         self._session.changing(self.function)
         llvm.SetOperand(self._pointer, index % count, new._pointer)
 
@@ -385,6 +515,36 @@ class Phi(Instruction):
         session.changing(function)
         llvm.AddIncoming(self._pointer, pointer_array([value._pointer]), pointer_array([source]), 1)
 
+    def remove_incoming(self, block: Block) -> None:
+        source = self._session.pointer_of(block, Block)
+        editing.remove_incoming(self._changing("entries"), source)
+
+
+class Switch(Instruction):
+    __slots__ = ()
+
+    @property
+    def default(self) -> Block:
+        return wrapped(self._session, llvm.GetSuccessor(self._pointer, 0), Block)
+
+    @property
+    def cases(self) -> list[tuple[Constant, Block]]:
+        session, pointer = self._session, self._pointer
+
+        def case(index: int) -> tuple[Constant, Block]:
+            is_operand = version_in_use().cases_are_operands
+            value = llvm.GetOperand(pointer, 2 * index) if is_operand else llvm.GetSwitchCaseValue(pointer, index)
+            return wrapped(session, value, Constant), wrapped(session, llvm.GetSuccessor(pointer, index), Block)
+
+        return list(map(case, range(1, llvm.GetNumSuccessors(pointer))))
+
+    def add_case(self, value: "Constant | int", block: Block) -> None:
+        constant = as_value(self._session, value, self.operands[0].type)
+        if bindings.kind_of(constant._pointer) != _INTEGER_KIND:
+            raise IRError(f"a case is an integer constant, not {constant!r}")
+        target = self._session.pointer_of(usable_in(self.function, block), Block)
+        llvm.AddCase(self._changing("cases"), constant._pointer, target)
+
 
 _BY_KIND: dict[int, type[Value]] = {
     **{0: Argument, 1: Block, 5: Function, 6: Global, 7: Global},
@@ -392,7 +552,7 @@ _BY_KIND: dict[int, type[Value]] = {
 }
 _BY_OPCODE: dict[int, type[Instruction]] = {
     bindings.OPCODE_NUMBERS[opcode]: special
-    for opcode, special in (("call", Call), ("invoke", Call), ("callbr", Call), ("phi", Phi))
+    for opcode, special in (("call", Call), ("invoke", Call), ("callbr", Call), ("phi", Phi), ("switch", Switch))
 }
 
 

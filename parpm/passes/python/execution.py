@@ -9,17 +9,19 @@ from parpm.llvm.ir.bindings import user_text
 from parpm.llvm.ir.module import Module, open_session
 from parpm.llvm.ir.session import IRError
 from parpm.llvm.ir.values import Function, instruction_count, linker_name
+from parpm.llvm.machine_code import MachineFunction
 from parpm.passes.analyses.keeping import AnalysisCache, AnalysisError
 from parpm.passes.analyses.loops import Loops
-from parpm.passes.python.context import Context, packed_plain_data
+from parpm.passes.python.context import Context, Surroundings
+from parpm.passes.python.plain_data import Copies, packed_plain_data
 from parpm.passes.run_state import RunState
 from parpm.passes.watching import size_remark
 from parpm.plan.declarations import AnalysisClass, FunctionResult, Pass
 from parpm.plan.pass_options import from_element
-from parpm.plan.requirements import freed_after
+from parpm.plan.requirements import freed_after, results_required_by
 from parpm.plan.steps import Segment
 from parpm.plan.syntax import parse
-from parpm.support.errors import PassFailed
+from parpm.support.errors import ParpmError, PassFailed
 from parpm_workers import packing
 
 
@@ -27,6 +29,8 @@ class _Scheduled(NamedTuple):
     instance: Any
     slot: str
     frees: Sequence[AnalysisClass]
+    is_required: bool
+    """Whether another pass reads what it returns."""
 
 
 def run_python_segment(
@@ -34,16 +38,18 @@ def run_python_segment(
 ) -> None:
     instances = [from_element(classes[element.name], element) for element in parse(segment["text"])]
     frees = freed_after([type(instance) for instance in instances])
-    passes = [_Scheduled(*fields) for fields in zip(instances, segment["slots"], frees, strict=True)]
+    required = {source.name for each in classes.values() for source in results_required_by(each)}
+    passes = [
+        _Scheduled(instance, slot, freed, instance.name in required)
+        for instance, slot, freed in zip(instances, segment["slots"], frees, strict=True)
+    ]
     state.cacheable &= all(instance.cacheable for instance in instances)
     module = open_session(state.module, state.user_names, state.carried["unexported"])
+    module.session.type_definitions = state.carried.get("types", b"")
     with closing(module.session):
         execution = _Execution(state, module, segment["runner"], describe)
-        if segment["runner"] == "function":
-            execution.run_per_function(passes)
-        else:
-            for scheduled in passes:
-                execution.run_on_module(scheduled)
+        execution.run(passes)
+        state.has_changed |= bool(module.session.version(module))
 
 
 class _Execution:
@@ -52,25 +58,69 @@ class _Execution:
         self.module, self.session = module, module.session
         self.aids = state.aids
         self.cache = AnalysisCache(self.session, module, self._log_analysis)
+        self.around = Surroundings(state, hook, self.cache, Copies(), [])
 
-    def run_on_module(self, scheduled: _Scheduled) -> None:
+    def run(self, passes: Sequence[_Scheduled]) -> None:
+        if self.hook == "function":
+            self._run_per_function(passes)
+            self.session.write_used_lists()
+        for scheduled in passes if self.hook != "function" else ():
+            (self._run_on_code if scheduled.instance.kind == "machine" else self._run_on_module)(scheduled)
+            if self.around.objectors:
+                break
+        with self._blamed(" or ".join(each.instance.name for each in passes), None):
+            self.around.copies.check()
+            # Each function has been verified, but not the symbols that it added.
+            if self.hook == "function" and self.session.version(self.module):
+                self._verify(None)
+        if self.around.objectors:
+            raise ParpmError(f"pass {self.around.objectors[0]} found errors")
+
+    def _run_on_module(self, scheduled: _Scheduled) -> None:
         instance, slot, carried = scheduled.instance, scheduled.slot, self.state.carried
-        context = Context(self.state, self.cache, instance, slot, self.hook, None)
         title = instance.name if self.hook == "module" else f"{instance.name} ({self.hook})"
-        with self._blamed(title, None), self._watched(instance, title, None):
-            if self.hook == "module":
-                instance.run(self.module, context)
-            elif self.hook == "initialise":
-                before = set(self.module.symbols)
-                carried["states"][slot] = packed_plain_data(instance.initialise(self.module, context))
-                for symbol in self.module.symbols:
-                    if symbol not in before and symbol.name and not symbol.name.startswith("llvm."):
-                        context.share(symbol)
+        with self._blamed(title, None):
+            with self.session.read_only():
+                is_wanted = self.hook != "module" or instance.gate(self.module)
+            if is_wanted:
+                with self._watched(instance, title, None):
+                    result = self._call_on_module(scheduled, Context(self.around, instance, slot, None))
+                    self.session.write_used_lists()
             else:
-                instance.finalise(self.module, self._results(slot), context)
+                result = None
+                self._log_execution(f"Skipping pass: {title} on [module]: the gate refuses it")
+            if scheduled.is_required and self.hook != "initialise":
+                carried["results"] = {**carried.get("results", {}), instance.name: packed_plain_data(result)}
         self.cache.free(scheduled.frees)
 
-    def run_per_function(self, passes: Sequence[_Scheduled]) -> None:
+    def _call_on_module(self, scheduled: _Scheduled, context: Context) -> object:
+        instance, slot = scheduled.instance, scheduled.slot
+        if self.hook == "module":
+            return instance.run(self.module, context)
+        if self.hook == "finalise":
+            return instance.finalise(self.module, self._results(slot), context)
+        before = set(self.module.symbols)
+        self.state.carried["states"][slot] = packed_plain_data(instance.initialise(self.module, context))
+        for symbol in self.module.symbols:
+            if symbol not in before and symbol.name and not symbol.name.startswith("llvm."):
+                context.share(symbol)
+        return None
+
+    def _run_on_code(self, scheduled: _Scheduled) -> None:
+        instance, slot, start = scheduled.instance, scheduled.slot, time.perf_counter()
+        if self.hook == "finalise":
+            with self._blamed(f"{instance.name} (finalise)", None):
+                results = sorted(self._results(slot), key=lambda result: result.function)
+                instance.finalise(results, Context(self.around, instance, slot, None))
+            return
+        for function in self.state.machine_code:
+            self._log_execution(f"Running pass: {instance.name} on {function.name}")
+            with self._blamed(instance.name, function):
+                instance.run(function, Context(self.around, instance, slot, function))
+        if self.aids.time_passes:
+            self.state.add_time(instance.name, time.perf_counter() - start)
+
+    def _run_per_function(self, passes: Sequence[_Scheduled]) -> None:
         # Another object emits an available_externally function: here it is only a copy.
         functions = [f for f in self.module.functions if not f.is_declaration and f.linkage != "available_externally"]
         for function in functions:
@@ -89,7 +139,7 @@ class _Execution:
         if skipped:
             self._log_execution(f"Skipping pass: {instance.name} on {function.name}: {skipped}")
             return
-        context = Context(self.state, self.cache, instance, scheduled.slot, self.hook, function)
+        context = Context(self.around, instance, scheduled.slot, function)
         with self._watched(instance, instance.name, function):
             if instance.kind == "function":
                 instance.run(function, context)
@@ -105,9 +155,9 @@ class _Execution:
         return [FunctionResult(user_text(name), packing.unpack(value)) for name, value in reports]
 
     @contextmanager
-    def _blamed(self, title: str, function: Function | None) -> Iterator[None]:
+    def _blamed(self, title: str, function: Function | MachineFunction | None) -> Iterator[None]:
         place = f"@{function.name}" if function else "the module"
-        if self.state.journal:
+        if self.state.journal and self.hook != "machine":
             self.state.journal.note(title, place)
         try:
             yield
@@ -131,8 +181,8 @@ class _Execution:
             self.state.add_time(title, time.perf_counter() - start)
         # Always, since LLVM may do anything at all with invalid IR.
         changed = self.session.version(self.module) != version
-        if (changed or aids.verify_each) and (flaw := self.session.flaw(function)):
-            raise IRError(f"it left invalid IR: {' '.join(flaw.split())[:400]}")
+        if changed or aids.verify_each:
+            self._verify(function)
         self.cache.finish_pass(verify=aids.verify_each)
         if aids.size_remarks:
             after = self._sizes(function)
@@ -140,6 +190,10 @@ class _Execution:
                 if sizes.get(name, 0) != after.get(name, 0):
                     self.state.say(size_remark(title, name, sizes.get(name, 0), after.get(name, 0)))
         self._dump("after", instance.name, title, function)
+
+    def _verify(self, function: Function | None) -> None:
+        if flaw := self.session.flaw(function):
+            raise IRError(f"it left invalid IR: {' '.join(flaw.split())[:400]}")
 
     def _chosen(self, function: Function | None) -> list[Function]:
         only = self.aids.print_functions

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from parpm.llvm.ir.module import Module
 from parpm.llvm.ir.values import Function
+from parpm.llvm.machine_code import MachineFunction
 from parpm.passes.analyses.loops import Loop, Loops
 from parpm.passes.python.context import Context
 from parpm.plan.declarations import FunctionResult, Pass
@@ -15,8 +16,15 @@ class ModulePass(Pass):
 
     kind = "module"
 
-    def run(self, module: Module, context: Context) -> None:
+    def gate(self, module: Module) -> bool:
+        """Whether to run. If not, its result is None."""
+        return True
+
+    def run(self, module: Module, context: Context) -> object:
+        """The plain data that it returns is for the passes that require this one."""
         raise NotImplementedError
+
+    _idle_hooks = (gate,)
 
 
 class PerFunctionPass(Pass):
@@ -26,15 +34,19 @@ class PerFunctionPass(Pass):
     """An optional pass skips `optnone` functions."""
 
     def initialise(self, module: Module, context: Context) -> object:
-        """Runs once, in the barrier before the pass's stage. The plain data that it returns is `context.state`."""
+        """Runs once, after all that precedes the pass. The plain data that it returns is `context.state`."""
         return None
 
     def gate(self, function: Function) -> bool:
         """Whether to run on this function."""
         return True
 
-    def finalise(self, module: Module, results: Sequence[FunctionResult], context: Context) -> None:
-        """Runs once, in the barrier after the pass's stage, with the reports in the order of the module's functions."""
+    def finalise(self, module: Module, results: Sequence[FunctionResult], context: Context) -> object:
+        """Runs once, before the next pass, with the reports in the order of the module's functions.
+
+        The plain data that it returns is for the passes that require this one.
+        """
+        return None
 
     _idle_hooks = (initialise, gate, finalise)
 
@@ -56,3 +68,17 @@ class LoopPass(PerFunctionPass):
 
     def run(self, loop: Loop, context: Context) -> None:
         raise NotImplementedError
+
+
+class MachinePass(Pass):
+    """Reads each function's machine code, after register allocation, on any core."""
+
+    kind = "machine"
+
+    def run(self, function: MachineFunction, context: Context) -> None:
+        raise NotImplementedError
+
+    def finalise(self, results: Sequence[FunctionResult], context: Context) -> None:
+        """Runs once, at the end of the compile, with the reports in the order of the functions' names."""
+
+    _idle_hooks = (finalise,)

@@ -21,7 +21,8 @@ from parpm.passes.analyses import SHIPPED
 from parpm.passes.analyses.kinds import FunctionAnalysis
 from parpm.passes.bundle import Bundle, is_installed, packed_plugins
 from parpm.passes.python.execution import run_python_segment
-from parpm.passes.python.kinds import FunctionPass, LoopPass, ModulePass
+from parpm.passes.python.kinds import FunctionPass, LoopPass, MachinePass, ModulePass
+from parpm.passes.python.printers import printer_of
 from parpm.passes.run_state import RunState
 from parpm.plan.declarations import Analysis, NativePass, Pass
 from parpm.plan.pipelines import Pipeline
@@ -51,31 +52,20 @@ def load_here(paths: Sequence[str]) -> "Plugins | None":
     return load_plugins(packed) if packed else None
 
 
-class Plugins:
+class PassesAtHand:
+    """Passes whose classes this process has already."""
+
     discard_new_names = staticmethod(discard_new_names)
     unexported_names = staticmethod(unexported_names)
 
-    def __init__(self, packed: bytes, digest: str) -> None:
-        self.packed = packed
-        self._bundle: Bundle = packing.unpack(packed)
-        self._paths = {path for root in self._bundle["roots"] for path, _ in root["modules"].values()}
-        # What an earlier version of a plugin imported is still there for this one to use.
-        earlier = next((other for other in _loaded.values() if other._paths & self._paths), None)
-        self._modules_before: set[str] = earlier._modules_before if earlier else set(sys.modules)
-        self._prefix = f"{_PREFIX}{digest}_"
-        self._copies: tempfile.TemporaryDirectory[str] | None = None
-        self.native = [self._native_file(number, *file) for number, file in enumerate(self._bundle["native"])]
-        self.registry = Registry()
+    def __init__(self, *pipelines: Pipeline) -> None:
+        self.packed, self.native, self.registry = b"", list[str](), Registry()
+        self._paths: set[str] = set()
         for analysis in SHIPPED:
             self.registry.add_analysis(analysis)
-        importer = _Importer(self._bundle, self._prefix)
-        sys.meta_path.insert(0, importer)
-        try:
-            for root, name in self._bundle["plugins"]:
-                _register(self._import(root, name), self.registry)
-        except BaseException:
-            sys.meta_path.remove(importer)
-            raise
+        for pipeline in pipelines:
+            self.registry.add_pipeline(pipeline)
+        self._add_printers()
 
     def run_segment(self, state: RunState, segment: Segment) -> None:
         run_python_segment(state, segment, self.registry.passes, self.describe)
@@ -85,6 +75,36 @@ class Plugins:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in self._paths]
         place = f" ({os.path.basename(frames[-1].filename)}:{frames[-1].lineno})" if frames else ""
         return f"{type(error).__name__}: {error}".removesuffix(": ") + place
+
+    def imported_unseen_code(self) -> bool:
+        return True
+
+    def _add_printers(self) -> None:
+        for printer in (printer_of(each) for each in self.registry.analyses.values() if each not in SHIPPED):
+            self.registry.passes.setdefault(printer.name, printer)
+
+
+class Plugins(PassesAtHand):
+    def __init__(self, packed: bytes, digest: str) -> None:
+        super().__init__()
+        self.packed = packed
+        self._bundle: Bundle = packing.unpack(packed)
+        self._paths = {path for root in self._bundle["roots"] for path, _ in root["modules"].values()}
+        # What an earlier version of a plugin imported is still there for this one to use.
+        earlier = next((other for other in _loaded.values() if other._paths & self._paths), None)
+        self._modules_before: set[str] = earlier._modules_before if earlier else set(sys.modules)
+        self._prefix = f"{_PREFIX}{digest}_"
+        self._copies: tempfile.TemporaryDirectory[str] | None = None
+        self.native = [self._native_file(number, *file) for number, file in enumerate(self._bundle["native"])]
+        importer = _Importer(self._bundle, self._prefix)
+        sys.meta_path.insert(0, importer)
+        try:
+            for root, name in self._bundle["plugins"]:
+                _register(self._import(root, name), self.registry)
+        except BaseException:
+            sys.meta_path.remove(importer)
+            raise
+        self._add_printers()
 
     def imported_unseen_code(self) -> bool:
         """Whether a plugin has reached the user's code by other means than an import statement."""
@@ -174,7 +194,7 @@ def _is_concrete_pass(pass_class: type[Pass]) -> bool:
     if issubclass(pass_class, NativePass):
         return pass_class is not NativePass
     run = getattr(pass_class, "run", None)
-    if run in (None, ModulePass.run, FunctionPass.run, LoopPass.run):
+    if run in (None, ModulePass.run, FunctionPass.run, LoopPass.run, MachinePass.run):
         if pass_class.at is not None and not pass_class.__subclasses__():
             raise ParpmError(f"pass {pass_class.name} has no `run` method")
         return False

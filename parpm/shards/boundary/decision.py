@@ -71,6 +71,8 @@ class Brief(TypedDict):
     everywhere: list[bytes]
     """Symbols that a pass may start to use in any function, so that every shard gets them."""
     is_pic: bool
+    keeps_type_names: bool
+    """A Python pass may ask for a type by its name."""
 
 
 class Decision(TypedDict):
@@ -88,6 +90,7 @@ class Decision(TypedDict):
     """The statics that other shards' debug information gives the address of."""
     types: SharedTypes
     pieces: Pieces | None
+    keeps_type_names: bool
     home_has_assembly: bool
     redirected: list[bytes]
     changed_by_assembly: list[bytes]
@@ -165,6 +168,7 @@ class Terms:
             described_elsewhere=sorted(described_elsewhere),
             types=types,
             pieces=cut_into_pieces(listing) if hides else None,
+            keeps_type_names=brief["keeps_type_names"],
             home_has_assembly=bool(brief["assembly"]["far_reaching"]),
             redirected=brief["assembly"]["redirected"],
             changed_by_assembly=sorted(self._ties.changed_by_assembly),

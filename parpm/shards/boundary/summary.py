@@ -138,5 +138,5 @@ def _neighbours(listing: Listing, header: Header, text: bytes) -> list[bytes]:
 
 
 def _unknown_metadata(header: Header, text: bytes) -> list[bytes]:
-    kinds = [key[1:] for key in header.properties() if key.startswith(b"!") and key[1:] not in METADATA]
+    kinds = [key[1:] for key in header.properties() if key.startswith(b"!") and not METADATA.entry(key[1:])]
     return sorted({*kinds, *UNKNOWN_METADATA.findall(text)}) if header.kind == "function" else kinds

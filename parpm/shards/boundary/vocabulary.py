@@ -105,6 +105,7 @@ ATTRIBUTES = Table(
         sign-return-address sign-return-address-key split-stack stack-probe-size stack-protector-buffer-size
         stackrealign target-cpu target-features tune-cpu uniform-work-group-size unsafe-fp-math use-sample-profile
         use-soft-float warn-stack-size xray-* zero-call-used-regs"""),
+    (Rule.COPIED, "only a plugin's passes read it", "plugin.*"),
     (Rule.SYMBOLS, "a pass or code generation adds a call to the function that it names",
         """alloc-variant-zeroed instrument-function-entry instrument-function-entry-inlined instrument-function-exit
         instrument-function-exit-inlined modular-format probe-stack trap-func-name vector-function-abi-variant"""),
@@ -132,6 +133,7 @@ METADATA = Table(
     (Rule.DROPPED, "it shapes how the definition is emitted, or only lets callers be optimised further",
         """absolute_symbol callback exclude func_sanitize kcfi_type pcsections section_prefix type vcall_visibility
         PGOFuncName PGOName guid unsafe-stack-size"""),
+    (Rule.COPIED, "only a plugin's passes read it", "plugin.*"),
     (Rule.TOGETHER, "it ties one symbol's section to another's", "associated implicit.ref"),
 )
 

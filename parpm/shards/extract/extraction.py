@@ -48,6 +48,7 @@ class _Extraction:
         self.shard = self.base.layout["shards"][index]
         self.is_home = index == self.base.layout["home"]
         self.composer = Composer(self.base.listing, for_shard=True, is_donor=index in self.base.donors)
+        self.composer.renumbers_types = not self.base.decision["keeps_type_names"]
         self.donors: dict[int, Source] = {}
         self.supplied = {*self.shard["members"], *USED_LISTS}
         self.stand_ins: list[bytes] = []

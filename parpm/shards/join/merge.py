@@ -11,6 +11,11 @@ Pieces = dict[bytes, tuple[Source, bytes]]
 """Each symbol's text, and where it comes from."""
 
 
+def is_untouched(workspace: Workspace, stage: str) -> bool:
+    shards = range(len(load_base(workspace).layout["shards"]))
+    return all(load_output(workspace, index, stage)[0].is_empty for index in shards)
+
+
 def merge(workspace: Workspace, stage: str) -> bytes:
     """The module with its symbols in their original order, and after them those that passes created."""
     base = load_base(workspace)
@@ -43,6 +48,8 @@ def merge(workspace: Workspace, stage: str) -> bytes:
     metadata = {name: composer.base.translate(nodes) for name, nodes in base.listing.named_metadata.items()}
     composer.close()
     comdats = {name: source.listing.read(span) for source in sources for name, span in source.listing.comdats.items()}
+    for source, names in zip(sources, base.layout["comdats"], strict=True):
+        comdats |= {name: base.listing.read(base.listing.comdats[name]) for name in names if source.listing.is_empty}
     return composer.finish(
         [*base.listing.assembly, *(b"%s = %s" % group for group in comdats.items())], texts, metadata
     )
@@ -55,6 +62,8 @@ def _original_symbols(base: Base, sources: list[Source]) -> Pieces:
         owner = base.owner.get(name)
         if owner is not None and name in sources[owner].listing.symbols:
             pieces[name] = (sources[owner], sources[owner].listing.text(name))
+        elif owner is not None and name not in USED_LISTS and sources[owner].listing.is_empty:
+            pieces[name] = (whole, base.listing.text(name))
         elif name not in USED_LISTS:
             text = base.listing.text(name)
             if (header := parse_header(text)) is None:
@@ -76,5 +85,7 @@ def _used_list(name: bytes, base: Base, sources: list[Source], pieces: Pieces) -
     """The module's own list and what passes added to it, without the symbols listed only for being shared."""
     members = base.listing.used(name)
     for source in sources:
-        members += [member for member in source.listing.used(name) if member not in base.listing.symbols]
+        added = (member for member in source.listing.used(name) if member not in base.listing.symbols)
+        # Two shards may each have added a private symbol of one name.
+        members += [source.get(b"@" + member, b"@" + member)[1:] for member in added]
     return stand_ins.used_list(name, {member: pieces[member][1] for member in members if member in pieces})

@@ -103,6 +103,7 @@ class Composer:
         self.edit_unit: Callable[[bytes, bytes], bytes] = lambda _, unit: unit
         self.edit_structure: Callable[[bytes, bytes], bytes] = lambda _, structure: structure
         self.edit_nodes: Callable[[list[bytes]], list[bytes]] = lambda nodes: nodes
+        self.renumbers_types = for_shard
         self.origins = Origins(types={}, anchors=[])
         self._for_shard, self._is_donor = for_shard, is_donor
         self._sources = [self.base]
@@ -124,7 +125,7 @@ class Composer:
 
     def type_for(self, source: Source, token: bytes) -> bytes:
         new = token
-        numbered = _NUMBERED_TYPE.fullmatch(token) if self._for_shard else None
+        numbered = _NUMBERED_TYPE.fullmatch(token) if self.renumbers_types else None
         if numbered or source is not self.base:
             # clang numbers the types that share a name through the whole module.
             quote = b'"' if token.endswith(b'"') else b""

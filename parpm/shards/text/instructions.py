@@ -100,8 +100,9 @@ def is_constant(argument: bytes) -> bool:
 
 
 def other_attachments(known: Iterable[bytes]) -> re.Pattern[bytes]:
-    """A pattern that finds every kind of metadata on an instruction but these."""
-    return re.compile(rb", !(?!(?:%s) )([-\w.$\\]++) !" % b"|".join(map(re.escape, known)))
+    """A pattern that finds every kind of metadata on an instruction but these, in which `*` is any ending."""
+    names = b"|".join(map(re.escape, known)).replace(rb"\*", rb"\S*")
+    return re.compile(rb", !(?!(?:%s) )([-\w.$\\]++) !" % names)
 
 
 def _last_words(parenthesised: bytes) -> list[bytes]:

@@ -64,11 +64,16 @@ class Listing:
             large = path.stat().st_size > _WORTH_MAPPING
             data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else file.read()
         index_start = int.from_bytes(data[-_TRAILER_SIZE:])
-        return cls(data, packing.unpack(data[index_start:-_TRAILER_SIZE]))
+        return cls(data if index_start else b"", packing.unpack(data[index_start:-_TRAILER_SIZE]))
 
     def save(self, path: Path) -> None:
         with path.open("wb") as file:
             file.writelines((self._data, packing.pack(self._index), len(self._data).to_bytes(_TRAILER_SIZE)))
+
+    @property
+    def is_empty(self) -> bool:
+        """It then stands for a shard that its stage has not changed."""
+        return not self._data
 
     def read(self, span: Span) -> bytes:
         return self._data[span[0] : span[1]]

@@ -36,13 +36,32 @@ struct PASS : PassInfoMixin<PASS> {
   }
 };
 
+struct TalkingLoopPass : PassInfoMixin<TalkingLoopPass> {
+  PreservedAnalyses run(Loop &loop, LoopAnalysisManager &, LoopStandardAnalysisResults &, LPMUpdater &) {
+    outs() << "a loop in " << loop.getHeader()->getParent()->getName() << "\n";
+    return PreservedAnalyses::all();
+  }
+};
+
+struct TalkingPass : PassInfoMixin<TalkingPass> {
+  PreservedAnalyses run(Function &function, FunctionAnalysisManager &) {
+    outs() << function.getName() << "\n";
+    return PreservedAnalyses::all();
+  }
+};
+
+template <class Pass, class Manager> void offer(PassBuilder &builder, StringRef own) {
+  builder.registerPipelineParsingCallback([own](StringRef name, Manager &passes, ArrayRef<PassBuilder::PipelineElement>) {
+    if (name == own)
+      passes.addPass(Pass());
+    return name == own;
+  });
+}
+
 void registerCallbacks(PassBuilder &builder) {
-  builder.registerPipelineParsingCallback(
-      [](StringRef name, FunctionPassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
-        if (name == NAME)
-          passes.addPass(PASS());
-        return name == NAME;
-      });
+  offer<TalkingLoopPass, LoopPassManager>(builder, NAME "-loops");
+  offer<TalkingPass, FunctionPassManager>(builder, NAME "-talks");
+  offer<PASS, FunctionPassManager>(builder, NAME);
   if (getenv("ALSO_INSIDE_THE_INLINER"))
     builder.registerScalarOptimizerLateEPCallback(
         [](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(PASS()); });

@@ -1,0 +1,103 @@
+"""What an instruction says besides its operands. LLVM does not check that an instruction is of the right kind."""
+
+from collections.abc import Iterable
+
+from parpm.llvm.capi import llvm
+from parpm.llvm.ir.bindings import ADDRESS_FLAGS, ATOMIC_OPERATIONS, FAST_MATH_FLAGS, ORDERINGS, opcode_of
+from parpm.llvm.ir.metadata import Annotated, Location, location_at, location_pointer
+from parpm.llvm.ir.placement import checked_alignment
+from parpm.llvm.ir.session import IRError
+from parpm.llvm.ir.types import Type, type_at
+
+ACCESSES = ("load", "store", "atomicrmw", "cmpxchg")
+# Each flag, what the C API calls it, and the instructions that can have it.
+_FLAGS = {
+    "nsw": ("NSW", ("add", "sub", "mul", "shl", "trunc")),
+    "nuw": ("NUW", ("add", "sub", "mul", "shl", "trunc")),
+    "exact": ("Exact", ("udiv", "sdiv", "lshr", "ashr")),
+    "nneg": ("NNeg", ("zext", "uitofp")),
+    "disjoint": ("IsDisjoint", ("or",)),
+    "samesign": ("ICmpSameSign", ("icmp",)),
+}
+
+
+class Detailed(Annotated):
+    __slots__ = ()
+    _is_instruction = True
+
+    @property
+    def opcode(self) -> str:
+        """As IR spells it, such as `"load"` or `"getelementptr"`."""
+        return opcode_of(self._pointer)
+
+    @property
+    def allocated_type(self) -> Type | None:
+        """An `alloca`'s."""
+        return type_at(self._session, llvm.GetAllocatedType(self._pointer)) if self.opcode == "alloca" else None
+
+    @property
+    def source_type(self) -> Type | None:
+        """What a `getelementptr` steps through."""
+        is_address = self.opcode == "getelementptr"
+        return type_at(self._session, llvm.GetGEPSourceElementType(self._pointer)) if is_address else None
+
+    @property
+    def alignment(self) -> int | None:
+        return int(llvm.GetAlignment(self._pointer)) if self.opcode in ("alloca", *ACCESSES) else None
+
+    @alignment.setter
+    def alignment(self, alignment: int) -> None:
+        if self.alignment is None:
+            raise IRError(f"{self!r} has no alignment")
+        llvm.SetAlignment(self._changing("alignment"), checked_alignment(alignment))
+
+    @property
+    def ordering(self) -> str | None:
+        """An atomic instruction's. For a `cmpxchg`, that of success."""
+        if self.opcode not in ("fence", *ACCESSES):
+            return None
+        number = (llvm.GetCmpXchgSuccessOrdering if self.opcode == "cmpxchg" else llvm.GetOrdering)(self._pointer)
+        return ORDERINGS[number] if number else None
+
+    @property
+    def atomic_operation(self) -> str | None:
+        return ATOMIC_OPERATIONS[llvm.GetAtomicRMWBinOp(self._pointer)] if self.opcode == "atomicrmw" else None
+
+    @property
+    def flags(self) -> frozenset[str]:
+        """Such as `nsw`, `exact`, `inbounds` and `nnan`."""
+        names, accessor = self._flag_bits()
+        bits = getattr(llvm, accessor.format("Get"))(self._pointer) if names else 0
+        single = (flag for flag, name in self._single_flags().items() if getattr(llvm, f"Get{name}")(self._pointer))
+        return frozenset({*single, *(name for bit, name in enumerate(names) if bits >> bit & 1)})
+
+    @flags.setter
+    def flags(self, flags: Iterable[str]) -> None:
+        wanted, single, (names, accessor) = set(flags), self._single_flags(), self._flag_bits()
+        if others := wanted - {*single, *names}:
+            raise IRError(f"{self!r} cannot have the flag {min(others)!r}")
+        pointer = self._changing("flags")
+        for flag, name in single.items():
+            getattr(llvm, f"Set{name}")(pointer, flag in wanted)
+        if names:
+            # The C API only adds fast-math flags.
+            setter = llvm.ReplaceFastMathFlags if names is FAST_MATH_FLAGS else getattr(llvm, accessor.format("Set"))
+            setter(pointer, sum(1 << bit for bit, name in enumerate(names) if name in wanted))
+
+    @property
+    def location(self) -> Location | None:
+        return location_at(self._session, llvm.InstructionGetDebugLoc(self._pointer))
+
+    @location.setter
+    def location(self, location: Location | None) -> None:
+        node = location_pointer(self._session, location)
+        llvm.InstructionSetDebugLoc(self._changing("location"), node)
+
+    def _single_flags(self) -> dict[str, str]:
+        opcode = self.opcode
+        return {flag: name for flag, (name, opcodes) in _FLAGS.items() if opcode in opcodes}
+
+    def _flag_bits(self) -> tuple[tuple[str, ...], str]:
+        if self.opcode == "getelementptr":
+            return ADDRESS_FLAGS, "GEP{}NoWrapFlags"
+        return FAST_MATH_FLAGS if llvm.CanValueUseFastMathFlags(self._pointer) else (), "{}FastMathFlags"
