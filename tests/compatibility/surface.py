@@ -8,6 +8,7 @@ from inspect import Parameter
 
 import parpm
 import parpm.plugin
+import parpm.testing
 from parpm.cli.main import COMMANDS, build_parser
 from parpm.llvm.ir.attributes import Attributes
 
@@ -19,7 +20,8 @@ VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
 def python_facts():
-    public = {f"{m.__name__}.{name}": getattr(m, name) for m in (parpm, parpm.plugin) for name in m.__all__}
+    modules = (parpm, parpm.plugin, parpm.testing)
+    public = {f"{m.__name__}.{name}": getattr(m, name) for m in modules for name in m.__all__}
     # Plugins use these classes without naming them.
     public["<attributes>"] = Attributes
     for name in parpm.plugin.__all__:

@@ -15,7 +15,7 @@ from parpm.frontends.back_end import BackEnd, complaint, is_shown
 from parpm.frontends.cc.compiler_jobs import CompilerJobs
 from parpm.frontends.cc.own_pipeline import pipeline_of
 from parpm.frontends.cc.translation import Translation
-from parpm.frontends.cc.triage import is_long, was_split_last_time
+from parpm.frontends.cc.triage import is_likely_large, outlasts_the_build
 from parpm.frontends.plain import Unsupported, log_decision
 from parpm.llvm.toolchains.choice import NoToolchain, find_with
 from parpm.llvm.toolchains.toolchain import Toolchain
@@ -71,8 +71,8 @@ class OneFile:
     def _compile(self, options: Options) -> int:
         job, settings, bitcode = self._job, self._settings, self._folder / "input.bc"
         emit = job.command(str(bitcode), *_EMIT_BITCODE, *[_NO_PASSES] * (not job.remarks.are_wanted))
-        always_splits = is_long(self._command, settings)
-        will_split = always_splits or (was_split_last_time(self._command, settings) and self._back_end.has_spare_core())
+        always_splits = outlasts_the_build(self._command, settings)
+        will_split = always_splits or (is_likely_large(self._command, settings) and self._back_end.has_spare_core())
         front_end = self._run_clang(emit, self._back_end.warm_up if will_split else None)
         # Writing bitcode assembles the file's own assembly, and writing text does not.
         if needs_clang := settings.changes_code and bool(_FILE_NOT_FOUND.search(os.fsdecode(front_end.stderr))):

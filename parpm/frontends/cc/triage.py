@@ -13,6 +13,8 @@ _SEARCH_FLAGS = ("-I", "-iquote")
 _NAME_AN_OUTPUT = ("-o", "-MF", "-MT", "-MQ", "-MJ")
 # Seconds on one core. Looking at a module that turns out small costs about a tenth of that.
 _WORTH_A_LOOK = 1.5
+# Splitting templates takes up to half as much processor time again, and C about a tenth.
+_CPP_AMALGAMATION = 16
 
 
 def reason_to_skip(command: list[str], settings: Settings) -> str | None:
@@ -40,14 +42,18 @@ def reason_to_skip(command: list[str], settings: Settings) -> str | None:
     return None if any(map(may_instantiate, sources)) else "the source is small"
 
 
-def is_long(command: list[str], settings: Settings) -> bool:
-    """Then the way that it goes depends on nothing but the command and its files."""
+def outlasts_the_build(command: list[str], settings: Settings) -> bool:
+    """Whether to split it even while the cores are full, since they are likely to come free before it ends."""
+    sources, folders = _sources_and_folders(expand(command[1:]) or [])
+    factors = {source: _CPP_AMALGAMATION if source.endswith(CPP_SUFFIXES) else 1 for source in sources}
+    return any(reaches(source, folders, settings.min_size * factor) for source, factor in factors.items())
+
+
+def is_likely_large(command: list[str], settings: Settings) -> bool:
+    if cost := _last_cost(command, settings):
+        return cost[1]
     sources, folders = _sources_and_folders(expand(command[1:]) or [])
     return any(reaches(source, folders, settings.min_size) for source in sources)
-
-
-def was_split_last_time(command: list[str], settings: Settings) -> bool:
-    return bool((cost := _last_cost(command, settings)) and cost[1])
 
 
 def _last_cost(command: list[str], settings: Settings) -> tuple[float, bool] | None:

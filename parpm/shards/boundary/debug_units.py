@@ -129,8 +129,11 @@ def retain(listing: Listing, lists: UnitLists, types: Collection[bytes]) -> None
 
 
 def _is_file_static(listing: Listing, variable: bytes) -> bool:
+    """Not a class's table of methods, which a debugger finds by its address."""
     known = fields(listing, variable)
-    return known.get(b"isLocal") == b"true" and b"name" in known and _has_file_scope(listing, known)
+    is_table = known.get(b"linkageName", b"").startswith(b'"_ZTV')
+    is_named_static = known.get(b"isLocal") == b"true" and b"name" in known and not is_table
+    return is_named_static and _has_file_scope(listing, known)
 
 
 def _is_users_own(listing: Listing, using: Mapping[bytes, bytes]) -> bool:

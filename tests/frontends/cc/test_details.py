@@ -35,6 +35,10 @@ def test_a_short_file_is_split_if_its_templates_make_a_large_module(work, launch
     assert launcher.decision() == "plain compiler (no core is free)"
     launcher.clang(*large, env={**two, "PARPM_REPRODUCIBLE": "1"})
     assert (launcher.was_split(), (work.folder / "a.o").read_bytes()) == (True, split)
+    for size, decision in ((100_000, "plain compiler (no core is free)"), (900_000, "compiled (")):
+        work.write("long.cpp", TEMPLATES + " " * size)
+        launcher.clang(*large[:-1], "long.cpp", env=two)
+        assert launcher.decision().startswith(decision)
     os.close(cores)
     launcher.clang("-O2", "-DLAST=3", "-c", "a.cpp")
     assert launcher.decision() == "plain compiler (the module is small)"

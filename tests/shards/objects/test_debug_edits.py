@@ -40,6 +40,12 @@ template <class T> __attribute__((noinline)) int Pen<T>::count() { return held.n
 __attribute__((noinline)) int visit(zoo::Pen<zoo::Animal> *pen) { return pen->count() + zoo::Animal::made; }
 int main() { zoo::Pen<zoo::Animal> pen{{}, {true}}; return visit(&pen) - 12; }
 """
+LOCAL_CLASS = """
+namespace { struct Tally { static int made; virtual void add() { made++; } }; int Tally::made = 7; }
+__attribute__((noinline)) int *count() { Tally *volatile tally = new Tally; tally->add(); return &Tally::made; }
+__attribute__((noinline)) int idle(int *volatile made) { return *made - 8; }
+int main() { volatile int status = idle(count()); return status; }
+"""
 
 
 def positions(work, path):
@@ -116,6 +122,16 @@ def test_a_c_structure_is_described_once_and_is_not_taken_for_its_namesake(build
     )
     assert re.findall(r"^(?:\$\d|type) = (.*)", shown, re.MULTILINE) == ["5", "int", "3", "6", "float", "3"]
     assert "a.c:7" in shown and "a.c:70002" in shown
+
+
+@pytest.mark.system_tools
+def test_a_local_classes_static_member_is_seen_from_every_shard_and_its_table_is_described_once(build):
+    work = build.work
+    for path in build.objects("a.cpp", LOCAL_CLASS, "-g", sizes=(1,)):
+        assert len(re.findall(r"DW_AT_linkage_name.*_ZTV", work.tool("llvm-dwarfdump", path).stdout)) == 1
+        work.output_of(path, driver="clang++")
+        shown = debugged(work, "break idle", "run", "print Tally::made", "up", "print Tally::made")
+        assert re.findall(r"^\$\d = (.*)", shown, re.MULTILINE) == ["8", "8"], path.name
 
 
 @pytest.mark.system_tools
