@@ -56,7 +56,7 @@ def check_cases(cases: Sequence[Case], parpm_options: Sequence[str], jobs: int, 
             if verdict.problems:
                 kept = shutil.copytree(scratch, failures / f"{case.generator}-{case.seed}", dirs_exist_ok=True)
                 report = _report(verdict, parpm_options)
-                (kept / "report.txt").write_text(report)
+                (kept / "report.txt").write_text(report, errors="backslashreplace")
                 progress(f"{report}Files: {kept}")
         return verdict
 

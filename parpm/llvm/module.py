@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,8 @@ _DiagnosticHandler = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
 _SEVERITIES: dict[int, Literal["error", "warning", "note"]] = {0: "error", 1: "warning", 3: "note"}
 _RETURN_STATUS = 2
 _ASSEMBLY_FILE, _OBJECT_FILE = 0, 1
+
+_KEPT_IFUNC = re.compile(r"invalid llvm\.compiler\.used member\n.*\n?")
 
 BUFFER_NAME = "module"
 
@@ -70,6 +73,10 @@ class Module:
         broken = llvm.VerifyModule(self.pointer, _RETURN_STATUS, ctypes.byref(message))
         report = readable(take_message(message.value)).strip()
         return report if broken else None
+
+    def flaw_from_passes(self) -> str | None:
+        """A shard keeps an ifunc alive through a list in which the verifier wants none."""
+        return _KEPT_IFUNC.sub("", self.flaw() or "") or None
 
     def verify(self) -> None:
         """Refuse broken IR. Like clang, carry on without debug information if only that is broken."""

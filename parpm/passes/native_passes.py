@@ -22,7 +22,7 @@ def run_native_segment(state: RunState, segment: Segment) -> None:
         state.say(readable(run.output) + run.messages)
         state.module = Module(made.read_bytes(), before.diagnostics, keep_names=state.keep_names)
         state.module.aim_at(before.target)
-    if flaw := state.module.flaw():
+    if flaw := state.module.flaw_from_passes():
         raise PassFailed(f"a native plugin's pass left invalid IR: {' '.join(flaw.split())[:400]}")
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from parpm.llvm.flags import Target
 from parpm.llvm.target import can_link_shards
 from parpm.options import Options
 from parpm.passes.catalogue import LlvmCatalogue
@@ -13,7 +12,7 @@ from parpm.plan.nesting import SHARD
 from parpm.plan.registry import Registry
 from parpm.plan.resolve import fill_standard, resolve
 from parpm.plan.standard import INLINER_FLAGS, STANDARD_PIPELINES, THRESHOLDS, is_standard, unknown_in_inliner
-from parpm.plan.steps import Segment, Step, cut, is_on_machine_code
+from parpm.plan.steps import Step, cut, is_on_machine_code
 from parpm.plan.suggestions import suggestion
 from parpm.plan.syntax import MAX_PIPELINE_LENGTH, Element, leaves, parse, show
 from parpm.support.errors import ParpmError
@@ -81,13 +80,10 @@ def make_plan(options: Options, module: Traits, plugins: LoadedPlugins | None, *
             segment["as_in_opt"] = True
         if from_bitcode:
             next(step for step in steps if step["kind"] == "stage")["segments"][0]["renumbers"] = True
+    for step in steps if KEEP_USE_ORDER not in flags else ():
+        if step["kind"] == "stage" and [segment.get("runner") for segment in step["segments"]] == ["function"]:
+            step["segments"][0]["may_be_idle"] = True
     return Plan(steps, flags, show(elements), [*notes, *catalogue.notes], warnings, registry)
-
-
-def may_change_nothing(segments: Sequence[Segment], target: Target) -> bool:
-    """Whether a stage can tell that it has left a shard as it was, so that the merge may use the original."""
-    is_python = {segment.get("runner") for segment in segments} == {"function"}
-    return is_python and KEEP_USE_ORDER not in target["flags"]
 
 
 def _check_length(text: str) -> None:

@@ -40,6 +40,8 @@ class Segment(TypedDict):
     """A shard's symbols have the user's names while the passes run."""
     renumbers: NotRequired[bool]
     """A shard first numbers its blocks in order, as the bitcode reader does and the text parser does not."""
+    may_be_idle: NotRequired[bool]
+    """It is a whole stage, and can tell that it has left a shard as it was. The merge then takes the original."""
     inliner_flags: NotRequired[list[str]]
     """In place of the compile's own."""
     runner: NotRequired[RunnerKind]
@@ -106,6 +108,10 @@ def cut(
 
 def is_on_machine_code(element: Element, python: Mapping[str, type[Pass]]) -> bool:
     return element.name in python and python[element.name].kind == "machine"
+
+
+def may_be_idle(segments: Sequence[Segment]) -> bool:
+    return any("may_be_idle" in segment for segment in segments)
 
 
 def machine_segment(segments: Sequence[Segment]) -> Segment | None:

@@ -180,3 +180,14 @@ def test_a_machine_pass_comes_last_and_needs_an_object(lab, two):
 def test_a_python_pass_is_refused_inside_the_inliner(lab, two):
     with pytest.raises(ParpmError, match="cannot run inside the inliner"):
         lab.build(two, lab.plugin("class P(FunctionPass):\n  at = Point.PEEPHOLE\n  def run(self, f, c): pass"))
+
+
+def test_a_shard_that_keeps_an_ifunc_is_not_blamed_on_a_pass(lab):
+    source = """static int one(void) { return 1; }
+        static void *choose(void) { return one; }
+        static int chosen(void) __attribute__((ifunc("choose")));
+        int other(void) { return chosen(); }
+        int main(void) { return other() - chosen(); }"""
+    plugin = lab.plugin("class P(FunctionPass):\n  at = Point.EARLIEST\n  def run(self, f, c): f.attributes['a'] = 'b'")
+    result = lab.build(lab.c(source), plugin, shard_size=1)
+    assert lab.execute(result).returncode == 0 and result.stats["shards"] > 1

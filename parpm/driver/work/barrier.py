@@ -18,11 +18,11 @@ from parpm.llvm.target import can_link_shards, choose_target, retarget
 from parpm.options import Aids, Options
 from parpm.passes.carried import Carried, nothing_carried
 from parpm.passes.own_passes import unoptimised_share
-from parpm.passes.planner import KEEP_USE_ORDER, Plan, make_plan, may_change_nothing
+from parpm.passes.planner import KEEP_USE_ORDER, Plan, make_plan
 from parpm.passes.runner import Runner
 from parpm.plan.departures import Traits
 from parpm.plan.description import as_text, describe
-from parpm.plan.steps import Step
+from parpm.plan.steps import Step, may_be_idle
 from parpm.shards.boundary.assembly import reads_files
 from parpm.shards.boundary.check import check_object
 from parpm.shards.boundary.decision import Brief
@@ -119,7 +119,7 @@ def _advance(job: Open | Merge, runner: Runner, steps: list[Step], shop: Worksho
     runner.run_on_module(steps[0]["segments"])
     module, workspace = runner.module, Workspace(Path(job.workspace))
     carried = _carried_into(steps[1:], runner)
-    if len(steps) > 2 and may_change_nothing(steps[1]["segments"], module.target):
+    if len(steps) > 2 and may_be_idle(steps[1]["segments"]):
         workspace.folder.mkdir(exist_ok=True)
         workspace.bitcode.write_bytes(module.bitcode())
     listing, original_names, assembly = list_module(module)

@@ -20,6 +20,8 @@ def generate_code(runner: Runner, segments: Sequence[Segment], generate: Callabl
         return generate()
     module, triple = runner.module, runner.module.target["triple"]
     architecture_of(triple)
+    # A reproducer holds IR, so these passes get none.
+    runner.journal = None
     with frames_measured(module) as frames:
         code = generate()
     if not code.startswith(MAGIC):
@@ -43,5 +45,5 @@ def finalise_machine_passes(runner: Runner, segments: Sequence[Segment]) -> None
 def conclude(job: Conclude, shop: Workshop) -> None:
     with open_module(b"", job.target, shop.diagnostics, keep_names=False) as nothing:
         runner = shop.runner(nothing, False, Aids())
-        runner.carried = job.carried
+        runner.carried, runner.journal = job.carried, None
         finalise_machine_passes(runner, [job.segment])

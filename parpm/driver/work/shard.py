@@ -7,7 +7,7 @@ from parpm.driver.work.machine import generate_code
 from parpm.driver.work.workshop import Workshop
 from parpm.llvm.module import open_module
 from parpm.llvm.symbols import find_functions, hollow_out
-from parpm.passes.planner import may_change_nothing
+from parpm.plan.steps import may_be_idle
 from parpm.shards.boundary.assembly import reads_files
 from parpm.shards.boundary.liveness import find_uses, remaining_size
 from parpm.shards.extract.extraction import extract
@@ -51,7 +51,7 @@ def optimise_shard(job: Optimise, shop: Workshop) -> Optimised:
             code = generate_code(runner, job.segments, lambda: emit_shard(module, prepared.kept, prepared.questions))
             shop.writes["object"].write_bytes(code)
             return Optimised(0, reports)
-        if may_change_nothing(job.segments, target) and not runner.has_changed:
+        if may_be_idle(job.segments) and not runner.has_changed:
             Listing.scan(b"").save(shop.writes["listing"])
             return Optimised(0, reports)
         # Nothing reads these copies again, and they can outweigh the shard's own code.

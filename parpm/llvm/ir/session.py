@@ -154,7 +154,7 @@ class Session:
         if function is not None and not llvm.VerifyFunction(function._pointer, _RETURN_STATUS):
             return None
         # Only the check of a whole module gives its reasons.
-        return self.parsed.flaw()
+        return self.parsed.flaw_from_passes()
 
     def forget(self, pointers: Iterable[Pointer]) -> None:
         """These values are about to be freed."""

@@ -157,7 +157,7 @@ class _Execution:
     @contextmanager
     def _blamed(self, title: str, function: Function | MachineFunction | None) -> Iterator[None]:
         place = f"@{function.name}" if function else "the module"
-        if self.state.journal and self.hook != "machine":
+        if self.state.journal:
             self.state.journal.note(title, place)
         try:
             yield

@@ -48,8 +48,8 @@ def merge(workspace: Workspace, stage: str) -> bytes:
     metadata = {name: composer.base.translate(nodes) for name, nodes in base.listing.named_metadata.items()}
     composer.close()
     comdats = {name: source.listing.read(span) for source in sources for name, span in source.listing.comdats.items()}
-    for source, names in zip(sources, base.layout["comdats"], strict=True):
-        comdats |= {name: base.listing.read(base.listing.comdats[name]) for name in names if source.listing.is_empty}
+    if any(source.listing.is_empty for source in sources):
+        comdats = {name: base.listing.read(span) for name, span in base.listing.comdats.items()} | comdats
     return composer.finish(
         [*base.listing.assembly, *(b"%s = %s" % group for group in comdats.items())], texts, metadata
     )
@@ -58,11 +58,14 @@ def merge(workspace: Workspace, stage: str) -> bytes:
 def _original_symbols(base: Base, sources: list[Source]) -> Pieces:
     pieces: Pieces = {}
     whole = sources[0].composer.base
+    # What no shard owns, an untouched one may still name.
+    untouched: set[int | None] = {index for index, source in enumerate(sources) if source.listing.is_empty}
+    untouched |= {None} if untouched else set()
     for name in base.listing.symbols:
         owner = base.owner.get(name)
         if owner is not None and name in sources[owner].listing.symbols:
             pieces[name] = (sources[owner], sources[owner].listing.text(name))
-        elif owner is not None and name not in USED_LISTS and sources[owner].listing.is_empty:
+        elif name not in USED_LISTS and owner in untouched:
             pieces[name] = (whole, base.listing.text(name))
         elif name not in USED_LISTS:
             text = base.listing.text(name)
