@@ -30,6 +30,8 @@ def layout_of(text, size):
         generates_code=True,
         everywhere=[],
         is_pic=False,
+        hides_positions=False,
+        keeps_type_names=False,
     )
     return lay_out(listing, summarise(listing), brief, [])
 
