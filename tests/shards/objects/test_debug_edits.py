@@ -68,7 +68,7 @@ def test_lines_and_checksums_are_those_of_shards_without_stand_ins(build, flags)
     )
     arguments = ("a.c", source, "-DMEMBER=int", "-DENTRY=entry", *flags.split())
     # A debugging aid shows the shards' text, so that has the real ones.
-    real = [positions(build.work, path) for path in build.objects(*arguments, sizes=(1, 24), verify_each=True)]
+    real = [positions(build.work, path) for path in build.objects(*arguments, sizes=(1, 24), record_remarks="^$")]
     assert [positions(build.work, path) for path in build.objects(*arguments, sizes=(1, 24))] == real
     assert all(("75003", "3") in rows and checksums == real[0][2] for _, rows, checksums in real)
 
