@@ -119,7 +119,7 @@ def _handle_signals() -> None:
 
 
 def _interrupt(number: int, _: object) -> None:
-    """Stop as for Ctrl-C, which trio delivers where it is safe."""
+    """Stop as for Ctrl-C."""
     global _stopped_by
     _stopped_by = number
     handler = signal.getsignal(signal.SIGINT)

@@ -14,6 +14,7 @@ from parpm.driver.dispatch import DiagnosticsCallback, Dispatcher
 from parpm.driver.flow import compile_module
 from parpm.driver.pools import pool_errors
 from parpm.driver.stats import statistics
+from parpm.driver.stopping import StoppableLoop
 from parpm.driver.trace import chrome_trace
 from parpm.driver.variants import toolchain_for, variant_of
 from parpm.options import Options
@@ -29,8 +30,8 @@ _LARGE_INPUT = 200_000
 
 
 def compile_now(inputs: Sequence[Input], options: Options, pool: Pool, *, cache: bool) -> Result:
-    """For a caller without an event loop."""
-    return trio.run(partial(compile_inputs, inputs, options, pool, store=Store() if cache else None))
+    """For a command without an event loop."""
+    return StoppableLoop().run(partial(compile_inputs, inputs, options, pool, store=Store() if cache else None))
 
 
 async def compile_inputs(

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -109,6 +110,39 @@ def test_stopping_the_command_stops_its_workers(work, module, number, stage):
     run.assert_workers_gone()
     assert run.output.read_text() == "old output"
     assert list(run.scratch.iterdir()) == []
+
+
+SIGNAL_INSIDE = """
+import signal, sys
+from parpm.cli.entry import main
+function, sigint = sys.argv.pop(1), sys.argv.pop(1)
+def watch(frame, event, called):
+    name = called.__name__ if event == "c_return" else frame.f_code.co_name
+    if name == function and (function == "heappop" or "trio" in frame.f_code.co_filename):
+        sys.setprofile(None)
+        signal.raise_signal(signal.SIGTERM)
+signal.signal(signal.SIGINT, getattr(signal, sigint))
+sys.setprofile(watch)
+main()
+"""
+
+
+@pytest.mark.parametrize("sigint", ["default_int_handler", "SIG_IGN"])
+@pytest.mark.parametrize("function", ["heappop", "unrolled_run", "__del__"])
+def test_a_signal_may_arrive_in_the_middle_of_anything(work, module, function, sigint):
+    command = [sys.executable, "-c", SIGNAL_INSIDE, function, sigint, "compile", module, "-o", "out.o", *FLAGS]
+    done = work.run(*command, check=False)
+    assert (done.returncode, done.stderr) == (128 + signal.SIGTERM, "")
+    assert not (work.folder / "out.o").exists()
+
+
+def test_a_signal_stops_a_batch_that_waits_for_a_pipe(work, module):
+    os.mkfifo(pipe := work.folder / "pipe.bc")
+    command = [*PARPM, "compile", module, pipe, "--out-dir", work.folder / "objects", *FLAGS]
+    # Opening the pipe returns once parpm has opened the other end.
+    with subprocess.Popen(command) as process, pipe.open("wb"):
+        process.terminate()
+        assert process.wait(60) == 128 + signal.SIGTERM
 
 
 def test_a_killed_opt_fails_the_compile(work, module):

@@ -55,7 +55,7 @@ class Jobserver:
             next(map(os.write, [self._descriptor], map(self._held.pop, [self._held.index(token)])))
 
     def close(self) -> None:
-        """Gives back what is still held: where SIGINT is ignored, SIGTERM stops trio without unwinding its tasks."""
+        """Gives back what is still held."""
         os.write(self._descriptor, b"".join(self._held))
         self._held.clear()
         os.close(self._descriptor)
