@@ -67,9 +67,14 @@ def flags_left_behind() -> set[str]:
         return set(_left_behind)
 
 
-def on_fatal_error(handler: Callable[[str], NoReturn]) -> None:
+@contextmanager
+def on_fatal_error(handler: Callable[[str], NoReturn]) -> Iterator[None]:
     """Say what this thread does when LLVM gives up. LLVM exits the process if the handler returns."""
     _thread.fatal_handler = handler
+    try:
+        yield
+    finally:
+        del _thread.fatal_handler
 
 
 @_FatalHandler  # type: ignore[untyped-decorator]

@@ -38,17 +38,20 @@ def prepare() -> None:
 
 def serve(job: Job, reply: Callable[[Outcome], None], give_up: Callable[[Outcome], NoReturn]) -> None:
     request = from_data(job.request, Request[AnyJob])
-    shop = Workshop(job, request.lasting_flags, request.journal)
-    on_fatal_error(lambda reason: give_up(shop.failure(PassFailed(f"LLVM gave up in {job.subject}: {reason}"))))
     with disposal_postponed():
+        reply(_run(job, request, give_up))
+
+
+def _run(job: Job, request: Request[AnyJob], give_up: Callable[[Outcome], NoReturn]) -> Outcome:
+    shop = Workshop(job, request.lasting_flags, request.journal)
+    with on_fatal_error(lambda reason: give_up(shop.failure(PassFailed(f"LLVM gave up in {job.subject}: {reason}")))):
         try:
             if not is_own_process():
                 use_in_this_process(toolchain_of(job.variant))
-            outcome = shop.success(_WORK[type(request.job)](request.job, shop))
+            return shop.success(_WORK[type(request.job)](request.job, shop))
         except ParpmError as error:
-            outcome = shop.failure(error)
+            return shop.failure(error)
         except OSError as error:
-            outcome = shop.failure(ParpmError(f"cannot use the temporary folder: {error.strerror or error}"))
+            return shop.failure(ParpmError(f"cannot use the temporary folder: {error.strerror or error}"))
         except MemoryError:
-            outcome = shop.failure(ParpmError(f"out of memory in {job.subject}"))
-        reply(outcome)
+            return shop.failure(ParpmError(f"out of memory in {job.subject}"))
