@@ -37,7 +37,9 @@ class JobCache:
     async def run(self, job: Job, pool: Pool) -> tuple[Outcome, bool]:
         """The job's outcome, and whether it came from the cache."""
         description = [job.request, list(job.writes), self._surroundings]
-        key = key_for(description, (Path(path).read_bytes() for path in job.reads.values()))
+        contents = (Path(path).read_bytes() for path in job.reads.values())
+        # On a thread, or hashing every shard's text would hold up all the workers.
+        key = await trio.to_thread.run_sync(key_for, description, contents)
         stored = await self._use(self._store.get, key)
         if stored and not self._verify:
             for role, path in job.writes.items():

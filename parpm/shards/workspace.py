@@ -1,7 +1,7 @@
 """The files of one split module, in the folder that its jobs share."""
 
 from collections.abc import Callable, Collection
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -14,7 +14,7 @@ from parpm_workers import packing
 
 Loaded = TypeVar("Loaded")
 
-_MODULES_KEPT = 16
+_MODULES_KEPT, _DONORS_KEPT = 16, 256
 
 
 class Workspace(NamedTuple):
@@ -67,6 +67,13 @@ class Base:
         self.donors = {other for shard in self.layout["shards"] for other in shard["waits_for"]}
         self.original_offers: dict[bytes, Offer] = {}
         self.optimised_offers: dict[bytes, Offer | None] = {}
+        self.donor_output = lru_cache(_DONORS_KEPT)(partial(load_output, workspace))
+
+    def forget_offers(self) -> None:
+        """Once every shard has been extracted. They grow to about the size of the module."""
+        self.original_offers.clear()
+        self.optimised_offers.clear()
+        self.donor_output.cache_clear()
 
     @cached_property
     def positions(self) -> Positions | None:
@@ -109,8 +116,11 @@ def load_base(workspace: Workspace) -> Base:
     return Base(workspace)
 
 
-@lru_cache(maxsize=256)
+def load_output_listing(workspace: Workspace, shard: int, stage: str) -> Listing:
+    return Listing.load(workspace.file(shard, f"{stage}.listing"))
+
+
 def load_output(workspace: Workspace, shard: int, stage: str) -> tuple[Listing, dict[bytes, bytes]]:
     """What a stage left of a shard, and which of its tokens stand for the whole module's."""
-    listing = Listing.load(workspace.file(shard, f"{stage}.listing"))
+    listing = load_output_listing(workspace, shard, stage)
     return listing, {} if listing.is_empty else tokens_in_base(listing, packing.load(workspace.file(shard, "origins")))

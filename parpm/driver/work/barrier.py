@@ -44,7 +44,7 @@ from parpm_workers import packing
 # Instructions as a front end emits them. Below this, more workers cost more time than they save.
 _SMALL_MODULE = 12_000
 # Bytes. A new worker starts sooner than such a module is freed, and the allocator would keep the memory.
-_LARGE_LISTING = 20 << 20
+_LARGE_LISTING = 10 << 20
 _TYPE_TESTS = (
     *(b"llvm.type.test", b"llvm.public.type.test", b"llvm.icall.branch.funnel"),
     *(b"llvm.type.checked.load", b"llvm.type.checked.load.relative"),
@@ -108,6 +108,7 @@ def link_shards(job: Link, shop: Workshop) -> None:
     objects = [workspace.file(index, "o").read_bytes() for index in range(len(base.layout["shards"]))]
     unique = is_turned_off(job.target["flags"], "unique-section-names")
     joined = join_objects(objects, base.boundary, unique_sections=unique)
+    del objects
     check_object(read_object(joined), base.boundary)
     Path(job.output).write_bytes(joined)
 

@@ -21,7 +21,7 @@ from parpm.shards.text.metadata import (
     with_identifier,
     without_members,
 )
-from parpm.shards.workspace import Workspace, load_base, load_output
+from parpm.shards.workspace import Workspace, load_base
 from parpm.support.graph import postorder
 from parpm_workers import packing
 
@@ -147,7 +147,7 @@ class _Extraction:
         if owner is None or not self.base.finished_before[self.index] >> owner & 1:
             return None
         if owner not in self.donors:
-            self.donors[owner] = self.composer.source(*load_output(self.workspace, owner, self.stage))
+            self.donors[owner] = self.composer.source(*self.base.donor_output(owner, self.stage))
         return self.donors[owner]
 
 

@@ -3,13 +3,14 @@
 from parpm.shards.boundary import stand_ins
 from parpm.shards.extract.extraction import Extracted
 from parpm.shards.text.grammar import KEEP_LIST, is_local, is_offered_function, parse_header
-from parpm.shards.workspace import Workspace, load_base, load_output
+from parpm.shards.workspace import Workspace, load_base, load_output_listing
 
 
 def resume(workspace: Workspace, index: int, stage: str, still_kept: list[bytes]) -> Extracted:
     """The output of `stage` without its imported functions, and with only `still_kept` kept for other shards."""
     base = load_base(workspace)
-    listing, _ = load_output(workspace, index, stage)
+    base.forget_offers()
+    listing = load_output_listing(workspace, index, stage)
     released = set(base.decision["kept"][index]) - set(base.boundary.used_by(index, KEEP_LIST))
     kept = [*(name for name in listing.used(KEEP_LIST) if name not in released), *still_kept]
 

@@ -5,7 +5,7 @@ from parpm.shards.boundary.decision import View
 from parpm.shards.text.composer import Composer, Source
 from parpm.shards.text.grammar import USED_LISTS, escape, parse_header, unescape
 from parpm.shards.text.metadata import compile_units
-from parpm.shards.workspace import Base, Workspace, load_base, load_output
+from parpm.shards.workspace import Base, Workspace, load_base, load_output, load_output_listing
 
 Pieces = dict[bytes, tuple[Source, bytes]]
 """Each symbol's text, and where it comes from."""
@@ -13,21 +13,21 @@ Pieces = dict[bytes, tuple[Source, bytes]]
 
 def is_untouched(workspace: Workspace, stage: str) -> bool:
     shards = range(len(load_base(workspace).layout["shards"]))
-    return all(load_output(workspace, index, stage)[0].is_empty for index in shards)
+    return all(load_output_listing(workspace, index, stage).is_empty for index in shards)
 
 
 def merge(workspace: Workspace, stage: str) -> bytes:
     """The module with its symbols in their original order, and after them those that passes created."""
     base = load_base(workspace)
     composer = Composer(base.listing, for_shard=False)
-    shards = range(len(base.layout["shards"]))
-    sources = [composer.source(*load_output(workspace, index, stage)) for index in shards]
+    outputs = [load_output(workspace, index, stage) for index in range(len(base.layout["shards"]))]
+    sources = [composer.source(*output) for output in outputs]
 
     pieces = _original_symbols(base, sources)
     taken = {*base.listing.symbols, *(name for source in sources for name in source.listing.symbols)}
     for index, source in enumerate(sources):
         # A copy that was not inlined after all shares its debug scopes with every other copy.
-        fresh = composer.source(*load_output(workspace, index, stage), fresh_scopes=True)
+        fresh = composer.source(*outputs[index], fresh_scopes=True)
         for name in source.listing.symbols:
             if name in USED_LISTS or base.owner.get(name) == index:
                 continue
