@@ -57,8 +57,7 @@ def test_random_edits_give_the_bytes_of_a_cold_compile(work, seed, flags):
         cached, use = compiled(work, module)
         assert cached == compiled(work, module, "--no-cache")[0]
         hits += use["hits"]
-    # Debug information holds the source file's checksum, which every edit changes.
-    assert hits > 0 or flags
+    assert hits > 0
     assert work.output_of("out.o") == work.output_of("-O2", "many.c")
 
 

@@ -13,6 +13,12 @@ def release(request):
     return request.param
 
 
+@pytest.fixture(params=RELEASES[1:], ids=lambda folder: folder.name)
+def release_with_builds(request):
+    """The first release kept nothing of builds or toolchains."""
+    return request.param
+
+
 @pytest.fixture(autouse=True)
 def no_settings_from_outside(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith("PARPM_")]:

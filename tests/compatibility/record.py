@@ -5,16 +5,21 @@ Its folder must already hold module.ll, plugin.py and parpm.toml. The folders of
 
 import base64
 import json
+import os
 import re
 import sqlite3
 import tempfile
-from contextlib import closing
+from contextlib import chdir, closing
 from pathlib import Path
+from unittest.mock import patch
 
 import msgpack
 
 import parpm
 from bench.own_daemon import own_daemon
+from parpm.frontends import history
+from parpm.llvm.toolchains.choice import find_toolchain
+from tests.compatibility.builds import COSTLY_COMMAND, logged_build, reports_of
 from tests.compatibility.documents import bench_report, written_documents
 from tests.compatibility.rare_replies import rare_replies
 from tests.compatibility.shapes import one_of_each
@@ -80,6 +85,20 @@ def conversations():
         }
 
 
+def stored_cost(work):
+    """The one row of a sparse file. Its key covers the working directory."""
+    with patch.dict(os.environ, PARPM_CACHE_DIR=str(work.folder / "costly")), chdir("/"):
+        history.remember_cost(COSTLY_COMMAND, 12.5, is_large=True)
+    row = (table := (work.folder / "costly/builds-v1/costs").read_bytes()).lstrip(b"\0")
+    return {"offset": len(table) - len(row), "row": row.hex()}
+
+
+def chosen_toolchain(work):
+    work.parpm("toolchain", "use", find_toolchain().prefix, env={"XDG_CACHE_HOME": str(work.folder)})
+    stored = json.loads((work.folder / "parpm/toolchain.json").read_text())
+    return {**stored, "library": f"{NEUTRAL_FOLDER}/{Path(stored['library']).name}"}
+
+
 def _module():
     return (RELEASE / "module.ll").read_text()
 
@@ -101,6 +120,8 @@ def main():
         documents["projection"] = json.loads(work.parpm("project", "trace.json", "--json").stdout)
         documents["bench"] = one_of_each(bench_report(work, RELEASE))
         documents["daemon-rare"] = rare_replies(work, RELEASE)
+        lines["builds.txt"] = [log := logged_build(work)]
+        documents |= {**reports_of(work, log), "costs": stored_cost(work), "toolchain": chosen_toolchain(work)}
     for name, document in documents.items():
         fields = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in document.items())
         lines[f"{name}.json"] = ["{", ",\n".join(fields), "}"]

@@ -65,10 +65,14 @@ def _call(name, function):
 
 
 def command_facts():
-    yield from _flags("parpm", parser := build_parser(list(COMMANDS)))
-    (commands,) = (action for action in parser._actions if action.nargs == argparse.PARSER)
-    for name, command in commands.choices.items():
-        yield from _flags(f"parpm {name}", command)
+    return _with_subcommands("parpm", build_parser(list(COMMANDS)))
+
+
+def _with_subcommands(command, parser):
+    yield from _flags(command, parser)
+    for action in parser._actions:
+        for name, inner in action.choices.items() if action.nargs == argparse.PARSER else ():
+            yield from _with_subcommands(f"{command} {name}", inner)
 
 
 def _flags(command, parser):

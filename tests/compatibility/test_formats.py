@@ -10,6 +10,10 @@ import pytest
 
 from bench.own_daemon import own_daemon
 from parpm.cache.store import Store
+from parpm.frontends import history
+from parpm.llvm.toolchains.choice import find_toolchain
+from parpm.llvm.toolchains.preferred import preferred
+from tests.compatibility.builds import COSTLY_COMMAND, reports_of
 from tests.compatibility.documents import bench_report, written_documents
 from tests.compatibility.rare_replies import rare_replies
 from tests.compatibility.shapes import losses
@@ -77,3 +81,27 @@ def test_the_daemon_answers_recorded_requests(release):
 
 def test_the_daemon_keeps_its_heartbeat_and_its_other_refusals(release, work):
     assert losses(sample(release, "daemon-rare"), rare_replies(work, release)) == []
+
+
+def test_the_log_of_a_build_is_reported_whole(release_with_builds, work):
+    today = reports_of(work, (release_with_builds / "builds.txt").read_text())
+    stored = {name: sample(release_with_builds, name) for name in today}
+    assert losses(stored, today) == []
+    assert [today["report"]["ways"][way]["commands"] for way in ("split", "cached", "plain")] == [1, 1, 1]
+    assert today["report"]["shard_jobs"] == stored["report"]["shard_jobs"]
+
+
+def test_the_cost_of_a_command_is_remembered(release_with_builds, cache_folder, monkeypatch):
+    stored = sample(release_with_builds, "costs")
+    (cache_folder / "builds-v1").mkdir()
+    (cache_folder / "builds-v1/costs").write_bytes(bytes(stored["offset"]) + bytes.fromhex(stored["row"]))
+    monkeypatch.chdir("/")
+    assert history.last_cost(COSTLY_COMMAND) == (12.5, True)
+
+
+def test_a_chosen_toolchain_stays_chosen(release_with_builds, work):
+    library = find_toolchain().library
+    (work.folder / "user-cache/parpm").mkdir(parents=True, exist_ok=True)
+    stored = sample(release_with_builds, "toolchain")
+    work.write("user-cache/parpm/toolchain.json", json.dumps(stored | {"library": str(library)}))
+    assert preferred().library == library

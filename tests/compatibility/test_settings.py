@@ -25,6 +25,13 @@ LAUNCHER = {
     "PARPM_TLS_CA_FILE": ("a.pem", "a.pem", None),
     "PARPM_TLS_CERT": ("b.pem", "b.pem", None),
     "PARPM_TLS_KEY": ("c.pem", "c.pem", None),
+    "PARPM_HISTORY": ("0", False, True),
+    "PARPM_REPRODUCIBLE": ("1", True, False),
+    "PARPM_LINKER": ("ld.lld-22", "ld.lld-22", None),
+    "PARPM_RUSTC_WRAPPER": ("sccache", "sccache", None),
+    "PARPM_STATS": ("1", True, False),
+    "PARPM_STATS_JSON": ("a.json", "a.json", None),
+    "PARPM_TRACE": ("b.json", "b.json", None),
 }
 DAEMON = {
     "PARPM_DAEMON_JOBS": ("1000", 1000, None),
@@ -64,7 +71,10 @@ def test_llvm_is_taken_from_the_named_prefix(work):
 def test_every_key_of_the_settings_file_is_read(release, monkeypatch):
     monkeypatch.delenv("PARPM_CONFIG")
     monkeypatch.chdir(release)
+    later = {"history": False, "reproducible": True, "linker": f"{release}/tools/ld.lld", "rustc_wrapper": "sccache"}
+    later |= {"stats": True, "stats_json": "stats.json", "trace": "trace.json"}
     assert vars(load_settings()) == {
+        **({} if release.name == "0.1.0" else later),
         **{"plugins": (f"{release}/./plugin.py",), "passes": "count", "llvm_args": ("-function-sections",)},
         **{"min_size": 0, "shard_size": 1, "exact": True, "jobs": 1, "cache": False, "daemon": True},
         **{"scheduler": "tls://scheduler.invalid:8786", "tls_ca_file": f"{release}/ca.pem"},
