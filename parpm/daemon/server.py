@@ -5,6 +5,7 @@ import signal
 import socket
 import traceback
 from contextlib import closing
+from functools import partial
 
 import trio
 
@@ -17,6 +18,7 @@ from parpm.daemon.requests import Refusal
 from parpm.daemon.service import Service
 from parpm.daemon.settings import Settings
 from parpm.driver.pools import COMPILING
+from parpm.driver.stopping import StoppableLoop
 from parpm.support import logs
 from parpm_workers.pools.processes import ProcessPool
 from parpm_workers.pools.worker_process import make_scratch
@@ -36,7 +38,7 @@ def run_daemon(path: str, settings: Settings, owner: int) -> None:
     limits = {"memory_limit": settings.worker_memory, "recycle_above": settings.recycle_memory}
     pool = ProcessPool(COMPILING, settings.jobs, make_scratch(), (), **limits)
     with closing(pool):
-        trio.run(_serve, path, settings, owner, pool)
+        StoppableLoop().run(partial(_serve, path, settings, owner, pool))
     logs.info("daemon_stopped")
 
 

@@ -84,6 +84,15 @@ def test_a_second_signal_stops_without_draining(start_daemon):
     assert daemon.log.read_text() == ""
 
 
+def test_sigquit_stops_without_draining(start_daemon):
+    daemon = start_daemon()
+    with frozen(worker_pids(daemon)) as (worker,), send_compile(daemon, program_printing(9)):
+        eventually(lambda: daemon.status()["jobs"]["active"])
+        daemon.process.send_signal(signal.SIGQUIT)
+        assert daemon.process.wait() == 128 + signal.SIGQUIT and has_ended(worker)
+    assert (daemon.log.read_text(), daemon.socket.exists()) == ("", False)
+
+
 def test_after_sigkill_nothing_is_left_and_the_waiting_client_starts_another(work, monkeypatch):
     monkeypatch.setenv("PARPM_DAEMON_JOBS", "1")
     work.parpm("daemon", "start")
