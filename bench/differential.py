@@ -24,6 +24,7 @@ from bench.corpus import EMIT_UNOPTIMISED
 from bench.debug_info import description_differences, dwarf_errors
 from bench.differential_links import check_link, strict_daemon
 from bench.generator.program import Sources
+from bench.jit import LOADERS, printed_under
 from bench.linking import link
 from bench.object_comparison import object_differences
 from bench.quality import output_differences
@@ -32,7 +33,7 @@ from bench.store import store_directory
 from bench.trials import CSMITH_SECONDS, RUN_SECONDS, VERSION_SCRIPT, Verdict, csmith_headers, sources_of
 from parpm.benchmark.measure import CommandFailed
 from parpm.cli.option_flags import add_option_flags, options_from
-from parpm.support.diagnostics import ONE_CORE
+from parpm.support.diagnostics import OneCoreNotice
 
 COMPILE_SECONDS = 120
 
@@ -102,6 +103,12 @@ def check_case(case: Case, compiler: parpm.Compiler, parpm_options: Sequence[str
             verdict.problems += description_differences(candidate, reference)
         if expected is not None:
             verdict.problems += output_differences(link_and_run(case, candidate, others, RUN_SECONDS), expected)
+            for loader in LOADERS if "-fPIC" in case.flags else ():
+                # A JIT lacks much that a linker has, such as thread-local storage.
+                if printed_under(loader, [reference, *others]) == expected:
+                    verdict.loaders.append(loader)
+                    printed = printed_under(loader, [candidate, *others]) or ""
+                    verdict.problems += [f"{loader}: {each}" for each in output_differences(printed, expected)]
     except parpm.ParpmError as failure:
         verdict.problems.append(str(failure))
     return verdict
@@ -157,8 +164,7 @@ def _options(flags: Sequence[str]) -> parpm.Options:
 
 
 def _one_piece_reason(result: parpm.Result) -> str | None:
-    notices = (said.message for said in result.diagnostics if ONE_CORE in said.message)
-    return next((notice.removeprefix(f"{ONE_CORE}: ") for notice in notices), None)
+    return next((said.message for said in result.diagnostics if isinstance(said, OneCoreNotice)), None)
 
 
 def _report(verdict: Verdict, parpm_options: Sequence[str]) -> str:
@@ -180,6 +186,7 @@ def _counts(verdicts: Sequence[Verdict]) -> dict[str, int]:
     return {
         "compared": sum(not verdict.skipped for verdict in verdicts),
         "really split": sum(verdict.split for verdict in verdicts),
+        **{loader: sum(loader in verdict.loaders for verdict in verdicts) for loader in LOADERS},
         "on one core": sum(verdict.one_piece is not None for verdict in verdicts),
         "failed": sum(bool(verdict.problems) for verdict in verdicts),
         "skipped": sum(verdict.skipped for verdict in verdicts),
@@ -199,6 +206,6 @@ def print_verdicts(verdicts: Sequence[Verdict]) -> None:
     # Generated names end in a serial number, which would make each reason look new.
     reasons = Counter(re.sub(r"_\d+", "_N", verdict.one_piece) for verdict in verdicts if verdict.one_piece)
     for reason, count in reasons.most_common():
-        print(f"{count} on one core: {reason}")
+        print(f"{count} {reason}")
     if failed := [str(verdict.case.seed) for verdict in verdicts if verdict.problems]:
         print("Failing seeds:", *failed)

@@ -27,6 +27,7 @@ class Verdict:
     skipped: bool = False  # clang's program did not finish
     shards: int = 0
     one_piece: str | None = None  # the reason that parpm gave for not splitting
+    loaders: list[str] = field(default_factory=list)  # the JITs that ran clang's object, and so parpm's
     problems: list[str] = field(default_factory=list)
 
     @property

@@ -71,7 +71,31 @@ def own_runtime_routine(draft: Draft) -> None:
         draft.offer(draft.function("divide", code, steps=100))
 
 
+def constant_pools(draft: Draft) -> None:
+    """Each shard numbers the labels of its floating-point constants from 0."""
+    for _ in range(3):
+        code = f"x += (unsigned)((x & 255) * {draft.random.randrange(2, 999)}.25);"
+        draft.offer(draft.function("scale", code, specifiers="__attribute__((noinline))"))
+
+
+def static_library_function(draft: Draft) -> None:
+    """Code generation calls `fmod` for a remainder, and reaches the file's own."""
+    if not draft.setting.runs or not draft.first_use("fmod"):
+        return
+    table = draft.name("operation")
+    draft.module.append(f"""static double own_fmod(double a, double b) __asm__("fmod");
+static double own_fmod(double a, double b) {{ return a + b; }}
+double (*{table})(double, double) = own_fmod;""")
+    draft.ir.append(
+        f"define double @{table}_rest(double %a) noinline {{\n  %r = frem double %a, 7.5\n  ret double %r\n}}"
+    )
+    draft.module.append(f"double {table}_rest(double);")
+    draft.offer(draft.function("rest", f"x += (unsigned){table}_rest(opaque(x) & 255);"))
+
+
 DERIVED_NAME_FEATURES = (
+    constant_pools,
+    static_library_function,
     shared_static_thread_local,
     addresses_of_both_kinds,
     redirected_library_call,

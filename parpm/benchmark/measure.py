@@ -17,6 +17,7 @@ from pathlib import Path
 
 import psutil
 
+from parpm.support.children import child
 from parpm.support.errors import ParpmError
 
 Command = Sequence[str | Path]
@@ -71,7 +72,9 @@ def run_steps(steps: Steps) -> None:
             for command in commands:
                 # A file, since a full pipe would stall one command while another is waited for.
                 log = stack.enter_context(tempfile.TemporaryFile())
-                process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0)
+                process = stack.enter_context(
+                    child(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0)
+                )
                 stack.callback(kill_if_running, process)
                 running.append((command, process, log))
             for command, process, log in running:

@@ -9,9 +9,9 @@ import trio
 from parpm.cache.keys import host_processor, key_for
 from parpm.cache.named_files import NamedFiles
 from parpm.cache.store import Store
-from parpm.llvm.lasting_flags import depend_on_earlier_jobs
+from parpm.llvm.lasting_flags import counting
 from parpm.options import Options
-from parpm.support.diagnostics import Diagnostic
+from parpm.support.diagnostics import CacheNotice, Diagnostic
 from parpm.support.errors import ParpmError
 from parpm_workers.job import Job, Outcome
 from parpm_workers.pools.pool import Pool
@@ -29,7 +29,7 @@ class JobCache:
         cls, store: Store, options: Options, named: NamedFiles, llvm: object, *, verify: bool
     ) -> "JobCache | None":
         """None if no key can cover what the compile depends on."""
-        if depend_on_earlier_jobs(options.llvm_args):
+        if counting(options.llvm_args):
             return None
         digests = await trio.to_thread.run_sync(named.digests)
         return None if digests is None else cls(store, named, [llvm, digests], verify)
@@ -66,7 +66,6 @@ class JobCache:
             return
         stored = await self._use(self._store.get, key) if self._verify else None
         await self._use(self._store.put, key, result)
-        await self._use(self._store.trim)
         if stored and stored["output"] != result["output"]:
             raise _mismatch("the whole module")
 
@@ -76,7 +75,7 @@ class JobCache:
         try:
             return await trio.to_thread.run_sync(operation, *arguments)
         except ParpmError as error:
-            self.warnings = [Diagnostic("warning", f"{error}; compiling without it")]
+            self.warnings = [CacheNotice("warning", f"{error}; compiling without it")]
             return None
 
 

@@ -1,103 +1,197 @@
-"""Entries on disk, checked when read, and evicted least recently used first."""
+"""Entries as files that are renamed into place, checked when read, and evicted least recently used first.
+
+Nothing is locked. A tally of the sizes written says when to look at all the files.
+"""
 
 import hashlib
 import os
-import sqlite3
-import threading
-import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from parpm.cache.entries import Entries
-from parpm.cache.keeper import Damaged, Keeper, Locked
 from parpm.support.errors import ParpmError
 from parpm.support.folders import compile_cache
-from parpm.support.sizes import parse_size
+from parpm.support.settings import SIZE, setting
 from parpm_workers import packing
 
-FORMAT_VERSION = 1
-DEFAULT_SIZE_LIMIT = "5G"
+FORMAT_VERSION = 2
+DEFAULT_SIZE_LIMIT = 5 << 30
 _DIGEST_SIZE = 32
+# Nothing with another name is ever counted or deleted, so the folder may hold anyone's files.
+_OWN_FOLDER = re.compile(r"[0-9a-f]{2}")
+_OWN_FILE = re.compile(r"[0-9a-f]{64}\.parpm(\.[0-9a-f]{16})?")
+_TALLY = "tally.parpm"
+_ROW_SIZE, _MOST_ROWS = 8, 4096
+_BLOCK_SIZE = 4096
+# Evicting more than is needed spares the next writes a look at every file.
+_FILL_AFTER_EVICTION = 0.9
+_ABANDONED_SECONDS = 3600
 
 
 class CacheUnusable(ParpmError):
-    """The cache is full, read-only, locked or otherwise out of order."""
+    """The cache is full, read-only or otherwise out of order."""
+
+
+class _File(NamedTuple):
+    used: float
+    size: int
+    path: str
+    is_entry: bool
+    """Otherwise it is half written."""
 
 
 class Store:
-    """Safe to share between threads and between processes. Opened on first use, and closed at exit at the latest."""
+    """Safe to share between threads, processes and machines. It holds nothing open."""
 
     def __init__(self, folder: Path | None = None, size_limit: str | None = None) -> None:
         self.folder = folder or Path(compile_cache())
-        self.size_limit = parse_size(size_limit or os.environ.get("PARPM_CACHE_SIZE") or DEFAULT_SIZE_LIMIT)
-        self._entries_folder = self.folder / f"v{FORMAT_VERSION}"
-        # Threads lose little by sharing one: even a read locks the index, to note the entry's use.
-        self._keeper: Keeper | None = None
-        self._stop: Callable[[], object] = lambda: None
-        self._starting = threading.Lock()
+        limit = SIZE.parse(size_limit, "the cache's size") if size_limit else setting("cache_size")
+        self.size_limit: int = DEFAULT_SIZE_LIMIT if limit is None else limit
+        self._entries = self.folder / f"v{FORMAT_VERSION}"
+        self._tally = self._entries / _TALLY
 
     def get(self, key: str) -> Any:
         """The value, or None if it is absent or damaged."""
-        entry = self._run(lambda entries: entries.get(key, b""))
-        payload = entry[_DIGEST_SIZE:]
-        return packing.unpack(payload) if entry[:_DIGEST_SIZE] == _checksum(key, payload) else None
+        with self._errors():
+            try:
+                entry = self._path(key).read_bytes()
+            except (FileNotFoundError, PermissionError):
+                is_new = not self._tally.exists() and self._adopt_version_1()
+                return self.get(key) if is_new else None
+        if not _is_sound(key, entry):
+            return None
+        # A cache that is read-only still serves what it has.
+        with suppress(OSError):
+            os.utime(self._path(key))
+        return packing.unpack(entry[_DIGEST_SIZE:])
 
     def put(self, key: str, value: object) -> None:
         payload = packing.pack(value)
-        if len(payload) > self.size_limit:
+        if (size := _on_disk(_DIGEST_SIZE + len(payload))) > self.size_limit:
             return
-        entry = _checksum(key, payload) + payload
-        self._run(lambda entries: entries.write(key, entry))
-
-    def trim(self) -> None:
-        """A write evicts only a few entries, which may not make up for a large one."""
-        self._run(Entries.cull)
+        with self._errors():
+            self._write(key, _checksum(key, payload), payload)
+            if not self._fits_with(size):
+                self._evict()
 
     def usage(self) -> dict[str, Any]:
-        count, size = self._run(lambda entries: (len(entries), entries.volume()))
+        with self._errors():
+            self._adopt_version_1()
+            files = list(self._files())
+        count, size = sum(file.is_entry for file in files), sum(file.size for file in files)
         return {"folder": str(self.folder), "entries": count, "bytes": size, "limit": self.size_limit}
 
-    def clear(self) -> int | None:
-        """The number of entries removed, if the index could tell."""
-        with self._keeping() as keeper:
-            try:
-                count = keeper.run(len)
-                keeper.run(Entries.empty, lengthy=True)
-                return count
-            except (OSError, sqlite3.Error, Damaged):
-                # The index needs room even to delete, and a full disk is the time to clear a cache.
-                keeper.discard()
-                if os.path.exists(self._entries_folder) or not os.access(self.folder, os.R_OK | os.W_OK | os.X_OK):
-                    raise
-                return None
+    def clear(self) -> int:
+        """The number of entries removed. It needs no room on the disk."""
+        with self._errors():
+            files = list(self._files())
+            for file in files:
+                Path(file.path).unlink(missing_ok=True)
+            self._tally.unlink(missing_ok=True)
+            return sum(file.is_entry for file in files) + self._adopt_version_1(discard=True)
 
-    def close(self) -> None:
-        """A later use opens the store again."""
-        with self._starting:
-            self._keeper = None
-            self._stop()
+    def _path(self, key: str) -> Path:
+        name = hashlib.sha256(key.encode()).hexdigest()
+        return self._entries / name[:2] / f"{name}.parpm"
 
-    def _run(self, operation: Callable[[Entries], Any]) -> Any:
-        with self._keeping() as keeper:
-            return keeper.run(operation)
+    def _place_for(self, key: str) -> Path:
+        path = self._path(key)
+        if not path.parent.is_dir():
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def _write(self, key: str, *pieces: bytes) -> None:
+        path = self._place_for(key)
+        partial = path.with_name(f"{path.name}.{os.urandom(8).hex()}")
+        try:
+            with partial.open("xb") as file:
+                file.writelines(pieces)
+            # Another process may have cleared the cache.
+            with suppress(FileNotFoundError):
+                partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def _fits_with(self, size: int) -> bool:
+        """Adds a row to the tally. False too if that is missing, damaged or long."""
+        try:
+            descriptor = os.open(self._tally, os.O_RDWR | os.O_APPEND | os.O_NOFOLLOW)
+        except FileNotFoundError:
+            return False
+        with open(descriptor, "r+b", buffering=0) as tally:
+            tally.write(size.to_bytes(_ROW_SIZE, "little"))
+            rows = os.pread(descriptor, _MOST_ROWS * _ROW_SIZE, 0)
+        is_sound = _ROW_SIZE < len(rows) < _MOST_ROWS * _ROW_SIZE and not len(rows) % _ROW_SIZE
+        return is_sound and sum(memoryview(rows).cast("Q")) <= self.size_limit
+
+    def _evict(self) -> None:
+        self._adopt_version_1()
+        # Before the look, so that what others write meanwhile is counted twice rather than not at all.
+        descriptor = os.open(self._tally, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND | os.O_NOFOLLOW, 0o666)
+        with open(descriptor, "wb", buffering=0) as tally:
+            files = sorted(self._files())
+            total = sum(file.size for file in files)
+            goal = self.size_limit * _FILL_AFTER_EVICTION if total > self.size_limit else total
+            for file in files:
+                if total > goal if file.is_entry else file.used < time.time() - _ABANDONED_SECONDS:
+                    Path(file.path).unlink(missing_ok=True)
+                    total -= file.size
+            tally.write(total.to_bytes(_ROW_SIZE, "little"))
+
+    def _files(self) -> Iterator[_File]:
+        for folder in _listed(self._entries):
+            for file in _listed(folder.path) if _OWN_FOLDER.fullmatch(folder.name) and folder.is_dir() else ():
+                if (name := _OWN_FILE.fullmatch(file.name)) and file.is_file(follow_symlinks=False):
+                    with suppress(FileNotFoundError):
+                        found = file.stat()
+                        yield _File(found.st_mtime, _on_disk(found.st_size), file.path, not name[1])
+
+    def _adopt_version_1(self, *, discard: bool = False) -> int:
+        """Moves that format's entries here, and returns their number."""
+        if not (self.folder / "v1/cache.db").is_file():
+            return 0
+        from parpm.cache.version_1 import take_entries  # Deferred: it brings SQLite.
+
+        def adopt(key: str, value: bytes | Path, used: float) -> None:
+            with suppress(FileNotFoundError):
+                if isinstance(value, Path):
+                    value.unlink() if discard else value.replace(self._place_for(key))
+                elif not discard:
+                    self._write(key, value)
+                os.utime(self._path(key), (used, used))
+
+        if count := take_entries(self.folder / "v1", _is_sound, adopt):
+            self._tally.unlink(missing_ok=True)
+        return count
 
     @contextmanager
-    def _keeping(self) -> Iterator[Keeper]:
-        with self._starting:
-            if self._keeper is None:
-                self._keeper = Keeper(self._entries_folder, self.size_limit)
-                self._stop = weakref.finalize(self, self._keeper.stop)
-            keeper = self._keeper
+    def _errors(self) -> Iterator[None]:
         try:
-            yield keeper
-        except (OSError, sqlite3.Error, Locked, Damaged) as error:
-            reason = getattr(error, "strerror", error)
-            raise CacheUnusable(f"cannot use the cache in {self.folder}: {reason}") from error
+            yield
+        except OSError as error:
+            raise CacheUnusable(f"cannot use the cache in {self.folder}: {error.strerror}") from error
 
 
-def _checksum(key: str, payload: bytes) -> bytes:
+def _listed(folder: str | Path) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(os.fspath(folder)))
+    except FileNotFoundError:
+        return []
+
+
+def _on_disk(size: int) -> int:
+    return size + -size % _BLOCK_SIZE
+
+
+def _is_sound(key: str, entry: bytes) -> bool:
+    return entry[:_DIGEST_SIZE] == _checksum(key, memoryview(entry)[_DIGEST_SIZE:])
+
+
+def _checksum(key: str, payload: bytes | memoryview) -> bytes:
     digest = hashlib.sha256(key.encode())
     digest.update(payload)
     return digest.digest()

@@ -15,8 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     store = Store()
     if arguments.action == "clear":
-        count = store.clear()
-        print(f"removed {'all' if count is None else count} entries from {store.folder}")
+        print(f"removed {store.clear()} entries from {store.folder}")
         return 0
     usage = store.usage()
     if arguments.json:

@@ -3,14 +3,15 @@
 import argparse
 import os
 
-from parpm.frontends.plain import replace_process
+from parpm.frontends.rustc.cargo_config import users_wrapper
 from parpm.frontends.scripts import installed_script
+from parpm.frontends.settings import load_settings
 from parpm.frontends.settings_file import find_file
+from parpm.frontends.stock import replace_process
 from parpm.support.errors import ParpmError
+from parpm.support.settings import anchored_variables, variable_for
 
 _WRAPPER = "parpm-rustc"
-_PATHS = ("PARPM_CONFIG", "PARPM_CACHE_DIR", "PARPM_STATS_JSON", "PARPM_TRACE")
-_PATHS_IF_SLASHED = ("PARPM_LOG", "PARPM_RUSTC_WRAPPER", "PARPM_LLVM")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,13 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if (wrapper := installed_script(_WRAPPER)) is None:
         raise ParpmError(f"{_WRAPPER} is not installed beside parpm")
-    other = os.environ.get("RUSTC_WRAPPER", os.environ.get("CARGO_BUILD_RUSTC_WRAPPER"))
+    other = users_wrapper(arguments.command)
     if other and os.path.basename(other) != _WRAPPER:
-        os.environ["PARPM_RUSTC_WRAPPER"] = other
+        os.environ[variable_for("rustc_wrapper")] = other
     os.environ["RUSTC_WRAPPER"] = wrapper
-    # cargo runs rustc in each package's own folder.
-    os.environ["PARPM_CONFIG"] = find_file() or ""
-    for name, value in os.environ.items():
-        if (name in _PATHS and value) or (name in _PATHS_IF_SLASHED and "/" in value):
-            os.environ[name] = os.path.abspath(value)
+    # cargo runs rustc in each package's own folder. A file that is named is trusted, so it is checked here.
+    load_settings()
+    os.environ[variable_for("config")] = find_file() or ""
+    os.environ.update(anchored_variables(os.getcwd()))
     replace_process(["cargo", *arguments.command], "build tool")

@@ -2,7 +2,8 @@
 
 import argparse
 
-from parpm.frontends.cc.launch import launch
+from parpm.frontends.cc.command import Compile
+from parpm.frontends.driver import drive
 from parpm.support.errors import ParpmError
 
 _EPILOG = """examples:
@@ -25,4 +26,4 @@ def run(arguments: argparse.Namespace) -> int:
     command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
     if not command:
         raise ParpmError("name the compiler to run, as in `parpm cc clang -O2 -c big.c`")
-    return launch(command)
+    return drive(Compile, command)

@@ -1,7 +1,6 @@
 """`parpm compile`."""
 
 import argparse
-import os
 from contextlib import closing
 
 from parpm.cli.batch import Batch
@@ -12,6 +11,7 @@ from parpm.cli.pool_flags import add_pool_flags, pool_from
 from parpm.cli.progress import progress_display
 from parpm.cli.units import units_from
 from parpm.support.errors import ParpmError
+from parpm.support.settings import setting
 
 _EXAMPLES = """examples:
   parpm compile big.bc -o big.o
@@ -65,5 +65,4 @@ def _wants_daemon(arguments: argparse.Namespace) -> bool:
         if arguments.daemon:
             raise ParpmError(f"--daemon uses the daemon's workers, so it cannot go with --backend {arguments.backend}")
         return False
-    by_default = os.environ.get("PARPM_DAEMON", "").lower() not in ("", "0", "false", "no", "off")
-    return by_default if arguments.daemon is None else bool(arguments.daemon)
+    return bool(setting("daemon") if arguments.daemon is None else arguments.daemon)

@@ -9,6 +9,8 @@ def main() -> None:
     # Until the command line is ready for it, Ctrl-C ends the process at once, and with no traceback.
     if _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler:
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+    # If a parent has left it ignored, every child seems to succeed.
+    _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
     from parpm.cli.tool_words import is_for_another_tool
 
     if is_for_another_tool(sys.argv[1:]):

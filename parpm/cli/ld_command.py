@@ -2,7 +2,8 @@
 
 import argparse
 
-from parpm.frontends.ld.link import link
+from parpm.frontends.driver import drive
+from parpm.frontends.ld.command import Link
 
 _EPILOG = """examples:
   clang -O2 -flto -fuse-ld=parpm main.o libengine.a -o game
@@ -19,4 +20,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return link(arguments.command)
+    return drive(Link, arguments.command)

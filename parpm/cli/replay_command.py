@@ -12,7 +12,6 @@ from typing import NoReturn
 
 from parpm.cli.option_flags import add_plugin_flag
 from parpm.driver.compilation import compile_now
-from parpm.driver.investigation import STRICT
 from parpm.driver.pools import open_pool
 from parpm.driver.variants import toolchain_for
 from parpm.llvm.toolchains.choice import choose_toolchain
@@ -24,6 +23,8 @@ from parpm.passes.rerun import run_again
 from parpm.results import Input
 from parpm.support.diagnostics import Diagnostic, show_diagnostics, show_failure
 from parpm.support.errors import ParpmError
+from parpm.support.orphans import end_with
+from parpm.support.settings import variable_for
 from parpm_workers import packing
 from parpm_workers.failures import cause_of_exit
 
@@ -45,7 +46,9 @@ def run(arguments: argparse.Namespace) -> int:
     has_native = bool(rerun.segment.get("libraries"))
     use_in_this_process(choose_toolchain(failed.llvm_major, native_plugins=has_native, download=True))
     # In a child, so that a crash can be reported.
+    parent = os.getpid()
     if (child := os.fork()) == 0:
+        end_with(parent, signal.SIGKILL)
         _replay_and_exit(rerun)
     try:
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
@@ -58,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _compile_again(inputs: list[Input], options: Options) -> int:
-    os.environ[STRICT] = "1"
+    os.environ[variable_for("strict")] = "1"
     with closing(open_pool(toolchain=toolchain_for(inputs, options, download=True))) as pool:
         result = compile_now(inputs, options, pool, cache=False)
     show_diagnostics([*result.diagnostics, Diagnostic("note", "the object passed its check")])

@@ -2,7 +2,8 @@
 
 import argparse
 
-from parpm.frontends.rustc.wrap import wrap
+from parpm.frontends.driver import drive
+from parpm.frontends.rustc.command import RustcCall
 from parpm.support.errors import ParpmError
 
 _EPILOG = """examples:
@@ -22,4 +23,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if not arguments.command:
         raise ParpmError("name the compiler, as in `parpm rustc rustc main.rs`")
-    return wrap(arguments.command)
+    return drive(RustcCall, arguments.command)

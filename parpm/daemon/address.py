@@ -5,6 +5,7 @@ import socket
 import sys
 
 from parpm.support.errors import ParpmError
+from parpm.support.settings import setting
 
 _MAX_PATH_SIZE = 107
 
@@ -13,7 +14,7 @@ def socket_path(named: str | os.PathLike[str] | None = None) -> str:
     runtime = os.environ.get("XDG_RUNTIME_DIR", "")
     # Not TMPDIR, which build systems change from one command to the next.
     folder = f"{runtime}/parpm" if os.access(runtime, os.W_OK) else f"/tmp/parpm-daemon-{os.geteuid()}"
-    return os.path.abspath(named or os.environ.get("PARPM_SOCKET") or f"{folder}/socket")
+    return os.path.abspath(named or setting("socket") or f"{folder}/socket")
 
 
 def check_length(path: str) -> None:

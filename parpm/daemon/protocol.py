@@ -6,8 +6,9 @@ from typing import Any
 
 from parpm.cache.installation import with_python
 from parpm.results import Input, Progress, Result
-from parpm.support.diagnostics import Diagnostic
+from parpm.support.diagnostics import Diagnostic, unpacked
 from parpm.support.errors import ParpmError
+from parpm.support.settings import setting
 from parpm_workers.wire import current_directory, frame
 
 PROTOCOL_VERSION = 1
@@ -50,7 +51,7 @@ def compile_request(
     inputs: Sequence[Input], options: dict[str, Any], *, use_cache: bool, verify_cache: bool
 ) -> list[bytes]:
     """The pieces to send, in order. Options that are left out have their defaults."""
-    cache_folder = os.environ.get("PARPM_CACHE_DIR")
+    cache_folder, cache_size = setting("cache_dir"), setting("cache_size")
     message = request(
         "compile",
         installation=with_python(),
@@ -60,7 +61,7 @@ def compile_request(
         use_cache=use_cache,
         verify_cache=verify_cache,
         cache_folder=os.path.abspath(cache_folder) if cache_folder else None,
-        cache_size=os.environ.get("PARPM_CACHE_SIZE") or None,
+        cache_size=None if cache_size is None else str(cache_size),
     )
     return [message, *(source.data for source in inputs)]
 
@@ -86,7 +87,7 @@ class Replies:
         if reply["type"] == "progress" and self._progress:
             self._progress(reply["stage"], reply["done"], reply["total"])
         elif reply["type"] == "diagnostic":
-            self._diagnostics.append(Diagnostic(reply["severity"], reply["message"]))
+            self._diagnostics.append(unpacked(reply["severity"], reply["message"], reply.get("kind", "")))
             if self._on_diagnostic:
                 self._on_diagnostic(self._diagnostics[-1])
         elif reply["type"] == "failed":

@@ -5,7 +5,6 @@ import traceback
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,6 @@ from parpm.passes.bundle import packed_plugins
 from parpm.results import Input, Result
 from parpm.support import logs
 from parpm.support.errors import ParpmError
-from parpm.support.folders import compile_cache
 from parpm.version import __version__
 from parpm_workers.failures import first_cause
 from parpm_workers.job import PoolError
@@ -140,7 +138,8 @@ class Service:
     ) -> Result | ParpmError:
         try:
             with trio.move_on_after(self.settings.deadline):
-                store = _store(request) if request.use_cache else None
+                folder = Path(request.cache_folder) if request.cache_folder else None
+                store = Store(folder, request.cache_size) if request.use_cache else None
                 result = await compile_inputs(
                     inputs,
                     request.options,
@@ -186,23 +185,6 @@ async def identity_of(request: CompileRequest, inputs: Sequence[Input]) -> objec
     cache = (request.use_cache, request.verify_cache, request.cache_folder, request.cache_size)
     # Plugins and LLVM's flags may name files.
     return (options, plugins, named, cache, request.directory if plugins or options.llvm_args else None, inputs)
-
-
-def _store(request: CompileRequest) -> Store:
-    folder = Path(request.cache_folder or compile_cache())
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        found = folder.stat()
-    except OSError:
-        # It fails on first use, with the usual warning.
-        return Store(folder, request.cache_size)
-    return _open_store(folder, request.cache_size, (found.st_ino, found.st_ctime_ns))
-
-
-@lru_cache(maxsize=4)
-def _open_store(folder: Path, size_limit: str | None, generation: object) -> Store:
-    """`generation` changes when the user deletes or empties the folder, which an open store would not notice."""
-    return Store(folder, size_limit)
 
 
 def _hit_rate(hits: int, lookups: int) -> dict[str, Any]:

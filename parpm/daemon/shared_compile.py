@@ -6,7 +6,7 @@ from typing import Any
 import trio
 
 from parpm.results import Result
-from parpm.support.diagnostics import Diagnostic
+from parpm.support.diagnostics import Diagnostic, packed
 from parpm.support.errors import ParpmError
 
 
@@ -33,9 +33,9 @@ class SharedCompile:
         self._add(type="progress", stage=stage, done=done, total=total)
 
     def report_diagnostics(self, so_far: Sequence[Diagnostic]) -> None:
-        for severity, message in so_far[self._diagnostics_sent :]:
+        for severity, message, kind in map(packed, so_far[self._diagnostics_sent :]):
             self._diagnostics_sent += 1
-            self._add(type="diagnostic", severity=severity, message=message)
+            self._add(type="diagnostic", severity=severity, message=message, kind=kind)
 
     def finish(self, outcome: Result | ParpmError) -> None:
         self.report_diagnostics(outcome.diagnostics)

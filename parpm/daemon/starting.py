@@ -75,9 +75,11 @@ def _environment(path: str, settings: Mapping[str, str] | None) -> dict[str, str
         environment[ON_DEMAND] = "1"
     for name in transient:
         environment.pop(name, None)
-    for name in ("PARPM_CACHE_DIR", "PYTHONPATH", "TMPDIR"):
+    for name in ("PARPM_CACHE_DIR", "TMPDIR"):
         if environment.get(name):
-            environment[name] = os.pathsep.join(map(os.path.abspath, filter(None, environment[name].split(os.pathsep))))
+            environment[name] = os.path.abspath(environment[name])
+    if folders := environment.get("PYTHONPATH"):
+        environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, filter(None, folders.split(os.pathsep))))
     return environment
 
 

@@ -56,8 +56,6 @@ class BackgroundCompiles:
     def close(self) -> None:
         self._cancel(self._tasks.cancel_scope)
         self._thread.join()
-        if self._store:
-            self._store.close()
 
     def _cancel(self, scope: trio.CancelScope) -> None:
         with suppress(trio.RunFinishedError):

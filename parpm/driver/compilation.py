@@ -20,7 +20,7 @@ from parpm.driver.variants import toolchain_for, variant_of
 from parpm.options import Options
 from parpm.passes.bundle import packed_plugins
 from parpm.results import Input, Progress, Result
-from parpm.support.diagnostics import Diagnostic
+from parpm.support.diagnostics import packed, unpacked
 from parpm.support.errors import ParpmError
 from parpm_workers.failures import first_cause
 from parpm_workers.pools.pool import Pool, job_directory
@@ -57,7 +57,7 @@ async def compile_inputs(
     if cache and (stored := await cache.result(key)):
         stats = statistics([], jobs.now(), pool.size) | {"shards": stored["shards"]}
         stats["cache"]["result"] = True
-        replayed = [Diagnostic(*fields) for fields in stored["diagnostics"]]
+        replayed = [unpacked(*fields) for fields in stored["diagnostics"]]
         return Result(stored["output"], replayed, stats, chrome_trace([], stats))
 
     try:
@@ -69,7 +69,8 @@ async def compile_inputs(
         shutil.rmtree(jobs.folder, ignore_errors=True)
     diagnostics, stats = jobs.diagnostics(), statistics(jobs.stages, jobs.now(), pool.size)
     if cache and jobs.cacheable:
-        await cache.keep_result(key, {"output": output, "diagnostics": diagnostics, "shards": stats["shards"]})
+        said = list(map(packed, diagnostics))
+        await cache.keep_result(key, {"output": output, "diagnostics": said, "shards": stats["shards"]})
     return Result(output, diagnostics + (cache.warnings if cache else []), stats, chrome_trace(jobs.stages, stats))
 
 

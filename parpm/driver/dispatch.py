@@ -16,8 +16,8 @@ from parpm.driver.stats import JobRecord, StageRecord
 from parpm.llvm.lasting_flags import lasting
 from parpm.results import Progress
 from parpm.support import logs
-from parpm.support.diagnostics import Diagnostic, PassMessage
-from parpm.support.errors import Mismatch, NeedsOnePiece, ParpmError, PassFailed
+from parpm.support.diagnostics import CacheNotice, Diagnostic, PassMessage, unpacked
+from parpm.support.errors import Mismatch, NamedPassFailed, NeedsOnePiece, ParpmError, PassFailed
 from parpm.support.fingerprints import digest
 from parpm_workers import job as pooled
 from parpm_workers.pools.pool import Pool
@@ -27,7 +27,7 @@ DiagnosticsCallback = Callable[[list[Diagnostic]], None]
 Files = Mapping[str, str]
 """Paths by role. They are no part of a portable job, since they differ from one compile and machine to the next."""
 _NONE: Files = {}
-_ERRORS = {kind.__name__: kind for kind in (PassFailed, NeedsOnePiece, Mismatch)}
+_ERRORS = {kind.__name__: kind for kind in (PassFailed, NamedPassFailed, NeedsOnePiece, Mismatch)}
 
 
 @dataclass
@@ -56,22 +56,23 @@ class Task:
         except pooled.PoolError as failure:
             error = ParpmError(str(failure))
             if isinstance(failure, pooled.JobCrashed) and job.runs_passes:
-                jobs.suspects[error] = Suspect(request, sent, crashed=True)
+                jobs.suspects[error] = Suspect(request, sent, failure.how)
             raise error from failure
         self.stage.jobs.append(
             JobRecord(job.name, self.shard, self.lane, start, jobs.now(), cached, self.waits_for, self.functions)
         )
         logs.debug("job_done", kind=job.name, stage=self.stage.name, shard=self.shard, worker=self.lane, cached=cached)
         reply = from_data(outcome.reply, Reply)
-        for index in reply.from_passes:
-            reply.diagnostics[index] = PassMessage(*reply.diagnostics[index])
-        self.diagnostics += [Diagnostic("output", outcome.printed)] * bool(outcome.printed) + reply.diagnostics
+        if outcome.printed:
+            self.diagnostics.append(Diagnostic("output", outcome.printed))
+        said = (unpacked(*each) for each in reply.diagnostics)
+        self.diagnostics += (each for each in said if jobs.cache or not _is_cache_note(each))
         for name, seconds in reply.timings.items():
             jobs.timings[name] = jobs.timings.get(name, 0) + seconds
         if reply.error is not None:
             error = _ERRORS.get(reply.error_kind, ParpmError)(reply.error)
             if isinstance(error, PassFailed) and job.runs_passes:
-                jobs.suspects[error] = Suspect(request, sent, crashed=False)
+                jobs.suspects[error] = Suspect(request, sent)
             raise error
         jobs.cacheable &= outcome.repeatable
         return result_of(job, reply)
@@ -167,12 +168,16 @@ class Dispatcher:
                 for part in _parts(diagnostic):
                     if part.severity == "output" or isinstance(part, PassMessage) or part not in said:
                         said.add(part)
-                        ordered.append(Diagnostic(*part))
+                        ordered.append(part)
         return ordered
 
     def _report_progress(self) -> None:
         if self._progress:
             self._progress(self.stages[-1].name, self._done, self.stages[-1].shards)
+
+
+def _is_cache_note(said: Diagnostic) -> bool:
+    return isinstance(said, CacheNotice) and said.severity == "note"
 
 
 def _time_report(timings: Mapping[str, float]) -> str:

@@ -7,7 +7,7 @@ from parpm.driver.dispatch import Dispatcher
 from parpm.driver.investigation import report_mismatch
 from parpm.driver.walk import Walk
 from parpm.options import Options
-from parpm.support.diagnostics import serial_notice
+from parpm.support.diagnostics import OneCoreNotice
 from parpm.support.errors import Mismatch, NeedsOnePiece
 
 
@@ -34,4 +34,4 @@ async def compile_module(inputs: Mapping[Path, str], options: Options, output: P
         await follow_plan(Walk(inputs, options, output, jobs, whole=True))
         is_fault = isinstance(trouble, Mismatch)
         jobs.cacheable &= not is_fault
-        jobs.say(report_mismatch(str(trouble), inputs, options) if is_fault else serial_notice(str(trouble)))
+        jobs.say(report_mismatch(str(trouble), inputs, options) if is_fault else OneCoreNotice.because(str(trouble)))

@@ -1,8 +1,6 @@
 """Explains a failed pass, or shards that did not add up to their module, and writes a reproducer."""
 
 import base64
-import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -12,18 +10,18 @@ from msgspec.structs import replace
 from parpm.driver.jobs import Open, Reply, Request, from_data, to_data
 from parpm.options import Options
 from parpm.passes.reproducers import REPRODUCER_VERSION, Journal, reproducer_advice
-from parpm.support.diagnostics import ONE_CORE, Diagnostic
-from parpm.support.errors import ParpmError
+from parpm.support.diagnostics import Diagnostic, OneCoreNotice
+from parpm.support.errors import NamedPassFailed, ParpmError
+from parpm.support.settings import setting
 from parpm_workers.job import Job, JobCrashed
 from parpm_workers.pools.pool import Pool
-
-STRICT = "PARPM_STRICT"
 
 
 class Suspect(NamedTuple):
     request: Request[object]
     sent: Job
-    crashed: bool
+    death: str = ""
+    """How it ended its worker, if it did."""
 
 
 async def investigate(
@@ -33,15 +31,16 @@ async def investigate(
     # Not portable: the journal must be here after the worker has died.
     again = suspect.sent._replace(request=to_data(replace(suspect.request, journal=str(folder))), portable=False)
     try:
-        message = from_data((await pool.run(again)).reply, Reply).error
+        reply = from_data((await pool.run(again)).reply, Reply)
+        message, names_pass = reply.error, reply.error_kind == NamedPassFailed.__name__
     except JobCrashed:
-        message = None
+        message, names_pass = None, False
     if (reproducer := Journal(folder).unfinished()) is None:
-        if isinstance(suspect.request.job, Open) and suspect.crashed and re.search(r"\(SIG(SEGV|ABRT)", str(error)):
+        if isinstance(suspect.request.job, Open) and suspect.death in ("SIGSEGV", "SIGABRT"):
             # No pass was running, and LLVM's reader trusts its input.
             return ParpmError(f"{error}; the input may be damaged", error.diagnostics)
         return error
-    if message is None or not message.startswith("pass "):
+    if message is None or not names_pass:
         message = f"pass {reproducer['pass']} crashed on {reproducer['place']}: {message or error}"
     advice = reproducer_advice(reproducer, reproducer_dir)
     return ParpmError(f"{message.removesuffix('.')}. {advice}", error.diagnostics)
@@ -57,6 +56,6 @@ def report_mismatch(fault: str, inputs: Mapping[Path, str], options: Options) ->
     }
     advice = reproducer_advice(reproducer, options.reproducer_dir)
     message = f"the shards gave a wrong object or none, which is a fault in parpm ({fault}). {advice}"
-    if os.environ.get(STRICT) == "1":
+    if setting("strict"):
         raise ParpmError(message)
-    return Diagnostic("warning", f"{ONE_CORE}: {message}")
+    return OneCoreNotice.because(message, "warning")

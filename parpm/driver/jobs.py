@@ -8,7 +8,7 @@ from parpm.llvm.flags import Target
 from parpm.options import Aids, Options
 from parpm.passes.carried import Carried
 from parpm.plan.steps import Segment, Step
-from parpm.support.diagnostics import Diagnostic
+from parpm.support.diagnostics import Packed
 
 Value = TypeVar("Value")
 
@@ -176,13 +176,11 @@ class Request(Record, Generic[Value], frozen=True):
 
 class Reply(Record, frozen=True):
     result: object
-    diagnostics: list[Diagnostic]
+    diagnostics: list[Packed]
     timings: dict[str, float]
     error: str | None = None
     error_kind: str = ""
     """The name of its class."""
-    from_passes: list[int] = []
-    """The indices of the diagnostics that are a `PassMessage`."""
 
 
 def to_data(value: object) -> object:

@@ -1,7 +1,6 @@
 """Opens a pool for parpm's jobs. It imports nothing slow, so that a worker can start while the rest is imported."""
 
 import os
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +12,9 @@ from parpm.driver.variants import counterpart, toolchain_of, variant_of
 from parpm.llvm.toolchains.choice import find_toolchain
 from parpm.llvm.toolchains.toolchain import Toolchain
 from parpm.support import logs
+from parpm.support.children import run_child
 from parpm.support.errors import ParpmError, readable
+from parpm.support.settings import setting
 from parpm_workers.job import PoolError, Trade
 from parpm_workers.pools.backends import Backend, make_pool
 from parpm_workers.pools.cluster import Cluster
@@ -38,6 +39,8 @@ def open_pool(
     toolchain: Toolchain | None = None,
 ) -> "Pool":
     """The caller closes it. It serves any toolchain, and gets ready for this one, or else the usual one."""
+    if cluster and (patience := setting("cluster_timeout")):
+        cluster = cluster._replace(patience=patience)
     with pool_errors():
         return make_pool(COMPILING, variant_of(toolchain or find_toolchain()), backend, workers, cluster, jobserver)
 
@@ -69,7 +72,7 @@ def with_fast_allocator(toolchain: Toolchain) -> dict[str, str]:
 def _identity(variant: str) -> str:
     """LLVM counts by its version and its build, since its files have other dates on another machine."""
     found, toolchain = installation(), toolchain_of(variant)
-    asked = subprocess.run([sys.executable, "-P", "-c", _PRINT_VERSION], env=_environment(variant), capture_output=True)
+    asked = run_child([sys.executable, "-P", "-c", _PRINT_VERSION], env=_environment(variant))
     llvm = readable(asked.stdout).strip() or "of unknown version"
     return f"parpm {found['version']} (code {found['code']:.8}) with LLVM {llvm} ({toolchain.library.name})"
 

@@ -15,13 +15,15 @@ _LARGEST = 2**53
 
 
 def chrome_trace(stages: Sequence[StageRecord], stats: dict[str, Any]) -> dict[str, Any]:
-    """One lane for the stages and barriers, then one for each worker."""
-    events = [_lane(_STAGE_LANE, "stages and barriers")]
-    events += [_lane(lane + 1, f"worker {lane}") for lane in sorted({job.lane for s in stages for job in s.jobs})]
+    """One lane for each worker. Stages have their own, unless they can enclose the jobs of the only one."""
+    lanes = sorted({job.lane for stage in stages for job in stage.jobs})
+    stage_lane = lanes[0] + 1 if len(lanes) == 1 else _STAGE_LANE
+    events = [_lane(_STAGE_LANE, "stages and barriers")] if stage_lane == _STAGE_LANE else []
+    events += [_lane(lane + 1, f"worker {lane}") for lane in lanes]
     for number, stage in enumerate(stages):
         start = min(job.start for job in stage.jobs)
         kind = "barrier" if stage.is_barrier else "stage"
-        events.append(_span(stage.name, kind, _STAGE_LANE, start, start + stage.seconds, {"shards": stage.shards}))
+        events.append(_span(stage.name, kind, stage_lane, start, start + stage.seconds, {"shards": stage.shards}))
         for job in stage.jobs:
             name = f"{job.kind} {job.functions[0]}" if job.functions else job.kind
             details = {

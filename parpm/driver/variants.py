@@ -1,7 +1,6 @@
 """Which toolchain a compile takes, and the *variant* by which a pool knows that toolchain's workers."""
 
 import json
-import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from parpm.llvm.versions import NEWEST, USUAL_MAJOR
 from parpm.options import Options
 from parpm.results import Input
 from parpm.support.plugin_paths import is_native
+from parpm.support.settings import setting
 
 _IDENT = re.compile(rb"clang version (\d{2})\.")
 
@@ -53,5 +53,5 @@ def toolchain_of(variant: str) -> Toolchain:
 def counterpart(variant: str) -> str:
     """On another machine: the LLVM named there, the one in the same place, or the one that suits its version."""
     theirs = toolchain_of(variant)
-    same_place = [] if os.environ.get("PARPM_LLVM") else toolchains_at(theirs.library)
+    same_place = [] if setting("llvm") else toolchains_at(theirs.library)
     return variant_of(same_place[0] if same_place else choose_toolchain(theirs.major))

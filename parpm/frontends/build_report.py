@@ -27,6 +27,8 @@ class Command(msgspec.Struct, frozen=True):
     start: float
     seconds: float
     reason: str = ""
+    cause: str = ""
+    remedy: str = "the manual lists the commands that parpm takes"
     alone: float | None = None
     """An estimate of its seconds on one core, without the cache."""
     outside: float = 0
@@ -58,7 +60,10 @@ def summary(commands: Sequence[Command]) -> dict[str, Any]:
     for command in commands:
         if command.way == "plain":
             by_reason[command.reason].append(command)
-    reasons = [{"reason": reason, **_totals(group)} for reason, group in by_reason.items()]
+    reasons = [
+        {"reason": reason, "cause": group[-1].cause, "remedy": group[-1].remedy, **_totals(group)}
+        for reason, group in by_reason.items()
+    ]
     slowest = heapq.nlargest(_SLOWEST_SHOWN, commands, key=lambda command: command.seconds)
     return {
         "version": REPORT_VERSION,
@@ -106,9 +111,7 @@ def _totals(commands: Sequence[Command]) -> dict[str, Any]:
 def _bound(command: Command) -> dict[str, str]:
     """The largest part of its time, and what would shorten that."""
     if command.way == "plain":
-        is_busy = command.reason == "no core is free"
-        advice = "it is split when it is built alone" if is_busy else "the manual lists the commands that parpm takes"
-        return {"bound": f"passed through ({command.reason})", "advice": advice}
+        return {"bound": f"passed through ({command.reason})", "advice": command.remedy}
     if command.reason:
         return {"bound": command.reason, "advice": "move what keeps it in one piece to a file of its own"}
     function, in_function = command.largest or ("", 0)

@@ -2,40 +2,56 @@
 
 import os
 
+from parpm.frontends.refusals import UNREADABLE, Refusal
+
 _MAX_FILES = 256
 
 
-def expand(words: list[str]) -> list[str] | None:
-    """None if a file is missing, is a pipe that only the compiler may read, or includes itself."""
-    expanded, pending, opened = [], words[::-1], 0
+class UnreadableFile(Refusal):
+    """`words` are the arguments without that file's."""
+
+    def __init__(self, words: list[str]) -> None:
+        super().__init__(UNREADABLE, "a response file cannot be read ahead of the tool")
+        self.words = words
+
+
+def expand(words: list[str]) -> list[str]:
+    """Refuses a file that is missing, is not UTF-8, is a pipe that only the tool may read, or includes itself."""
+    expanded, pending, opened, is_whole = [], words[::-1], 0, True
     while pending:
         word = pending.pop()
         if not word.startswith("@"):
             expanded.append(word)
-            continue
-        opened += 1
-        if opened > _MAX_FILES or not os.path.isfile(word[1:]):
-            return None
-        try:
-            with open(word[1:], "rb") as file:
-                pending += split_words(os.fsdecode(file.read().removeprefix(b"\xef\xbb\xbf")))[::-1]
-        except OSError:
-            return None
+        elif (opened := opened + 1) <= _MAX_FILES and (text := _text_of(word[1:])) is not None:
+            pending += split_words(text.removeprefix("\ufeff"))[::-1]
+        else:
+            is_whole = False
+    if not is_whole:
+        raise UnreadableFile(expanded)
     return expanded
 
 
-def expand_lines(words: list[str]) -> list[str] | None:
+def expand_lines(words: list[str]) -> list[str]:
     """rustc's files hold one argument on each line, and name no other."""
     expanded = []
     for word in words:
         if not word.startswith("@"):
             expanded.append(word)
-        elif os.path.isfile(word[1:]) and os.access(word[1:], os.R_OK):
-            with open(word[1:], errors="surrogateescape") as file:
-                expanded += [line.removesuffix("\n") for line in file]
-        else:
-            return None
+        elif (text := _text_of(word[1:])) is None:
+            raise UnreadableFile(expanded)
+        elif text:
+            expanded += [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")]
     return expanded
+
+
+def _text_of(path: str) -> str | None:
+    if not os.path.isfile(path):
+        return None
+    try:
+        with open(path, "rb") as file:
+            return file.read().decode()
+    except (OSError, UnicodeDecodeError):
+        return None
 
 
 def split_words(text: str) -> list[str]:

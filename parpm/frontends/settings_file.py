@@ -3,8 +3,10 @@
 import marshal
 import os
 
+from parpm.frontends.trust import check_owner
 from parpm.support.errors import ParpmError
 from parpm.support.folders import user_cache
+from parpm.support.settings import setting, variable_for
 
 FILE_NAME = "parpm.toml"
 _MAX_SIZE = 1 << 20
@@ -12,8 +14,9 @@ _MAX_SIZE = 1 << 20
 
 def find_file() -> str | None:
     """The file that PARPM_CONFIG names (none, if it is empty), or the nearest one in this folder or above."""
-    if "PARPM_CONFIG" in os.environ:
-        return os.environ["PARPM_CONFIG"] or None
+    if variable_for("config") in os.environ:
+        named: str | None = setting("config")
+        return named
     try:
         folder = os.getcwd()
     except FileNotFoundError:
@@ -22,11 +25,8 @@ def find_file() -> str | None:
         if folder == "/":
             return None
         folder = os.path.dirname(folder)
-    # It can name code to run, and anyone may have left it in a folder like /tmp.
-    if os.stat(path).st_uid not in (0, os.geteuid(), os.stat(".").st_uid):
-        raise ParpmError(
-            f"{path} belongs to another user. Name it in PARPM_CONFIG to use it, or set PARPM_CONFIG empty."
-        )
+    check_owner(path)
+    check_owner(path, follow=True)
     return path
 
 

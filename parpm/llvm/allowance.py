@@ -1,5 +1,6 @@
 """Limits the memory and the processor time that reading an input may take."""
 
+import _thread
 import os
 import threading
 import time
@@ -32,13 +33,12 @@ def within_allowance(input_mib: float) -> Iterator[None]:
                 os.write(2, f"\nthe input is probably damaged, as reading it took over {excess}\n".encode())
                 os._exit(1)
 
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
+    # `Thread.start` waits for ever for a thread that runs out of memory as it starts.
+    _thread.start_new_thread(watch, ())
     try:
         yield
     finally:
         done.set()
-        watcher.join()
 
 
 def _resident_mib() -> float:

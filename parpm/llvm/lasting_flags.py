@@ -40,5 +40,5 @@ def lasting(flags: Iterable[str]) -> tuple[str, ...]:
     return tuple(flag for flag in flags if name_of(flag) not in RESETTABLE)
 
 
-def depend_on_earlier_jobs(flags: Iterable[str]) -> bool:
-    return not _COUNTING.isdisjoint(map(name_of, flags))
+def counting(flags: Iterable[str]) -> list[str]:
+    return [flag for flag in flags if name_of(flag) in _COUNTING]

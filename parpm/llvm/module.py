@@ -14,7 +14,7 @@ from parpm.llvm.large_data import set_large_data_threshold
 from parpm.llvm.process_state import is_own_process, llvm_flags, wants_remarks
 from parpm.llvm.producer import is_bitcode
 from parpm.llvm.toolchains.in_use import version_in_use
-from parpm.support.diagnostics import Diagnostic
+from parpm.support.diagnostics import Diagnostic, Remark
 from parpm.support.errors import ParpmError, readable
 from parpm_workers.memory_file import memory_file
 
@@ -210,4 +210,4 @@ def _record(info: Pointer, diagnostics: list[Diagnostic]) -> None:
         diagnostics.append(Diagnostic(severity, text))
     # The vectoriser makes some that nobody has asked for.
     elif wants_remarks():
-        diagnostics.append(Diagnostic("output", f"remark: {text}\n"))
+        diagnostics.append(Remark("output", f"remark: {text}\n"))

@@ -4,13 +4,14 @@ import os
 import subprocess
 from pathlib import Path
 
+from parpm.support.children import run_child
 from parpm.support.errors import ParpmError, readable
 
 
 def start_tool(tool: Path, *arguments: str | Path, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
     # Symbolising a crash's stack takes seconds and leaves temporary files, and a full disk counts as a crash.
     environment = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"}
-    return subprocess.run([tool, *arguments], input=given, capture_output=True, env=environment)
+    return run_child([tool, *arguments], given, env=environment)
 
 
 def run_tool(tool: Path, *arguments: str | Path, given: bytes = b"") -> bytes:

@@ -13,11 +13,11 @@ from typing import TypedDict
 
 from parpm.support.errors import ParpmError
 from parpm.support.files import read_input_file
-from parpm.support.fingerprints import stamp
 from parpm.support.plugin_paths import installed_plugins, is_native
 from parpm_workers import packing
 
-_PROVIDED = frozenset({*sys.stdlib_module_names, "parpm", "parpm_workers", "__main__"})
+PROVIDED = frozenset({*sys.stdlib_module_names, "parpm", "parpm_workers"})
+"""The modules that come with Python or with parpm."""
 
 
 class Root(TypedDict):
@@ -34,8 +34,6 @@ class Bundle(TypedDict):
     roots: list[Root]
     plugins: list[tuple[int, str]]
     native: list[tuple[str, bytes]]
-    libraries: dict[str, list[int]]
-    """The size and date of each installed package that a plugin imports. Those are not copied."""
 
 
 def packed_plugins(paths: Sequence[str]) -> bytes:
@@ -57,13 +55,13 @@ def gather(paths: Sequence[str]) -> Bundle:
     return gatherer.bundle
 
 
-def is_installed(path: str | Path) -> bool:
+def _is_installed(path: str | Path) -> bool:
     return not {"site-packages", "dist-packages"}.isdisjoint(Path(path).parts)
 
 
 class _Gatherer:
     def __init__(self, plugins: Sequence[Path]) -> None:
-        self.bundle = Bundle(roots=[], plugins=[], native=[], libraries={})
+        self.bundle = Bundle(roots=[], plugins=[], native=[])
         places = [_module_at(path) for path in plugins]
         self._plugin_packages = {(folder, name.partition(".")[0]) for folder, name in places}
         for path, (folder, name) in zip(plugins, places, strict=True):
@@ -98,7 +96,7 @@ class _Gatherer:
 
     def _home_of(self, name: str, importer: int) -> int | None:
         parts = name.split(".")
-        if parts[0] in _PROVIDED:
+        if parts[0] in PROVIDED or parts[0] == "__main__":
             return None
         folder = Path(self.bundle["roots"][importer]["folder"])
         # Any part may be the first with a file, as a package needs no `__init__.py` and the last part may be a member.
@@ -112,9 +110,8 @@ class _Gatherer:
             path = Path(place).resolve()
             folder = path.parent.parent if path.name == "__init__.py" else path.parent
         is_source = path.suffix == ".py" or path.is_dir()
-        if is_source and (not is_installed(folder) or (folder, parts[0]) in self._plugin_packages):
+        if is_source and (not _is_installed(folder) or (folder, parts[0]) in self._plugin_packages):
             return self._root(folder)
-        self.bundle["libraries"][parts[0]] = stamp(path)
         return None
 
 

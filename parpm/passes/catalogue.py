@@ -103,6 +103,10 @@ class LlvmCatalogue:
     def names_inside(self, element: Element) -> list[str]:
         return self._inside.get(element.head, [element.name])
 
+    def native_passes_in(self, elements: Sequence[Element]) -> list[str]:
+        """A standard pipeline that runs in one piece counts as one."""
+        return [leaf.name for leaf in leaves(elements) if self.is_native(leaf)]
+
     def printed_name(self, name: str) -> str | None:
         """What `opt` calls a native pass in its output: its C++ class, unless the plugin says otherwise."""
         printed = list(leaves(self._printed(name) or ()))
@@ -213,12 +217,15 @@ def _link_in_one_piece(whole: Element) -> list[Element]:
 
 def _llvm_levels(element: Element) -> Collection[str]:
     passes = llvm_passes()
+    if element.name == "print" and element.parameters:
+        # Each printer has a name of its own, whatever parameters plain `print` takes.
+        return passes.get(element.head, ())
     return {
         *passes.get(element.head, ()),
         *(level for level, takes in passes.get(element.name, {}).items() if takes),
     } or (
         # Left to LLVM, whose complaint about the parameters is more exact than "unknown pass".
-        passes.get(element.name, {}) if element.name != "print" else ()
+        passes.get(element.name, {})
     )
 
 

@@ -13,6 +13,7 @@ from parpm.support.errors import PassFailed, readable
 
 def run_native_segment(state: RunState, segment: Segment) -> None:
     before = state.module
+    state.runs_unwatched_code |= not segment.get("is_vouched_for")
     # Not on standard output, where a pass may print.
     with state.under_user_names(), tempfile.TemporaryDirectory(prefix="parpm-") as folder:
         made = Path(folder, "module.bc")

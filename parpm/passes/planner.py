@@ -7,6 +7,7 @@ from parpm.llvm.target import can_link_shards
 from parpm.options import Options
 from parpm.passes.catalogue import LlvmCatalogue
 from parpm.passes.run_state import LoadedPlugins
+from parpm.plan.declarations import is_vouched_for
 from parpm.plan.departures import Scope, Situation, Traits, depart
 from parpm.plan.nesting import SHARD
 from parpm.plan.registry import Registry
@@ -64,6 +65,8 @@ def make_plan(options: Options, module: Traits, plugins: LoadedPlugins | None, *
     for segment in segments:
         if segment.get("runner") == "native":
             segment["libraries"] = catalogue.load_order
+            described = map(registry.native.get, catalogue.native_passes_in(parse(segment["text"])))
+            segment["is_vouched_for"] = all(map(is_vouched_for, described))
     if not is_plain:
         _check_length(show(elements))
         llvms = (segment for segment in segments if segment.get("runner", "llvm") in ("llvm", "native"))

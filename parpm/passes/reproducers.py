@@ -6,6 +6,7 @@ A failed job runs a second time with a journal, so a compile that succeeds pays 
 import base64
 import hashlib
 import json
+import os
 import shlex
 import tempfile
 from pathlib import Path
@@ -20,7 +21,7 @@ from parpm.passes.carried import Carried
 from parpm.plan.steps import Segment
 from parpm.results import Input
 from parpm.support.errors import ParpmError
-from parpm.support.files import read_input_file, write_output_file
+from parpm.support.files import read_input_file, replace_file
 from parpm_workers import packing
 
 REPRODUCER_VERSION = 1
@@ -92,12 +93,14 @@ def reproducer_advice(reproducer: dict[str, Any], folder: str | None) -> str:
 
 def _save(reproducer: dict[str, Any], folder: str | None) -> Path:
     data = json.dumps(reproducer, indent=1).encode()
-    path = Path(folder or tempfile.gettempdir(), f"parpm-reproducer-{hashlib.sha256(data).hexdigest()[:12]}.json")
+    # It holds the user's code, and the folder may be one that all users share.
+    name = hashlib.sha256(b"%d %s" % (os.geteuid(), data)).hexdigest()[:12]
+    path = Path(folder or tempfile.gettempdir(), f"parpm-reproducer-{name}.json")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, data, mode=0o600)
     except OSError as error:
         raise ParpmError(f"cannot write {path}: {error.strerror}") from error
-    write_output_file(path, data)
     return path
 
 

@@ -24,7 +24,8 @@ class LoadedPlugins(Protocol):
     native: list[str]
     registry: Registry
 
-    def imported_unseen_code(self) -> bool: ...
+    def reason_not_to_cache(self) -> str | None: ...
+    def has_read(self) -> bool: ...
     def run_segment(self, state: "RunState", segment: Segment) -> None: ...
     def discard_new_names(self, module: Module, /) -> None: ...
     def unexported_names(self, module: Module, /) -> list[bytes]: ...
@@ -43,14 +44,23 @@ class RunState:
     journal: Journal | None = None
     timings: dict[str, float] = field(default_factory=dict)
     cacheable: bool = True
+    runs_unwatched_code: bool = False
     has_changed: bool = False
     """Whether a Python pass has changed the module."""
     machine_code: list[MachineFunction] = field(default_factory=list)
 
     @property
+    def reason_not_to_cache(self) -> str | None:
+        """One that the user may not know of."""
+        if not self.cacheable:
+            return None
+        if self.runs_unwatched_code:
+            return "a native pass may read anything; describe it with a NativePass that says `cacheable = True`"
+        return self.plugins.reason_not_to_cache() if self.plugins else None
+
+    @property
     def is_repeatable(self) -> bool:
-        unseen = self.plugins is not None and self.plugins.imported_unseen_code()
-        return self.cacheable and not self.aids.time_passes and not unseen
+        return self.cacheable and not self.aids.time_passes and not self.reason_not_to_cache
 
     @contextmanager
     def under_user_names(self) -> Iterator[None]:

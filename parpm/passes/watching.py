@@ -15,7 +15,7 @@ from parpm.plan.nesting import ADAPTORS
 from parpm.plan.registry import Registry
 from parpm.plan.steps import Segment
 from parpm.plan.syntax import Element, leaves, parse, show
-from parpm.support.errors import PassFailed, readable
+from parpm.support.errors import NamedPassFailed, readable
 
 _RUNNING = re.compile(r"^Running pass: (.+?) on (.*?)(?: \(\d+ (?:instruction|node)s?\))?$", re.M)
 _MANAGER_LINE = re.compile(r"^(?:Running|Skipping|Invalidating|Clearing all) (pass|analysis)\b.*\n", re.M)
@@ -71,7 +71,7 @@ class _Copy:
         place = "the module" if unit == "[module]" else f"@{unit.rpartition(' in function ')[2].strip('()')}"
         if self.state.journal:
             self.state.journal.note(name, place)
-        raise PassFailed(f"pass {name} failed on {place}: {run.failure}")
+        raise NamedPassFailed(f"pass {name} failed on {place}: {run.failure}")
 
     def dumps(self) -> str:
         aids, passes = self.state.aids, list(leaves(parse(self.segment["text"])))

@@ -115,5 +115,10 @@ class NativePass(Pass):
     """The C++ class, needed only for a pass that has no name in pipeline text."""
 
 
+def is_vouched_for(native: type[Pass] | None) -> bool:
+    """parpm cannot see what native code reads, so the class that describes it must itself say that it is cacheable."""
+    return native is not None and native.cacheable and any("cacheable" in vars(each) for each in native.__mro__[:-2])
+
+
 def has_hook(pass_class: type[Pass], hook: str) -> bool:
     return bool(pass_class._idle_hooks) and getattr(pass_class, hook, None) not in (None, *pass_class._idle_hooks)

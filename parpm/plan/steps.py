@@ -48,6 +48,8 @@ class Segment(TypedDict):
     """If not LLVM: parpm itself, `opt` with the native plugins, or this part of some Python passes."""
     libraries: NotRequired[list[int]]
     """The order in which `opt` loads the native plugins."""
+    is_vouched_for: NotRequired[bool]
+    """Each of its native passes is declared to read only its IR and its options."""
     slots: NotRequired[list[str]]
     """For each Python pass, the key under which its state and its reports travel."""
 

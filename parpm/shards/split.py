@@ -2,7 +2,6 @@
 
 from typing import TypedDict
 
-from parpm.llvm.capi import library_function_names
 from parpm.llvm.module import Module
 from parpm.llvm.symbols import rename_all
 from parpm.shards.boundary.assembly import Assembly, examine
@@ -36,8 +35,6 @@ def list_module(module: Module) -> tuple[Listing, dict[bytes, bytes], Assembly]:
     listing = Listing.scan(module.text())
     assembly = examine(module_assembly(listing), templates_in(listing), module.assemble)
     spelled_out = {*assembly["spelled_out"], *names_in_attributes(listing)}
-    # Code generation may call a static that is kept as used, if it has a library function's name.
-    spelled_out |= library_function_names().intersection(map(originals.get, listing.all_used))
     if wrongly_renamed(module, originals, spelled_out):
         # Rare enough that printing twice beats walking every instruction to find assembly first.
         rename_all(module, originals)

@@ -4,13 +4,15 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-ONE_CORE = "compiling on one core"
+Severity = Literal["error", "warning", "note", "output"]
+Packed = tuple[Severity, str, str]
+"""A diagnostic with the name of its class."""
 
 
 class Diagnostic(NamedTuple):
     """One message from LLVM or parpm. `output` is what a pass printed, to be shown as it is."""
 
-    severity: Literal["error", "warning", "note", "output"]
+    severity: Severity
     message: str
 
 
@@ -20,8 +22,43 @@ class PassMessage(Diagnostic):
     __slots__ = ()
 
 
-def serial_notice(reason: str) -> Diagnostic:
-    return Diagnostic("note", f"{ONE_CORE}: {reason}")
+class OneCoreNotice(Diagnostic):
+    """Why a module was not split."""
+
+    __slots__ = ()
+
+    @classmethod
+    def because(cls, reason: str, severity: Severity = "note") -> "OneCoreNotice":
+        return cls(severity, f"compiling on one core: {reason}")
+
+
+class CacheNotice(Diagnostic):
+    """Why a compile goes without the cache."""
+
+    __slots__ = ()
+
+
+class Remark(Diagnostic):
+    """One of LLVM's optimisation remarks."""
+
+    __slots__ = ()
+
+
+class RemarkRecords(Remark):
+    """Optimisation records, as YAML."""
+
+    __slots__ = ()
+
+
+_KINDS = {kind.__name__: kind for kind in (PassMessage, OneCoreNotice, CacheNotice, Remark, RemarkRecords)}
+
+
+def packed(said: Diagnostic) -> Packed:
+    return said.severity, said.message, type(said).__name__
+
+
+def unpacked(severity: Severity, message: str, kind: str) -> Diagnostic:
+    return _KINDS.get(kind, Diagnostic)(severity, message)
 
 
 def show_diagnostics(diagnostics: Iterable[Diagnostic], prefix: str = "") -> None:
@@ -33,8 +70,3 @@ def show_failure(error: Exception, diagnostics: Sequence[Diagnostic] = ()) -> No
     show_diagnostics(diagnostics)
     if Diagnostic("error", str(error)) not in diagnostics:
         show_diagnostics([Diagnostic("error", str(error))])
-
-
-def is_record(said: Diagnostic) -> bool:
-    """Whether it holds optimisation records, as YAML."""
-    return said.severity == "output" and said.message.startswith("--- !")

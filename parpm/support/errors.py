@@ -27,6 +27,10 @@ class PassFailed(ParpmError):
     """A pass raised, crashed or broke the IR."""
 
 
+class NamedPassFailed(PassFailed):
+    """The message names the pass and the function."""
+
+
 def readable(text: bytes) -> str:
     """Bytes from LLVM or a symbol table as text for a message."""
     return text.decode(errors="backslashreplace")

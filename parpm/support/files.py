@@ -50,7 +50,7 @@ def write_output_file(path: str | os.PathLike[str], data: bytes, *, through_link
         elif _is_special(path):
             Path(path).write_bytes(data)
         else:
-            _replace(Path(os.path.realpath(path) if through_links else path), data)
+            replace_file(Path(os.path.realpath(path) if through_links else path), data)
     except OSError as error:
         raise ParpmError(f"cannot write {path}: {error.strerror}") from error
 
@@ -60,10 +60,12 @@ def _is_special(path: str | os.PathLike[str]) -> bool:
     return os.path.exists(path) and not stat.S_ISREG(os.stat(path).st_mode)
 
 
-def _replace(target: Path, data: bytes) -> None:
+def replace_file(target: Path, *pieces: bytes, mode: int = 0o666) -> None:
+    """By a rename, so whatever had the name, a link included, is not written to."""
     partial = target.with_name(f".parpm-{os.urandom(8).hex()}.tmp")
     try:
-        partial.write_bytes(data)
+        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.writelines(pieces)
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)

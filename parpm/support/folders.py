@@ -2,6 +2,8 @@
 
 import os
 
+from parpm.support.settings import setting
+
 
 def user_cache(name: str) -> str:
     """The place of a downloaded toolchain, the launcher's settings or, by default, the compile cache."""
@@ -9,4 +11,4 @@ def user_cache(name: str) -> str:
 
 
 def compile_cache() -> str:
-    return os.path.abspath(os.environ.get("PARPM_CACHE_DIR") or user_cache("compiled"))
+    return os.path.abspath(setting("cache_dir") or user_cache("compiled"))

@@ -8,6 +8,7 @@ from importlib.machinery import PathFinder
 from importlib.util import find_spec
 
 from parpm.support.errors import ParpmError
+from parpm.support.settings import is_path
 
 ENTRY_POINT_GROUP = "parpm.plugins"
 _NATIVE = re.compile(r"\.so(\.\d+)*$")
@@ -20,7 +21,7 @@ def is_native(path: str) -> bool:
 def locate_plugin(plugin: str | os.PathLike[str]) -> str:
     """The absolute path of a file, of a package's `__init__.py`, or of the module with this name."""
     name = os.fspath(plugin)
-    is_module = all(map(str.isidentifier, name.split("."))) and not name.endswith((".py", ".so"))
+    is_module = all(map(str.isidentifier, name.split("."))) and not is_path(name)
     return _module_file(name, [os.getcwd()]) if is_module else os.path.abspath(_source_of(name))
 
 

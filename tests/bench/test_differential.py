@@ -8,6 +8,8 @@ import parpm
 from bench.cases import as_link, choose_case
 from bench.commands import llvm_tool, run
 from bench.differential import Verdict, all_agree, check_case, check_cases, print_verdicts, strict_compiler
+from bench.generator import program
+from bench.generator.derived_name_features import constant_pools, static_library_function
 
 pytestmark = pytest.mark.system_tools
 
@@ -57,10 +59,17 @@ def test_a_compile_on_one_core_is_reported_and_not_counted_as_split(capsys):
     verdicts = [Verdict(choose_case(seed), shards=2, one_piece=f"it uses name_{seed}") for seed in range(2)]
     print_verdicts(verdicts)
     assert not any(verdict.split for verdict in verdicts)
-    assert "2 on one core: it uses name_N" in capsys.readouterr().out
+    assert "2 it uses name_N" in capsys.readouterr().out
 
 
 def test_a_run_that_compared_nothing_does_not_pass():
     skipped = Verdict(choose_case(0), skipped=True)
     assert not all_agree([skipped])
     assert all_agree([skipped, Verdict(choose_case(1))])
+
+
+def test_both_jit_loaders_run_a_split_object(compiler, tmp_path, monkeypatch):
+    monkeypatch.setattr(program, "_choose_features", lambda _: [constant_pools, static_library_function])
+    case = replace(choose_case(1, ["c"]), level="2", placement="pic", shard_size=1, exact=False, code_generation=())
+    verdict = check_case(replace(case, target=(), debug=()), compiler, [], tmp_path)
+    assert (verdict.split, verdict.loaders, verdict.problems) == (True, ["mcjit", "orc"], [])

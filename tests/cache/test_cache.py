@@ -1,18 +1,18 @@
 """The cache never changes the output, and an edit disturbs only the shards that it reaches."""
 
+import hashlib
 import json
-import pickle
+import os
 import random
 import sqlite3
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing
 
-import diskcache
-import psutil
 import pytest
 
 import parpm
-from parpm.cache.store import CacheUnusable, Store
+from parpm.cache.store import Store
 from parpm_workers import packing
 from tests.programs import function_source, many_functions, program
 
@@ -104,7 +104,7 @@ def test_a_file_that_assembly_includes_is_read_every_time(work, size):
 
 
 def entries(cache_folder):
-    return diskcache.Cache(cache_folder / "v1")
+    return list(cache_folder.glob("v2/*/*.parpm"))
 
 
 @pytest.mark.parametrize(
@@ -112,38 +112,20 @@ def entries(cache_folder):
 )
 def test_damaged_entries_are_recomputed(work, module, cache_folder, damage):
     cold, _ = compiled(work, module)
-    with entries(cache_folder) as cache:
-        for key in list(cache):
-            cache[key] = damage(cache[key])
+    for entry in entries(cache_folder):
+        entry.write_bytes(damage(entry.read_bytes()))
     again, use = compiled(work, module)
     assert (again, use["hits"], use["result"]) == (cold, 0, False)
     assert compiled(work, module)[1]["result"]
 
 
-def test_a_damaged_index_is_rebuilt(work, module, cache_folder):
+def test_an_entry_under_another_ones_name_is_a_miss(work, module, cache_folder):
     cold, _ = compiled(work, module)
-    for path in (cache_folder / "v1").glob("cache.db*"):
-        path.write_bytes(b"not a database" * 1000)
-    assert "warning" in work.parpm("compile", module, *SPLIT).stderr
-    assert compiled(work, module)[0] == cold
-    assert compiled(work, module)[1]["result"]
-
-
-class Trap:
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return (open, (str(self.path), "w"))
-
-
-def test_nothing_is_unpickled(work, module, cache_folder):
-    cold, _ = compiled(work, module)
-    with sqlite3.connect(cache_folder / "v1" / "cache.db") as database:
-        trap = pickle.dumps(Trap(work.folder / "sprung"))
-        database.execute("UPDATE Cache SET mode = ?, filename = NULL, value = ?", (diskcache.core.MODE_PICKLE, trap))
-    assert compiled(work, module)[0] == cold
-    assert not (work.folder / "sprung").exists()
+    paths = entries(cache_folder)
+    for path, contents in zip(paths[1:] + paths[:1], [path.read_bytes() for path in paths], strict=True):
+        path.write_bytes(contents)
+    again, use = compiled(work, module)
+    assert (again, use["hits"], use["result"]) == (cold, 0, False)
 
 
 def test_an_unusable_cache_warns_once(work, module):
@@ -154,17 +136,19 @@ def test_an_unusable_cache_warns_once(work, module):
 
 def test_a_dollar_in_the_folder_never_sends_entries_elsewhere(work, module):
     environment = {"PARPM_CACHE_DIR": str(work.folder / "$ELSE"), "ELSE": "where"}
-    assert "cannot use the cache" in work.parpm("compile", module, "-o", "out.o", env=environment).stderr
+    assert work.parpm("compile", module, "-o", "out.o", env=environment).stderr == ""
+    assert entries(work.folder / "$ELSE")
     assert not (work.folder / "where").exists()
 
 
-def test_verify_finds_a_wrong_entry(work, module, cache_folder):
+def test_verify_finds_a_wrong_entry(work, module, monkeypatch):
     cold, _ = compiled(work, module)
     assert compiled(work, module, "--verify-cache")[0] == cold
-    with entries(cache_folder) as cache:
-        key = next(key for key in cache if "output" in packing.unpack(cache[key][32:]))
     store = Store()
-    store.put(key, {**store.get(key), "output": b"wrong"})
+    store.clear()
+    put = Store.put
+    monkeypatch.setattr(Store, "put", lambda s, key, value: put(s, key, value | {"output": b"wrong"}))
+    parpm.compile(module, parpm.Options(shard_size=400))
     done = work.parpm("compile", module, *SPLIT, "--verify-cache", check=False)
     assert done.returncode == 1
     assert "the cache held another result" in done.stderr
@@ -176,36 +160,23 @@ def test_the_least_recently_used_entries_go_first(tmp_path):
     for number in range(60):
         store.put(str(number), bytes(100_000))
         store.get("0")
-    store.trim()
     assert store.usage()["bytes"] <= 4 << 20
     assert [store.get(key) is not None for key in ("0", "1", "59")] == [True, False, True]
 
 
-def open_files_in(folder):
-    return [file.path for file in psutil.Process().open_files() if file.path.startswith(str(folder.resolve()))]
-
-
-@pytest.mark.parametrize("closed", [True, False], ids=["closed", "dropped"])
-def test_a_store_leaves_nothing_open_whichever_threads_used_it(tmp_path, closed):
-    store = Store(tmp_path)
-    keys = [str(number) for number in range(40)]
-    with ThreadPoolExecutor(4) as threads:
-        list(threads.map(store.put, keys, keys))
-        assert list(threads.map(store.get, keys)) == keys
-        assert open_files_in(tmp_path)
-        if closed:
-            store.close()
-            assert open_files_in(tmp_path) == []
-            assert store.get("0") == "0"
-    del store
-    assert open_files_in(tmp_path) == []
-
-
-def test_a_closed_compiler_has_closed_the_cache(cache_folder):
-    with parpm.Compiler(workers=1) as compiler:
-        compiler.compile(b"@x = global i8 0")
-        assert open_files_in(cache_folder)
-    assert open_files_in(cache_folder) == []
+def test_many_processes_share_a_new_cache(work, tmp_path):
+    script = """if True:
+        import os
+        from parpm.cache.store import Store
+        store = Store()
+        for number in range(100):
+            store.put(f"{os.getpid()}.{number}", bytes(number * 1000))
+            assert store.get(f"{os.getpid()}.{number}") == bytes(number * 1000)
+    """
+    environment = {"PARPM_CACHE_DIR": str(tmp_path / "new")}
+    with ThreadPoolExecutor(12) as threads:
+        list(threads.map(lambda _: work.run(sys.executable, "-c", script, env=environment), range(12)))
+    assert Store(tmp_path / "new").usage()["entries"] == 1200
 
 
 def test_stats_and_clear(work, module):
@@ -220,33 +191,56 @@ def test_stats_and_clear(work, module):
     assert count() == 0
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_no_changed_byte_of_the_index_fails_a_use_or_a_clearing(tmp_path, seed):
-    store, chance = Store(tmp_path / "cache"), random.Random(seed)
-    index = tmp_path / "cache/v1/cache.db"
-    for _ in range(15):
-        store.put("key", b"value" * 20_000)
-        store.close()
-        data = bytearray(index.read_bytes())
-        data[chance.choice([at for at, byte in enumerate(data) if byte])] ^= 1 << chance.randrange(8)
-        index.write_bytes(data)
-        with suppress(CacheUnusable):
-            assert store.get("key") in (None, b"value" * 20_000)
-        store.clear()
-        assert (store.usage()["entries"], list(index.parent.rglob("*.val"))) == (0, [])
-        store.put("other", 1)
-        assert store.get("other") == 1
-    store.close()
+@pytest.mark.parametrize("tally", [b"", b"short", bytes(8)[:7] * 9, b"\xff" * 64, None])
+def test_the_cap_holds_after_the_tally_is_damaged_or_lost(tmp_path, tally):
+    store = Store(tmp_path, "1M")
+    for number in range(30):
+        store.put(str(number), bytes(100_000))
+        if number % 4 == 0:
+            path = tmp_path / "v2/tally.parpm"
+            path.unlink() if tally is None else path.write_bytes(tally)
+        assert store.usage()["bytes"] <= 1 << 20
 
 
-@pytest.mark.parametrize("lose", [lambda index: index.write_bytes(b""), lambda index: index.unlink()])
-def test_entries_go_with_their_index(tmp_path, lose):
-    store = Store(tmp_path)
-    store.put("key", bytes(100_000))
-    store.close()
-    lose(tmp_path / "v1/cache.db")
-    assert (store.get("key"), list(tmp_path.rglob("*.val"))) == (None, [])
-    store.close()
+def version_1_cache(folder, values):
+    """As DiskCache kept it, with a large value in a file."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(folder / "cache.db")) as index, index:
+        index.execute("CREATE TABLE Cache (key BLOB, access_time REAL, filename TEXT, value BLOB)")
+        for number, (key, entry) in enumerate(values.items()):
+            file = f"ab/cd/{number:028x}.val" if len(entry) > 32_768 else None
+            if file:
+                (folder / file).parent.mkdir(parents=True, exist_ok=True)
+                (folder / file).write_bytes(entry)
+            index.execute("INSERT INTO Cache VALUES (?, ?, ?, ?)", (key, 1e9 + number, file, None if file else entry))
+
+
+def test_entries_of_version_1_open_and_count_towards_the_cap(tmp_path):
+    payloads = {f"old{number}": packing.pack(bytes(number * 20_000)) for number in range(9)}
+    version_1_cache(tmp_path / "v1", {k: hashlib.sha256(k.encode() + v).digest() + v for k, v in payloads.items()})
+    store = Store(tmp_path, "1M")
+    assert store.get("old8") == bytes(160_000) and store.usage()["entries"] == 9
+    store.put("new", bytes(700_000))
+    assert store.usage()["bytes"] <= 1 << 20
+    assert [store.get(key) is not None for key in ("old3", "old8", "new")] == [False, True, True]
+    assert not (tmp_path / "v1").exists()
+
+
+def test_only_the_caches_own_files_are_ever_deleted(tmp_path):
+    version_1_cache(tmp_path / "v1", {"0" * 64: b"another program's" * 9000})
+    for name in ("v1/db/users.sql", "v2/notes.txt", "v2/ab/" + "ab" * 32, "v2/01/january.parpm", "v2/docs/a", "mine"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(bytes(300_000))
+        os.utime(tmp_path / name, (0, 0))
+
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    before, store = files(), Store(tmp_path, "200K")
+    for number in range(20):
+        store.put(str(number), bytes(50_000))
+    assert store.get("19") and store.clear() > 0
+    assert files() == before
 
 
 @pytest.mark.parametrize(

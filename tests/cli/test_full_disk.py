@@ -71,13 +71,13 @@ def test_under_the_cache(work, disk, compile_to):
     cache = {"PARPM_CACHE_DIR": str(disk.path / "cache")}
     assert compile_to("expected.o", "--no-cache").returncode == 0
     expected = (work.folder / "expected.o").read_bytes()
-    # No room to make the index, and then too little to go on with it.
+    # No room for the first entry, and then too little to go on with it.
     for room in (0, 250_000):
         disk.fill(leaving=room)
         done = compile_to(f"{room}.o", **cache)
         assert (done.returncode, done.stderr.count("\n")) == (0, 1)
         assert done.stderr.startswith("parpm: warning: cannot use the cache")
-        assert FULL in done.stderr or "disk is full" in done.stderr
+        assert FULL in done.stderr
         assert (work.folder / f"{room}.o").read_bytes() == expected
     disk.empty()
     assert compile_to("next.o", **cache).stderr == ""
@@ -112,7 +112,7 @@ def test_clearing_the_cache_needs_no_room(work, disk):
     work.run(*disk.enter, *PARPM, "compile", work.folder / "m.ll", "-o", os.devnull, env=cache)
     assert disk.files()
     disk.fill()
-    assert "removed all entries" in work.run(*disk.enter, *PARPM, "cache", "clear", env=cache).stdout
+    assert "removed " in work.run(*disk.enter, *PARPM, "cache", "clear", env=cache).stdout
     assert not disk.files()
 
 

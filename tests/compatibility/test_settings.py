@@ -8,7 +8,7 @@ from bench.own_daemon import own_daemon
 from parpm.daemon.settings import Settings as DaemonSettings
 from parpm.frontends.settings import load_settings
 from parpm.llvm.toolchains.choice import find_toolchain
-from parpm_workers.pools.dask_client import patience
+from parpm.support import settings
 
 # A variable's text, the value that this means, and the default.
 LAUNCHER = {
@@ -26,7 +26,7 @@ LAUNCHER = {
     "PARPM_TLS_CERT": ("b.pem", "b.pem", None),
     "PARPM_TLS_KEY": ("c.pem", "c.pem", None),
     "PARPM_HISTORY": ("0", False, True),
-    "PARPM_REPRODUCIBLE": ("1", True, False),
+    "PARPM_REPRODUCIBLE": ("0", False, True),
     "PARPM_LINKER": ("ld.lld-22", "ld.lld-22", None),
     "PARPM_RUSTC_WRAPPER": ("sccache", "sccache", None),
     "PARPM_STATS": ("1", True, False),
@@ -60,7 +60,7 @@ def test_a_variable_sets_its_setting(variable, monkeypatch):
 
 def test_the_cluster_timeout_is_in_seconds(monkeypatch):
     monkeypatch.setenv("PARPM_CLUSTER_TIMEOUT", "2.5")
-    assert patience() == 2.5
+    assert settings.setting("cluster_timeout") == 2.5
 
 
 def test_llvm_is_taken_from_the_named_prefix(work):

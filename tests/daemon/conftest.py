@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from bench.own_daemon import own_daemon
+from tests.daemons import eventually, program_printing, replies, send_compile
 
 
 @pytest.fixture(autouse=True)
@@ -38,6 +39,10 @@ def long_lived_daemon():
 def daemon(long_lived_daemon, socket_path, monkeypatch):
     """A daemon with one worker, shared between tests."""
     monkeypatch.setenv("PARPM_SOCKET", str(long_lived_daemon.socket))
+    # An earlier test may have left it a compile, or a worker with a plugin or a flag. The next job would then get a new
+    # worker, which no test that freezes the old one has stopped.
+    eventually(lambda: not long_lived_daemon.status()["jobs"]["active"])
+    assert replies(send_compile(long_lived_daemon, program_printing(0)))[-1]["type"] == "result"
     return long_lived_daemon
 
 

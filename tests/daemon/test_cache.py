@@ -1,8 +1,5 @@
 """What one client does to the daemon's workers and cache never reaches another."""
 
-import sqlite3
-from contextlib import closing
-
 from tests.cache.test_lasting_flags import SLOTS
 from tests.cache.test_named_files import FORCED, TWO
 from tests.daemons import eventually, frozen, replies, send_compile, worker_pids
@@ -39,13 +36,3 @@ def test_requests_are_not_shared_across_an_edit_to_a_named_file(daemon, work):
         assert clients() == [1, 1]
     for connection in connections:
         replies(connection)
-
-
-def test_the_daemon_compiles_while_its_cache_is_locked_and_uses_it_afterwards(daemon, work, cache_folder):
-    work.write("m.ll", TWO)
-    work.parpm("compile", "--daemon", "m.ll", "-O1")
-    with closing(sqlite3.connect(cache_folder / "v1" / "cache.db", isolation_level=None)) as index:
-        index.execute("BEGIN IMMEDIATE")
-        for _ in range(2):
-            assert work.parpm("compile", "--daemon", "m.ll").stderr.endswith("compiling without it\n")
-    assert work.compile("m.ll", "--daemon", "-O1")[1]["cache"]["result"]

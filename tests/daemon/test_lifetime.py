@@ -266,3 +266,9 @@ def test_a_frozen_daemon_keeps_one_client_waiting_and_can_be_stopped(start_daemo
     with frozen([pid]):
         assert stop(str(daemon.socket)) == pid
     eventually(lambda: has_ended(pid))
+
+
+def test_a_daemon_that_a_compile_starts_keeps_a_temporary_folder_with_a_colon(work):
+    (folder := work.folder / "10:30").mkdir()
+    work.parpm("compile", "--daemon", work.write("a.ll", "@x = global i8 0"), env={"TMPDIR": "10:30"})
+    assert list(folder.glob("parpm-*"))

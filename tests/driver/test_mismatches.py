@@ -71,9 +71,9 @@ def compile_damaged(work, monkeypatch):
             return write(whole)
 
         options = parpm.Options(shard_size=1, reproducer_dir=str(work.folder))
-        with monkeypatch.context() as patch, closing(open_pool("serial")) as pool, closing(Store()) as store:
+        with monkeypatch.context() as patch, closing(open_pool("serial")) as pool:
             patch.setattr(objects, "write_object", write_damaged)
-            return trio.run(partial(compile_inputs, [Input("m.ll", SOURCE.encode())], options, pool, store=store))
+            return trio.run(partial(compile_inputs, [Input("m.ll", SOURCE.encode())], options, pool, store=Store()))
 
     return compile_
 

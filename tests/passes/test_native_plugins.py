@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
+from parpm.cache.store import Store
 from parpm.llvm.toolchains.choice import find_toolchain
 from parpm.support.errors import ParpmError
 from tests.workbench import Workbench
@@ -162,3 +163,15 @@ def test_a_pass_goes_before_one_of_llvms_inside_the_inliner(lab, libraries, prog
     result = lab.build(program, libraries[0], edited, passes="edited", shard_size=120)
     assert lab.execute(result).stdout == checksum and "main\n" in "".join(text for _, text in result.diagnostics)
     assert next(stage for stage in result.stats["stages"] if stage["name"] == "inliner")["shards"] > 1
+
+
+def test_a_printer_of_a_plugins_runs(lab, libraries):
+    assert "main" in lab.said(lab.c(SOURCE), libraries[0], passes="print<native-insert>").split()
+
+
+@pytest.mark.parametrize("is_vouched_for", [False, True])
+def test_a_native_pass_is_cached_only_if_its_description_allows_that(lab, libraries, is_vouched_for):
+    promise = "cacheable = True" if is_vouched_for else ""
+    lab.plugin(f"class Insert(NativePass):\n  name = 'native-insert'\n  {promise}", "libinsert.py")
+    results = [lab.build(lab.c(SOURCE), libraries[0], store=Store()) for _ in range(2)]
+    assert [result.stats["cache"]["result"] for result in results] == [False, is_vouched_for]

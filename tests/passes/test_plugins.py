@@ -79,6 +79,46 @@ def test_some_passes_run_every_time(lab, program, shard_size, body):
         assert log.read_text() == "x" * 9 * runs
 
 
+READERS = {
+    "a file": "Path(__file__).with_name('word').read_text()",
+    "a file, when it is loaded": "AT_LOAD",
+    "whether a file exists": "'two' if Path(__file__).with_name('two').exists() else 'one'",
+    "a folder": "max(name for name in os.listdir(Path(__file__).parent) if name in ('one', 'two'))",
+    "the environment": "os.environ['WORD']",
+    "a program": "subprocess.check_output(['cat', Path(__file__).with_name('word')], text=True)",
+    "an installed package": "__import__('installed.inner').inner.WORD",
+}
+
+
+@pytest.mark.parametrize("what", READERS)
+def test_what_a_plugin_reads_is_never_stale(lab, program, what):
+    package = lab.folder / "site-packages/installed"
+    package.mkdir(parents=True)
+    (package / "__init__.py").touch()
+    at_load = READERS["a file"] if "loaded" in what else None
+    head = f"\n    import os, subprocess\n    from pathlib import Path\n    AT_LOAD = {at_load}"
+    plugin = lab.plugin(head + TAG.replace("WORD", READERS[what]))
+    for word in ("one", "two"):
+        for name in ("word", word):
+            lab.write(name, word)
+        (package / "inner.py").write_text(f"WORD = {word!r}")
+        env = {"WORD": word, "PYTHONPATH": str(package.parent), "PYTHONDONTWRITEBYTECODE": "1"}
+        done = lab.parpm("compile", program, "--plugin", plugin, "--emit=ll", "-o-", "--shard-size=400", "-j1", env=env)
+        assert tags(done.stdout) == {word} and "the result is not cached: a plugin" in done.stderr
+
+
+def test_a_plugin_that_only_imports_from_the_standard_library_is_cached(lab, program):
+    plugin = lab.plugin("\n    import colorsys, fractions, json, os, pathlib" + TAG.replace("WORD", "json.dumps(1)"))
+    results = [lab.build(program, plugin, emit="ll", store=Store(), backend="process") for _ in range(2)]
+    assert [result.stats["cache"]["result"] for result in results] == [False, True]
+
+
+def test_a_reproducer_is_private(lab, program):
+    with pytest.raises(ParpmError, match="parpm replay"):
+        lab.build(program, lab.plugin(TAG))
+    assert [path.stat().st_mode & 0o777 for path in lab.folder.glob("parpm-reproducer-*")] == [0o600]
+
+
 def test_another_plugin_on_the_same_workers_does_not_defeat_the_cache(lab, program):
     first, second = (lab.plugin(TAG + f"\n    WORD = {word!r}", f"{word}.py") for word in ("one", "two"))
     for plugin in (first, second):

@@ -17,6 +17,8 @@ from parpm_workers.wire import frame, read_message
 
 
 def main(code_name: str, descriptor: int, scratch: str) -> None:
+    # If it is ignored, as a pool's process may have it, every tool that a job runs seems to succeed.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     connection = socket.socket(fileno=descriptor)
     connection.set_inheritable(False)
     threading.Thread(target=_die_with_pool, args=(connection, scratch), daemon=True).start()

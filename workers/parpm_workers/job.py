@@ -25,10 +25,12 @@ class Job(NamedTuple):
 class Outcome(NamedTuple):
     reply: object
     repeatable: bool
-    """The same job would give it again. If not, the job may also have left more behind than its realm covers."""
+    """The same job would give it again."""
     printed: str = ""
     spent: bool = False
     """Its worker process is better replaced than kept."""
+    leaves_state: bool = False
+    """The job may have left more in its process than its realm covers."""
 
 
 class Code(Protocol):
@@ -61,4 +63,8 @@ class PoolError(Exception):
 
 
 class JobCrashed(PoolError):
-    """A job killed two workers in a row."""
+    """A job killed two workers in a row. `how` is the second one's end, such as SIGSEGV."""
+
+    def __init__(self, message: str, how: str = "") -> None:
+        super().__init__(message)
+        self.how = how

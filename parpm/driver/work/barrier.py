@@ -8,7 +8,7 @@ from parpm.driver.work.machine import finalise_machine_passes, generate_code
 from parpm.driver.work.splitting import split
 from parpm.driver.work.workshop import Workshop
 from parpm.llvm.flags import Target, is_turned_off
-from parpm.llvm.lasting_flags import lasting
+from parpm.llvm.lasting_flags import counting, lasting
 from parpm.llvm.module import open_module
 from parpm.llvm.process_state import llvm_flags
 from parpm.llvm.producer import is_bitcode
@@ -37,7 +37,7 @@ from parpm.shards.text.grammar import without_use_orders
 from parpm.shards.text.instructions import all_assembly
 from parpm.shards.text.listing import Listing
 from parpm.shards.workspace import Workspace, load_base
-from parpm.support.diagnostics import Diagnostic, serial_notice
+from parpm.support.diagnostics import Diagnostic, OneCoreNotice
 from parpm.support.errors import ParpmError
 from parpm_workers import packing
 
@@ -73,12 +73,20 @@ def open_input(job: Open, shop: Workshop) -> Opened:
     with llvm_flags(target["flags"]):
         module.aim_at(target)
         small = job.whole or module.instruction_count() <= (options.shard_size or _SMALL_MODULE)
-        if not small and options.emit == "obj" and not can_link_shards(target["triple"]):
-            diagnostics.append(serial_notice(f"only 64-bit ELF on x86-64 and AArch64 is split, not {target['triple']}"))
+        if not small and (reason := _reason_for_one_piece(options, target)):
+            diagnostics.append(OneCoreNotice.because(reason))
             small = True
         runner = shop.runner(module, options.keeps_names, Aids(**options.debugging))
         made = _finish(job, runner, plan.steps) if small else _advance(job, runner, plan.steps, shop)
     return Opened(target, plan.steps, made)
+
+
+def _reason_for_one_piece(options: Options, target: Target) -> str | None:
+    if options.emit == "obj" and not can_link_shards(target["triple"]):
+        return f"only 64-bit ELF on x86-64 and AArch64 is split, not {target['triple']}"
+    if flags := counting(options.llvm_args):
+        return f"{flags[0]} counts through the whole compile"
+    return None
 
 
 def merge_shards(job: Merge, shop: Workshop) -> Split | None:
@@ -128,7 +136,7 @@ def _advance(job: Open | Merge, runner: Runner, steps: list[Step], shop: Worksho
         carried["types"] = b"\n".join(b"%s = %s" % (name, listing.read(span)) for name, span in listing.types.items())
     generates_code = all(step["kind"] != "barrier" for step in steps[1:])
     if reason := obstacle(listing, assembly):
-        module.diagnostics.append(serial_notice(reason))
+        module.diagnostics.append(OneCoreNotice.because(reason))
     else:
         brief = Brief(
             original_names=original_names,

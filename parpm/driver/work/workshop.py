@@ -13,7 +13,7 @@ from parpm.passes.reproducers import Journal
 from parpm.passes.run_state import LoadedPlugins
 from parpm.passes.runner import Runner
 from parpm.shards.boundary.naming import restore_names
-from parpm.support.diagnostics import Diagnostic, PassMessage, is_record
+from parpm.support.diagnostics import CacheNotice, Diagnostic, Remark, RemarkRecords, packed
 from parpm.support.errors import ParpmError, readable
 from parpm_workers.job import Job, Outcome
 
@@ -49,26 +49,26 @@ class Workshop:
                 f"another compile in this process set {' '.join(others)}, which LLVM may still apply, "
                 "so the result is not cached. The process back end keeps compiles apart"
             )
-            self.diagnostics.append(Diagnostic("warning", message))
+            self.diagnostics.append(CacheNotice("warning", message))
         if self._runner:
             self._finish_remarks(self._runner.user_names)
-        reply = Reply(
-            result, self.diagnostics, self._runner.timings if self._runner else {}, from_passes=self._from_passes()
-        )
+            if reason := self._runner.reason_not_to_cache:
+                self.diagnostics.append(CacheNotice("note", f"the result is not cached: {reason}"))
+        reply = Reply(result, list(map(packed, self.diagnostics)), self._runner.timings if self._runner else {})
         repeatable = not left and (not self._runner or self._runner.is_repeatable)
-        return Outcome(to_data(reply), repeatable, spent=self.is_spent)
+        leaves_state = bool(self._runner and (not self._runner.cacheable or (self.plugins and self.plugins.has_read())))
+        return Outcome(to_data(reply), repeatable, spent=self.is_spent, leaves_state=leaves_state)
 
     def _finish_remarks(self, user_names: Mapping[bytes, bytes]) -> None:
         if self._records and (records := self._records.text()):
-            self.diagnostics.append(Diagnostic("output", readable(records)))
+            self.diagnostics.append(RemarkRecords("output", readable(records)))
         for index, said in enumerate(self.diagnostics if user_names else ()):
-            if is_record(said) or said.message.startswith("remark: "):
+            if isinstance(said, Remark):
                 restored = restore_names(said.message.encode(errors="backslashreplace"), user_names)
                 self.diagnostics[index] = said._replace(message=readable(restored))
 
     def failure(self, error: ParpmError) -> Outcome:
         said, kind = self.diagnostics + error.diagnostics, type(error).__name__
-        return Outcome(to_data(Reply(None, said, {}, str(error), kind, self._from_passes())), repeatable=False)
-
-    def _from_passes(self) -> list[int]:
-        return [index for index, said in enumerate(self.diagnostics) if isinstance(said, PassMessage)]
+        return Outcome(
+            to_data(Reply(None, list(map(packed, said)), {}, str(error), kind)), repeatable=False, leaves_state=True
+        )

@@ -3,10 +3,15 @@
 import os
 import re
 import subprocess
+import sys
+import termios
+import tty
+from contextlib import suppress
 from typing import NamedTuple
 
 from parpm.frontends.response_files import split_words
-from parpm.support.errors import ParpmError
+from parpm.frontends.stock import cannot_run
+from parpm.support.children import child, run_child
 
 _VERSION = re.compile(r"^(?!Apple).*\bclang version (\d+)\.", re.MULTILINE)
 # A quoted word may span lines. gcc quotes only the words that need it.
@@ -45,11 +50,33 @@ class CompilerJobs(NamedTuple):
 def ask_driver(command: list[str]) -> CompilerJobs:
     # Last, because the compiler may be several words, as in `ccache clang`.
     end = command.index("--") if "--" in command else len(command)
+    asking = [*command[:end], "-###", *command[end:]]
     try:
-        done = subprocess.run([*command[:end], "-###", *command[end:]], stdin=subprocess.DEVNULL, capture_output=True)
+        status, said = _on_terminal(asking) if sys.stderr.isatty() else _on_pipe(asking)
     except OSError as error:
-        raise ParpmError(f"cannot run the compiler {command[0]!r}: {error.strerror}") from error
-    return parse_jobs(os.fsdecode(done.stderr), failed=done.returncode != 0)
+        raise cannot_run(command, "compiler", error) from error
+    return parse_jobs(os.fsdecode(said), failed=status != 0)
+
+
+def _on_pipe(command: list[str]) -> tuple[int, bytes]:
+    done = run_child(command)
+    return done.returncode, done.stderr
+
+
+def _on_terminal(command: list[str]) -> tuple[int, bytes]:
+    """The driver chooses colours and line lengths by what its standard error is."""
+    ours, theirs = os.openpty()
+    with open(ours, "rb", buffering=0) as screen, open(theirs, "wb") as terminal:
+        tty.setraw(theirs)
+        termios.tcsetwinsize(terminal, termios.tcgetwinsize(sys.stderr))
+        said = b""
+        with child(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=terminal) as driver:
+            terminal.close()
+            # A terminal that nobody holds any more ends with an error.
+            with suppress(OSError):
+                while piece := screen.read(1 << 16):
+                    said += piece
+            return driver.wait(), said
 
 
 def parse_jobs(text: str, *, failed: bool) -> CompilerJobs:

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 
 from parpm.frontends.cc import known_flags as known
-from parpm.frontends.plain import Unsupported
+from parpm.frontends.refusals import OPTION, TOOLCHAIN, Refusal
 from parpm.plan.standard import NAME_PROFILE
 from parpm.plan.syntax import Element, parse, rewrite, show
 
@@ -28,7 +28,7 @@ class Instrumenting:
         """Whether the flag is one of those."""
         name, _, value = flag.partition("=")
         if name == "-fsanitize" and (others := set(value.split(",")) - known.FRONT_END_SANITIZERS - {*_SANITIZERS}):
-            raise Unsupported(f"-fsanitize={min(others)} is a pass that only clang adds")
+            raise Refusal(OPTION, f"-fsanitize={min(others)} is a pass that only clang adds")
         if name in ("-fsanitize", *_PATHS) or flag in _SWITCHES or (name in _PROFILES and value in ("clang", "llvm")):
             self.flags.append(flag)
         return flag in self.flags
@@ -45,10 +45,10 @@ class Instrumenting:
     def llvm_args(self, job: list[str]) -> list[str]:
         arguments, counts_ir = [], self._values("-fprofile-instrument") == ["llvm"]
         if self._path("-fprofile-instrument-use-path") and not self._uses:
-            raise Unsupported("this clang does not say which kind its profile is")
+            raise Refusal(TOOLCHAIN, "this clang does not say which kind its profile is")
         if "address" in self._values("-fsanitize"):
             if "-fno-sanitize-address-use-odr-indicator" in job:
-                raise Unsupported("-fno-sanitize-address-use-odr-indicator is not known to be honoured")
+                raise Refusal(OPTION, "-fno-sanitize-address-use-odr-indicator is not known to be honoured")
             recovers = any(word.startswith("-fsanitize-recover=") and "address" in _listed(word) for word in job)
             arguments += ["-asan-recover"] * recovers + ["-asan-globals-live-support=false"] * (_SWITCHES[1] not in job)
         arguments += ["-instrprof-atomic-counter-update-all"] * (_SWITCHES[2] in job)

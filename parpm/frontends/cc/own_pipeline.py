@@ -1,10 +1,10 @@
 """Asks clang which passes it would run, once for each compiler and set of flags."""
 
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from parpm.frontends.plain import Unsupported
+from parpm.frontends.refusals import TOOLCHAIN, Refusal
+from parpm.support.children import run_child
 from parpm.support.errors import ParpmError, readable
 from parpm.support.files import write_output_file
 from parpm.support.fingerprints import digest, stamp
@@ -31,9 +31,9 @@ def pipeline_of(clang: str, flags: list[str], library_stamps: object) -> str:
         # A file that a crash left unfinished has no end of line.
         if (text := kept.read_bytes()).endswith(b"\n"):
             return readable(text).strip()
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+    done = run_child(command)
     if done.returncode or not done.stdout:
-        raise Unsupported("clang does not print its pipeline")
+        raise Refusal(TOOLCHAIN, "clang does not print its pipeline")
     with suppress(OSError, ParpmError):
         kept.parent.mkdir(parents=True, exist_ok=True)
         write_output_file(kept, done.stdout)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from parpm.frontends.plain import Unsupported
+from parpm.frontends.refusals import OPTION, Refusal
 
 _SHOWN = {
     "-Rpass": "-pass-remarks",
@@ -38,7 +38,7 @@ class Remarks:
         if name in _SHOWN:
             pattern = pattern if sign else ".*"
             if any(_may_match(pattern, each) for each in _TALKATIVE.get(name, ())):
-                raise Unsupported(f"{flag} asks for the code generator's remarks")
+                raise Refusal(OPTION, f"{flag} asks for the code generator's remarks")
             self.llvm_args.append(f"{_SHOWN[name]}={pattern}")
             return []
         if flag not in ("-opt-record-file", "-opt-record-format", "-opt-record-passes"):
@@ -49,7 +49,7 @@ class Remarks:
         elif flag == "-opt-record-passes":
             self.recorded_passes = value or ".*"
         elif value != "yaml":
-            raise Unsupported(f"parpm writes optimisation records as YAML, not as {value}")
+            raise Refusal(OPTION, f"parpm writes optimisation records as YAML, not as {value}")
         return [value]
 
 

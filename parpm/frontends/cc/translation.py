@@ -7,7 +7,7 @@ from typing import Any, get_args
 from parpm.frontends.cc import known_flags as known
 from parpm.frontends.cc.instrumenting import Instrumenting
 from parpm.frontends.cc.remarks import Remarks
-from parpm.frontends.plain import Unsupported
+from parpm.frontends.refusals import OPTION, TARGET, THIN_LTO, TOOLCHAIN, Refusal
 from parpm.llvm.flags import name_of
 from parpm.llvm.lasting_flags import TUNING
 from parpm.options import CodeModel, Options
@@ -61,13 +61,13 @@ class Translation:
     def options(self, clangs_pipeline: str | None = None, *, own_pipeline: bool = False) -> Options:
         if self.instrumenting.adds_passes and not self.remarks.are_wanted:
             if not clangs_pipeline:
-                raise Unsupported(
-                    "a sanitizer's or a profile's passes need this clang's own library, and no native plugin"
+                raise Refusal(
+                    TOOLCHAIN, "a sanitizer's or a profile's passes need this clang's own library, and no native plugin"
                 )
             clangs_pipeline = self.instrumenting.completed(clangs_pipeline)
         loop_args = [*_unrolling_options(self.level, self.loop_flags)]
         if loop_args and (forced := [flag for flag in self.llvm_args if name_of(flag).startswith(_UNROLLING)]):
-            raise Unsupported(f"{forced[0]} would unroll loops that clang leaves alone")
+            raise Refusal(OPTION, f"{forced[0]} would unroll loops that clang leaves alone")
         loop_args += [] if clangs_pipeline else _vectoriser_options(self.level, self.loop_flags)
         # These levels turn loop passes off by default, which must not disable those in a pipeline of the user's.
         loop_args = [] if own_pipeline and self.level in ("1", "z") else loop_args
@@ -77,10 +77,11 @@ class Translation:
 
 def translate(job: list[str]) -> Translation:
     if job[1:2] != ["-cc1"] or "-emit-obj" not in job:
-        lto = any(word.startswith("-flto") for word in job)
-        raise Unsupported("-flto leaves optimisation to the linker" if lto else "clang does not write an object itself")
+        if "-flto=thin" in job:
+            raise Refusal(THIN_LTO, "-flto=thin leaves optimisation to the linker")
+        raise Refusal(OPTION, "clang does not write an object itself")
     if len(job) < 6 or job[-3] != "-x" or job[-2] not in _LANGUAGES:
-        raise Unsupported("the input is not C or C++")
+        raise Refusal(OPTION, "the input is not C or C++")
     result = Translation(job[:2], source=job[-1], llvm_args=[] if "-faddrsig" in job else ["-addrsig=false"])
     rest = iter(job[2:-3])
     for flag in rest:
@@ -92,13 +93,13 @@ def translate(job: list[str]) -> Translation:
 
     architecture, _, system = result.triple.partition("-")
     if architecture not in _ARCHITECTURES or "linux" not in system:
-        raise Unsupported(f"the target is {result.triple}")
+        raise Refusal(TARGET, f"the target is {result.triple}")
     if not result.output:
-        raise Unsupported("the job names no output")
+        raise Refusal(OPTION, "the job names no output")
     if result.remarks.file and result.instrumenting.uses_profile:
-        raise Unsupported("optimisation records with a profile give each remark's hotness")
+        raise Refusal(OPTION, "optimisation records with a profile give each remark's hotness")
     if result.splits_dwarf and (result.remarks.are_wanted or not known.LOST_WITH_IR_INPUT.isdisjoint(job)):
-        raise Unsupported("with these flags, only clang's front end can split DWARF")
+        raise Refusal(OPTION, "with these flags, only clang's front end can split DWARF")
     result.llvm_args += result.instrumenting.llvm_args(job)
     result.pipeline_flags += ["-triple", result.triple, *result.instrumenting.flags]
     return result
@@ -135,7 +136,7 @@ def _take(flag: str, rest: Iterator[str], result: Translation, job: list[str]) -
     elif name == "-debug-info-kind":
         result.llvm_args += [] if value in _FULL_DEBUG_INFO else ["-emit-call-site-info=false"]
     elif not (result.instrumenting.take(flag) or flag in known.FRONT_END or flag.startswith(known.FRONT_END_PREFIXES)):
-        raise Unsupported(f"{flag} is not known to be honoured")
+        raise Refusal(OPTION, f"{flag} is not known to be honoured")
     return []
 
 
@@ -149,7 +150,7 @@ def _take_pair(flag: str, value: str, result: Translation) -> None:
     elif flag == "-mllvm" and value.startswith("-") and name_of(value) in TUNING:
         result.llvm_args.append(value)
     elif flag != "-mllvm" or value not in known.RETIRED_LLVM_OPTIONS:
-        raise Unsupported(f"{flag} {value} is not known to be honoured")
+        raise Refusal(OPTION, f"{flag} {value} is not known to be honoured")
 
 
 def _unrolling_options(level: str, flags: set[str]) -> tuple[str, ...]:
@@ -166,16 +167,16 @@ def _vectoriser_options(level: str, flags: set[str]) -> list[str]:
     if "-vectorize-loops" not in flags:
         options.append("-vectorize-loops=false")
     elif level in ("1", "z"):
-        raise Unsupported(f"-fvectorize adds to the pipeline of -O{level}")
+        raise Refusal(OPTION, f"-fvectorize adds to the pipeline of -O{level}")
     if "-vectorize-slp" not in flags:
         options.append("-vectorize-slp=false")
     elif level == "1":
-        raise Unsupported("-fslp-vectorize adds to the pipeline of -O1")
+        raise Refusal(OPTION, "-fslp-vectorize adds to the pipeline of -O1")
     return options
 
 
 def _value(flag: str, rest: Iterator[str]) -> str:
     value = next(rest, None)
     if value is None:
-        raise Unsupported(f"{flag} has no value")
+        raise Refusal(OPTION, f"{flag} has no value")
     return value

@@ -3,10 +3,13 @@
 import os
 import re
 import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from parpm.frontends.plain import Unsupported
+from parpm.frontends.refusals import MESSAGES, NO_WORK, THIN_LTO, TOOLCHAIN, Refusal
+from parpm.support.children import child
 from parpm.support.errors import readable
 from parpm.support.files import read_input_file
 
@@ -14,43 +17,42 @@ RESOLUTION = ".resolution.txt"
 
 
 class Merged(NamedTuple):
+    path: Path
     bitcode: bytes
     resolution: list[bytes]
     """What lld decided about each symbol of each bitcode file, in order."""
     extracted: bytes
     """Each archive member that it took, and for whom."""
+    objects: list[str]
+    """Those that it linked, by the names that a linker script knows."""
+    other_files: list[str]
+    """What else it read, such as archives and scripts."""
 
 
-class NoBitcode(Unsupported):
-    """There is nothing to optimise, so plain lld leaves nothing out."""
-
-
-class FirstLink:
-    """Runs from the moment it is made, and touches none of the user's files."""
-
-    def __init__(self, command: list[str], folder: Path) -> None:
-        self._module, self._extracted, self._messages = (folder / name for name in ("merged", "extracted", "messages"))
-        added = [
-            *("--lto-emit-llvm", "--lto-newpm-passes=no-op-module", "--disable-verify", "-o", str(self._module)),
-            *("--save-temps=resolution", f"--why-extract={self._extracted}", "--color-diagnostics=never"),
-            *(f"--{report}={folder / 'unread'}" for report in ("Map", "dependency-file")),
-            # lld wants a distributor only for ThinLTO objects, and fails for lack of this one.
-            *(f"--thinlto-distributor={folder / 'absent'}", f"--thinlto-remote-compiler={command[0]}"),
-        ]
-        self.process = start_lld([*command, *added], Path(os.devnull), self._messages)
-
-    def result(self) -> Merged:
-        if self.process.wait():
-            said = readable(self._messages.read_bytes())
-            raise Unsupported("it has ThinLTO objects" if "DTLTO" in said else f"lld said: {first_error(said)}")
-        if not self._module.exists():
-            raise NoBitcode("it has no bitcode")
-        resolution = read_resolution(Path(f"{self._module}{RESOLUTION}"))
-        return Merged(read_input_file(self._module), resolution, self._extracted.read_bytes())
-
-    def close(self) -> None:
-        self.process.kill()
-        self.process.wait()
+def merge(command: list[str], folder: Path, meanwhile: Callable[[], None]) -> Merged:
+    """Touches none of the user's files."""
+    module, extracted, traced, messages = (folder / name for name in ("merged", "extracted", "traced", "messages"))
+    added = [
+        *("--lto-emit-llvm", "--lto-newpm-passes=no-op-module", "--disable-verify", "-o", str(module)),
+        *("--save-temps=resolution", f"--why-extract={extracted}", "--color-diagnostics=never", "--trace", "--verbose"),
+        *(f"--{report}={folder / 'unread'}" for report in ("Map", "dependency-file")),
+        # lld wants a distributor only for ThinLTO objects, and fails for lack of this one.
+        *(f"--thinlto-distributor={folder / 'absent'}", f"--thinlto-remote-compiler={command[0]}"),
+    ]
+    with running([*command, *added], traced, messages) as lld:
+        meanwhile()
+        status = lld.wait()
+    said = messages.read_bytes()
+    if status:
+        if "DTLTO" in (error := first_error(said)):
+            raise Refusal(THIN_LTO, "it has ThinLTO objects")
+        raise Refusal(MESSAGES, f"lld said: {error}")
+    if not module.exists():
+        raise Refusal(NO_WORK, "it has no bitcode")
+    objects = [re.sub(r"\((.*)\)$", r":\1", line) for line in os.fsdecode(traced.read_bytes()).split("\n")]
+    read = dict.fromkeys(line.partition(": ")[2] for line in os.fsdecode(said).split("\n")).keys() - objects
+    resolution, others = read_resolution(Path(f"{module}{RESOLUTION}")), sorted(filter(os.path.isfile, read))
+    return Merged(module, read_input_file(module), resolution, extracted.read_bytes(), objects, others)
 
 
 def read_resolution(path: Path) -> list[bytes]:
@@ -58,14 +60,18 @@ def read_resolution(path: Path) -> list[bytes]:
     return re.findall(rb"(?m)^-r=.*,(.*,[plxr]*)$", path.read_bytes())
 
 
-def start_lld(command: list[str], output: Path, messages: Path) -> subprocess.Popen[bytes]:
+@contextmanager
+def running(command: list[str], output: Path, messages: Path) -> Iterator[subprocess.Popen[bytes]]:
     """It inherits all that this process did, since an input may be named as /dev/fd/N."""
-    try:
-        with output.open("wb") as stdout, messages.open("wb") as stderr:
-            return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, close_fds=False)
-    except OSError as error:
-        raise Unsupported(f"cannot run {command[0]}: {error.strerror}") from error
+    with ExitStack() as stack:
+        try:
+            with output.open("wb") as stdout, messages.open("wb") as stderr:
+                streams = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr}
+                process = stack.enter_context(child(command, close_fds=False, **streams))
+        except OSError as error:
+            raise Refusal(TOOLCHAIN, f"cannot run {command[0]}: {error.strerror}") from error
+        yield process
 
 
-def first_error(said: str) -> str:
-    return said.partition("error: ")[2].partition("\n")[0] or "nothing"
+def first_error(said: bytes) -> str:
+    return readable(said).partition("error: ")[2].partition("\n")[0] or "nothing"

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from parpm.frontends.plain import Unsupported
+from parpm.frontends.refusals import OPTION, TARGET, Refusal
 from parpm.llvm.flags import name_of
 from parpm.llvm.lasting_flags import RESETTABLE
 from parpm.options import Options
@@ -30,7 +30,7 @@ _SHARED = ("shared", "Bshareable")
 _PIE = {"pie": True, "pic-executable": True, "no-pie": False}
 _REPORTS = ("Map", "dependency-file", "why-extract")
 _EMULATIONS = ("elf_x86_64", "aarch64linux", "aarch64elf")
-_TAKE_NEXT_WORD = ("m", "o", "output", "mllvm", "plugin-opt", "Map", "dependency-file")
+_TAKE_NEXT_WORD = ("m", "o", "output", "mllvm", "plugin-opt", "Map", "dependency-file", "why-extract", "rsp-quoting")
 # lld sets these itself, whatever the command says, or parpm takes them from the module.
 _NOT_FOR_FLAGS = ("function-sections", "data-sections", "addrsig")
 _ALWAYS = ("-function-sections", "-data-sections")
@@ -46,6 +46,7 @@ class Translation:
     is_shared: bool = False
     is_pie: bool = False
     wants_stats: bool = False
+    remaps_inputs: bool = False
     llvm_args: list[str] = field(default_factory=list)
 
     @property
@@ -64,11 +65,17 @@ class Translation:
 
 def translate(words: list[str]) -> Translation:
     result = Translation()
+    # lld gives LLVM the flags of one kind after another, wherever they stand.
+    processors, for_plugin, for_llvm = [], [], []
     for name, value in _options(words):
-        if name == "mllvm" or (name == "plugin-opt" and value.startswith("-")):
-            _take_llvm_flag(value, result)
+        if name == "mllvm":
+            for_llvm.append(value)
+        elif name == "plugin-opt" and value.startswith("-"):
+            for_plugin.append(value)
         elif name == "plugin-opt" and value.startswith("mcpu="):
-            result.llvm_args.append(f"-{value}")
+            processors.append(f"-{value}")
+        elif name == "rsp-quoting" and value != "posix":
+            raise Refusal(OPTION, "parpm reads response files only as on Unix")
         elif name == "plugin-opt" and value.startswith("O"):
             result.level = _level(value[1:])
         elif name == "plugin-opt" and value.startswith(_PROFILE):
@@ -82,14 +89,17 @@ def translate(words: list[str]) -> Translation:
         elif name in _REPORTS or (name == "print-gc-sections" and value):
             result.reports[name] = value
         elif name == "m" and value not in _EMULATIONS:
-            raise Unsupported(f"the target is {value}")
+            raise Refusal(TARGET, f"the target is {value}")
         elif name in _RELOCATABLE:
-            raise Unsupported("-r makes an object, not a program")
+            raise Refusal(OPTION, "-r makes an object, not a program")
         elif name.startswith(_FAMILIES) and not _is_without_effect(name, value):
-            raise Unsupported(f"--{name}{value and '='}{value} is not known to be honoured")
+            raise Refusal(OPTION, f"--{name}{value and '='}{value} is not known to be honoured")
         result.is_shared |= name in _SHARED
         result.is_pie = _PIE.get(name, result.is_pie)
         result.wants_stats |= name == "stats"
+        result.remaps_inputs |= name.startswith("remap-inputs")
+    for flag in (*processors[-1:], *for_plugin, *for_llvm):
+        _take_llvm_flag(flag, result)
     return result
 
 
@@ -106,7 +116,7 @@ def _options(words: list[str]) -> Iterator[tuple[str, str]]:
 
 def _take_llvm_flag(flag: str, result: Translation) -> None:
     if name_of(flag) not in RESETTABLE or name_of(flag) == "relocation-model":
-        raise Unsupported(f"LLVM's option {flag} is not known to be honoured")
+        raise Refusal(OPTION, f"LLVM's option {flag} is not known to be honoured")
     if name_of(flag) not in _NOT_FOR_FLAGS:
         result.llvm_args.append(flag)
 
@@ -117,7 +127,7 @@ def _check_profile(path: str) -> None:
         magic, version = struct.unpack("<8sQ", file.read(16))
         if magic == _PROFILE_MAGIC and not version & _CONTEXT_SENSITIVE:
             return
-    raise Unsupported(f"{path} may be a context-sensitive profile")
+    raise Refusal(OPTION, f"{path} may be a context-sensitive profile")
 
 
 def _is_without_effect(name: str, value: str) -> bool:
@@ -126,5 +136,5 @@ def _is_without_effect(name: str, value: str) -> bool:
 
 def _level(digit: str) -> str:
     if digit not in ("0", "1", "2", "3"):
-        raise Unsupported(f"lld has no level {digit!r}")
+        raise Refusal(OPTION, f"lld has no level {digit!r}")
     return digit

@@ -4,20 +4,20 @@ import json
 import os
 import shlex
 import socket
-import subprocess
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
-from parpm.frontends.plain import Unsupported
+from parpm.frontends.scratch import write_script
+from parpm.frontends.step import Scratch
+from parpm.support.children import child
 
 # An empty answer ends the link without an error, so that rustc tidies up and says nothing.
 _STAND_IN = """import json, os, sys
 line = int(sys.argv[1])
 with open(line, "w", closefd=False) as out: print(json.dumps(sys.argv[2:]), file=out)
-command = json.loads(open(line).readline())
+command = json.loads(open(line).readline() or sys.exit(1))
 if command:
     try: os.execvp(command[0], command)
     except OSError as error: sys.exit(f"cannot run the linker {command[0]}: {error.strerror}")
@@ -26,20 +26,18 @@ _FOR_LLDS_LTO = ("-Wl,-plugin-opt=", "-plugin-opt=")
 
 
 class HeldLink:
-    def __init__(self, command: list[str], linker: str, folder: Path) -> None:
+    def __init__(self, command: list[str], linker: str, scratch: Scratch) -> None:
         """Starts rustc."""
         self._linker = linker
         # With the linker's own name, from which rustc works out its kind.
-        script = folder / os.path.basename(linker)
-        script.touch(0o700)
-        if not os.access(script, os.X_OK):
-            raise Unsupported(f"no program can run from {folder}")
+        script = scratch.folder / "bin" / os.path.basename(linker)
         self._line, theirs = socket.socketpair()
+        scratch.cleanup.enter_context(self._line)
         with theirs:
             theirs.set_inheritable(True)
             stand_in = shlex.join([sys.executable, "-I", "-S", "-c", _STAND_IN, str(theirs.fileno())])
-            script.write_bytes(os.fsencode(f'#!/bin/sh\nexec {stand_in} "$@"\n'))
-            self.process = subprocess.Popen([*command, f"-Clinker={script}"], close_fds=False)
+            write_script(script, f'exec {stand_in} "$@"')
+            self.process = scratch.cleanup.enter_context(child([*command, f"-Clinker={script}"], close_fds=False))
         threading.Thread(target=self._hang_up_after_rustc, daemon=True).start()
 
     def calls(self) -> Iterator[list[str]]:
@@ -52,11 +50,6 @@ class HeldLink:
 
     def skip(self) -> None:
         self._answer([])
-
-    def close(self) -> None:
-        self.process.kill()
-        self.process.wait()
-        self._line.close()
 
     def _answer(self, command: list[str]) -> None:
         with suppress(ConnectionError):

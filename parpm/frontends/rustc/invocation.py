@@ -1,9 +1,12 @@
-"""Reads a rustc command, and picks out, without starting any program, those that parpm can speed up and honour."""
+"""Reads a rustc command, and refuses one that has no serial step or that parpm cannot honour."""
 
 import os
 
-from parpm.frontends.plain import Unsupported
+from parpm.frontends.refusals import ALREADY_PARALLEL, AT_LINK, NO_WORK, NOT_OPTIMISED, OPTION, TARGET, Refusal
 from parpm.frontends.response_files import expand_lines
+
+BEHIND_WRAPPER = "PARPM_BEHIND_WRAPPER"
+"""Set in a call that the user's own wrapper has made. It names a file that shows that parpm has taken the crate."""
 
 _WITH_VALUE = """
     --crate-name --crate-type --edition --emit --out-dir --target --cfg --check-cfg --extern --error-format --json
@@ -23,27 +26,21 @@ _ALLOWED_VALUES = {"split-debuginfo": ("off",), "relocation-model": ("pic", "pie
 _TARGETS = [f"{machine}-unknown-linux-{libc}" for machine in ("x86_64", "aarch64") for libc in ("gnu", "musl")]
 _YES, _NO = ("", "y", "yes", "on", "true"), ("n", "no", "off", "false")
 _ARCHIVES = {"lib": "rlib", "rlib": "rlib", "staticlib": "a"}
-_MOST_ENTRIES = 5000
 
 
 class Invocation:
-    """Raises `Unsupported` for a command that plain rustc should run."""
-
-    def __init__(self, arguments: list[str], min_size: int) -> None:
+    def __init__(self, arguments: list[str]) -> None:
         self._flags: dict[str, list[str]] = {}
         self.codegen: dict[str, str] = {}
         """The last value of each -C option."""
         self._unknown: list[str] = []
-        if (words := expand_lines(arguments)) is None:
-            raise Unsupported("a response file cannot be read ahead of the compiler")
-        self._words = words
-        self._read(words)
+        self._words = expand_lines(arguments)
+        self._read(self._words)
         self.level = self.codegen.get("opt-level", "0")
         self.is_fat = self.codegen.get("lto") in (*_YES, "fat")
         kinds = ["bin"] if "--test" in self._flags else self._values("--crate-type")
         self.kind = kinds[0] if len(kinds) == 1 else " and ".join(kinds) or "crate of unstated type"
-        self._check_serial(min_size)
-        self._check_honoured()
+        self._check_serial()
 
     @property
     def archive(self) -> str | None:
@@ -55,6 +52,27 @@ class Invocation:
     @property
     def stem(self) -> str:
         return self._last("--crate-name") + self.codegen.get("extra-filename", "")
+
+    @property
+    def root(self) -> str:
+        """The crate's first source file."""
+        return self._last("input")
+
+    @property
+    def merges_crates(self) -> bool:
+        return self.is_fat and _ARCHIVES.get(self.kind) != "rlib"
+
+    @property
+    def processor_flags(self) -> list[str]:
+        """Those that choose the instructions for the whole program. Empty if the target's own hold."""
+        given = (value for name in ("-C", "--codegen") for value in self._flags.get(name, ()))
+        chosen = [
+            f"-C{value}" for value in given if value.replace("_", "-").startswith(("target-cpu", "target-feature"))
+        ]
+        return chosen and [
+            *chosen,
+            *(f"--{name}={value}" for name in ("target", "sysroot") if (value := self._last(f"--{name}"))),
+        ]
 
     def arguments_for(self, folder: str) -> list[str]:
         """The same command, with another folder for what it writes."""
@@ -79,23 +97,23 @@ class Invocation:
                 if not _is_honoured(key, setting):
                     self._unknown.append(f"-C {value}")
 
-    def _check_serial(self, min_size: int) -> None:
+    def _check_serial(self) -> None:
         if "--print" in self._flags or "link" not in (self._values("--emit") or ["link"]) or "input" not in self._flags:
-            raise Unsupported("the command generates no code")
-        if self.level not in ("2", "3"):
-            raise Unsupported(f"parpm does not speed up opt-level {self.level}")
+            raise Refusal(NO_WORK, "the command generates no code")
+        if self.level == "0":
+            raise Refusal(NOT_OPTIMISED, "opt-level 0 leaves little to run in parallel")
         if self.kind not in ("bin", "cdylib", *_ARCHIVES):
-            raise Unsupported(f"it builds a {self.kind}")
-        if self.is_fat and _ARCHIVES.get(self.kind) != "rlib":
+            raise Refusal(NO_WORK, f"it builds a {self.kind}")
+        if self.merges_crates:
             return
         if "linker-plugin-lto" in self.codegen or (self.archive and self.codegen.get("embed-bitcode") not in _NO):
-            raise Unsupported("its bitcode is kept for LTO")
+            raise Refusal(AT_LINK, "its bitcode is kept for LTO")
         if self.codegen.get("codegen-units") != "1" or self.codegen.get("lto", "off") not in _NO:
-            raise Unsupported("rustc runs it on several cores")
-        if not _has_source(os.path.dirname(self._last("input")) or ".", min_size):
-            raise Unsupported("the source is small")
+            raise Refusal(ALREADY_PARALLEL, "rustc runs it on several cores")
 
-    def _check_honoured(self) -> None:
+    def check_honoured(self) -> None:
+        if self.level not in ("2", "3"):
+            raise Refusal(OPTION, f"parpm does not speed up opt-level {self.level}")
         self._unknown += [
             f"--emit={each}" for each in self._values("--emit") if each not in ("link", "metadata", "dep-info")
         ]
@@ -103,9 +121,9 @@ class Invocation:
         if self.archive and ("-o" in self._flags or not self._last("--crate-name")):
             self._unknown.append("an archive whose name is not cargo's")
         if self._unknown:
-            raise Unsupported(f"{self._unknown[0]} is not known to be honoured")
+            raise Refusal(OPTION, f"{self._unknown[0]} is not known to be honoured")
         if (target := self._last("--target") or f"{os.uname().machine}-unknown-linux-gnu") not in _TARGETS:
-            raise Unsupported(f"the target is {target}")
+            raise Refusal(TARGET, f"the target is {target}")
 
     def _values(self, flag: str) -> list[str]:
         return [part for value in self._flags.get(flag, ()) for part in value.split(",")]
@@ -121,15 +139,3 @@ def _is_honoured(key: str, value: str) -> bool:
     if key.startswith("link-arg") and "-plugin" in value:
         return False
     return key in _KNOWN_CODEGEN and value in _ALLOWED_VALUES.get(key, (value,))
-
-
-def _has_source(folder: str, size: int) -> bool:
-    """Whether the Rust files below the folder amount to this many bytes. A wrong guess costs time and nothing else."""
-    seen = 0
-    for parent, folders, names in os.walk(folder):
-        paths = [os.path.join(parent, name) for name in names if name.endswith(".rs")]
-        size -= sum(os.path.getsize(path) for path in paths if os.path.exists(path))
-        seen += len(folders) + len(names)
-        if size <= 0 or seen > _MOST_ENTRIES:
-            break
-    return size <= 0

@@ -1,8 +1,14 @@
 """What rustc is told so that it stops short of LLVM's work, and the options that do that work as it would have."""
 
+import re
+from pathlib import Path
+
+from parpm.frontends.refusals import TOOLCHAIN, Refusal
 from parpm.frontends.rustc.invocation import Invocation
 from parpm.options import Options
 from parpm.plan.standard import DROP_DEBUG_INFO
+from parpm.support.children import run_child
+from parpm.support.errors import readable
 
 # From rustc's `configure_llvm` and `LLVMRustCreateTargetMachine`.
 _AS_RUSTC = (
@@ -11,6 +17,8 @@ _AS_RUSTC = (
 )
 # Rust has many tiny functions, which every shard that calls them must import. A large module can afford fewer shards.
 _LARGE_SHARD, _LARGE_BITCODE = 20_000, 12 << 20
+_PROBE = b"#![no_std] #[no_mangle] pub fn probe() {}"
+_PROBE_FLAGS = ("--crate-type=lib", "--emit=llvm-ir=-", "-Cno-prepopulate-passes")
 
 
 def front_end_flags(invocation: Invocation) -> list[str]:
@@ -18,14 +26,24 @@ def front_end_flags(invocation: Invocation) -> list[str]:
     return ["-Clinker-plugin-lto", "-Cno-prepopulate-passes", *(["-Cno-redzone"] if invocation.is_fat else [])]
 
 
-def back_end_options(invocation: Invocation, size: int, *, exact: bool) -> Options:
+def processor_flags(rustc: str, invocation: Invocation, folder: Path) -> list[str]:
+    """For the functions that name none, as the standard library's. Only rustc knows LLVM's words for its flags."""
+    if not invocation.processor_flags:
+        return []
+    probe = run_child([rustc, "-", *_PROBE_FLAGS, f"--out-dir={folder}", *invocation.processor_flags], _PROBE)
+    attributes = dict(re.findall(r'"target-(cpu|features)"="([^"]*)"', readable(probe.stdout)))
+    if probe.returncode or "cpu" not in attributes:
+        raise Refusal(TOOLCHAIN, "rustc does not say which instructions its flags allow")
+    return [f"-{flag}={attributes[key]}" for flag, key in (("mcpu", "cpu"), ("mattr", "features")) if key in attributes]
+
+
+def back_end_options(invocation: Invocation, processor: list[str], size: int, *, exact: bool) -> Options:
     codegen, level = invocation.codegen, invocation.level
     passes = [f"{'rust' if not invocation.is_fat else 'rust-exact-lto' if exact else 'rust-lto'}<O{level}>"]
     if not invocation.archive and codegen.get("strip") in ("debuginfo", "symbols"):
         # The standard library brings its own, which the linker would drop.
         passes.insert(0, DROP_DEBUG_INFO)
-    flags = [*_AS_RUSTC, *(["-vectorize-slp=false"] if level == "2" else [])]
-    flags += [f"-mcpu={codegen['target-cpu']}"] if codegen.get("target-cpu", "native") != "native" else []
+    flags = [*_AS_RUSTC, *(["-vectorize-slp=false"] if level == "2" else []), *processor]
     return Options(
         level="2" if level == "2" else "3",
         relocation_model="static" if codegen.get("relocation-model") == "static" else "pic",

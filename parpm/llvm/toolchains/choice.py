@@ -1,6 +1,5 @@
 """The one decision about which LLVM does a piece of work."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -11,6 +10,7 @@ from parpm.llvm.toolchains.preferred import preferred
 from parpm.llvm.toolchains.toolchain import Toolchain, named_toolchain, toolchains_at
 from parpm.llvm.versions import NEWEST, OLDEST, USUAL_MAJOR
 from parpm.support.errors import ParpmError
+from parpm.support.settings import setting
 
 ONLY_DOWNLOADED = "conda"
 """As the value of PARPM_LLVM."""
@@ -33,7 +33,7 @@ def choose_toolchain(
     best = least if least >= OLDEST else USUAL_MAJOR
 
     def pick(fits: Test) -> Toolchain | None:
-        first = (preferred(), own) if os.environ.get("PARPM_LLVM") != ONLY_DOWNLOADED else ()
+        first = (preferred(), own) if setting("llvm") != ONLY_DOWNLOADED else ()
         others = []
         for each in filter(fits, filter(None, first)):
             return each
@@ -74,12 +74,12 @@ def find_with(fits: Test, kit: str | None = None) -> Toolchain:
 
 
 def _named() -> Toolchain | None:
-    named = os.environ.get("PARPM_LLVM")
+    named = setting("llvm")
     return named_toolchain(named, "PARPM_LLVM") if named and named != ONLY_DOWNLOADED else None
 
 
 def _candidates() -> Iterator[Toolchain]:
-    return downloaded() if os.environ.get("PARPM_LLVM") == ONLY_DOWNLOADED else installed()
+    return downloaded() if setting("llvm") == ONLY_DOWNLOADED else installed()
 
 
 def _fetched(kit: str, download: bool) -> Toolchain:

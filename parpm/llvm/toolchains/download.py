@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from parpm.support.errors import ParpmError
+from parpm.support.settings import setting
 
 PINS = Path(__file__).with_name("pins.json")
 _CONDA = "https://conda.anaconda.org"
@@ -35,7 +36,7 @@ def megabytes(packages: Sequence[Package]) -> int:
 
 
 def channel() -> str:
-    named = os.environ.get("PARPM_CONDA_CHANNEL") or "conda-forge"
+    named = setting("conda_channel") or "conda-forge"
     if os.path.isabs(named):
         return Path(named).as_uri()
     return named.rstrip("/") if "://" in named else f"{_CONDA}/{named}"

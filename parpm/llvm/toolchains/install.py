@@ -13,6 +13,7 @@ from filelock import FileLock
 from parpm.llvm.toolchains.download import channel, fetch, megabytes, packages_of
 from parpm.llvm.toolchains.kits import COMPLETE, KITS, Kit, is_installed, kit_folder
 from parpm.support.errors import ParpmError
+from parpm.support.settings import setting
 
 if sys.version_info >= (3, 14):
     import tarfile
@@ -24,7 +25,7 @@ def install(name: str) -> None:
     if is_installed(name):
         return
     folder, packages = kit_folder(name), packages_of(name)
-    if os.environ.get("PARPM_OFFLINE", "").lower() not in ("", "0", "false", "no", "off"):
+    if setting("offline"):
         raise _without(name, "PARPM_OFFLINE forbids a download", f"unset that for `parpm toolchain install {name}`, ")
     if not packages:
         raise _without(name, f"parpm has no download for {os.uname().machine}")

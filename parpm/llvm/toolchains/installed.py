@@ -3,13 +3,13 @@
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from parpm.llvm.toolchains.kits import KITS, is_installed, kit_folder
 from parpm.llvm.toolchains.toolchain import Toolchain, toolchains_at
 from parpm.llvm.versions import VERSIONS
+from parpm.support.children import run_child
 
 
 def installed() -> Iterator[Toolchain]:
@@ -30,9 +30,7 @@ def downloaded() -> Iterator[Toolchain]:
 def library_of(program: str) -> Toolchain | None:
     """The supported libLLVM that a program is linked with. The dynamic loader says which, and runs nothing."""
     try:
-        traced = subprocess.run(
-            [program], env={**os.environ, "LD_TRACE_LOADED_OBJECTS": "1"}, stdin=subprocess.DEVNULL, capture_output=True
-        )
+        traced = run_child([program], env={**os.environ, "LD_TRACE_LOADED_OBJECTS": "1"})
     except OSError:
         return None
     found = re.search(rb"(?m)^\tlibLLVM\S* => (.*) \(0x\w+\)$", traced.stdout)

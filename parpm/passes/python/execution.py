@@ -21,7 +21,7 @@ from parpm.plan.pass_options import from_element
 from parpm.plan.requirements import freed_after, results_required_by
 from parpm.plan.steps import Segment
 from parpm.plan.syntax import parse
-from parpm.support.errors import ParpmError, PassFailed
+from parpm.support.errors import NamedPassFailed, ParpmError
 from parpm_workers import packing
 
 
@@ -163,9 +163,9 @@ class _Execution:
             yield
         except (IRError, AnalysisError) as error:
             cause = self.describe(error).partition(": ")[2]
-            raise PassFailed(f"pass {title} failed on {place}: {cause}") from error
+            raise NamedPassFailed(f"pass {title} failed on {place}: {cause}") from error
         except (Exception, SystemExit) as error:
-            raise PassFailed(f"pass {title} failed on {place}: {self.describe(error)}") from error
+            raise NamedPassFailed(f"pass {title} failed on {place}: {self.describe(error)}") from error
 
     @contextmanager
     def _watched(self, instance: Any, title: str, function: Function | None) -> Iterator[None]:

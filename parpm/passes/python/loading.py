@@ -4,7 +4,6 @@ import builtins
 import importlib
 import os
 import sys
-import sysconfig
 import tempfile
 import threading
 import traceback
@@ -19,9 +18,10 @@ from parpm.llvm.ir.module import unexported_names
 from parpm.llvm.ir.session import discard_new_names
 from parpm.passes.analyses import SHIPPED
 from parpm.passes.analyses.kinds import FunctionAnalysis
-from parpm.passes.bundle import Bundle, is_installed, packed_plugins
+from parpm.passes.bundle import Bundle, packed_plugins
 from parpm.passes.python.execution import run_python_segment
 from parpm.passes.python.kinds import FunctionPass, LoopPass, MachinePass, ModulePass
+from parpm.passes.python.outside import Witness
 from parpm.passes.python.printers import printer_of
 from parpm.passes.run_state import RunState
 from parpm.plan.declarations import Analysis, NativePass, Pass
@@ -76,7 +76,10 @@ class PassesAtHand:
         place = f" ({os.path.basename(frames[-1].filename)}:{frames[-1].lineno})" if frames else ""
         return f"{type(error).__name__}: {error}".removesuffix(": ") + place
 
-    def imported_unseen_code(self) -> bool:
+    def reason_not_to_cache(self) -> str | None:
+        return "no key covers the passes' code"
+
+    def has_read(self) -> bool:
         return True
 
     def _add_printers(self) -> None:
@@ -90,13 +93,10 @@ class Plugins(PassesAtHand):
         self.packed = packed
         self._bundle: Bundle = packing.unpack(packed)
         self._paths = {path for root in self._bundle["roots"] for path, _ in root["modules"].values()}
-        # What an earlier version of a plugin imported is still there for this one to use.
-        earlier = next((other for other in _loaded.values() if other._paths & self._paths), None)
-        self._modules_before: set[str] = earlier._modules_before if earlier else set(sys.modules)
-        self._prefix = f"{_PREFIX}{digest}_"
+        self._prefix, self._witness = f"{_PREFIX}{digest}_", Witness()
         self._copies: tempfile.TemporaryDirectory[str] | None = None
         self.native = [self._native_file(number, *file) for number, file in enumerate(self._bundle["native"])]
-        importer = _Importer(self._bundle, self._prefix)
+        importer = _Importer(self._bundle, self._prefix, self._witness)
         sys.meta_path.insert(0, importer)
         try:
             for root, name in self._bundle["plugins"]:
@@ -106,19 +106,12 @@ class Plugins(PassesAtHand):
             raise
         self._add_printers()
 
-    def imported_unseen_code(self) -> bool:
-        """Whether a plugin has reached the user's code by other means than an import statement."""
-        known = (sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib"))
-        for name in sys.modules.keys() - self._modules_before:
-            path = getattr(sys.modules.get(name), "__file__", None)
-            if not path or path in self._paths or path.startswith(known):
-                continue
-            of_another_bundle = name.startswith(_PREFIX) and not name.startswith(self._prefix)
-            if of_another_bundle or name.partition(".")[0] in ("parpm", "parpm_workers"):
-                continue
-            if not is_installed(path):
-                return True
-        return False
+    def reason_not_to_cache(self) -> str | None:
+        return self._witness.seen and f"a plugin {self._witness.seen}"
+
+    def has_read(self) -> bool:
+        """Whether it may hold something from outside, which the next compile must read again."""
+        return self._witness.has_read
 
     def _import(self, root: int, name: str) -> ModuleType:
         try:
@@ -140,8 +133,8 @@ class Plugins(PassesAtHand):
 class _Importer(MetaPathFinder, Loader):
     """Gives each root a package of its own, so that equal names in two folders, or in two versions, do not meet."""
 
-    def __init__(self, bundle: Bundle, prefix: str) -> None:
-        self._roots, self._prefix = bundle["roots"], prefix
+    def __init__(self, bundle: Bundle, prefix: str, witness: Witness) -> None:
+        self._roots, self._prefix, self._witness = bundle["roots"], prefix, witness
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if not name.startswith(self._prefix):
@@ -150,6 +143,8 @@ class _Importer(MetaPathFinder, Loader):
         root = self._roots[int(number)]
         file = root["modules"].get(inner, (None,))[0]
         if inner and not file and not any(other.startswith(f"{inner}.") for other in root["modules"]):
+            # Python's own finder may yet find its file.
+            self._witness.note(f"imports {inner}")
             return None
         spec = ModuleSpec(name, self, origin=file, loader_state=(int(number), inner))
         spec.has_location = file is not None
@@ -167,6 +162,8 @@ class _Importer(MetaPathFinder, Loader):
         ) -> ModuleType:
             top = name.partition(".")[0]
             if level or top not in root["links"]:
+                if not level:
+                    self._witness.note_import(name)
                 return builtins.__import__(name, scope, local, fromlist, level)
             package = f"{self._prefix}{root['links'][top]}"
             found = builtins.__import__(f"{package}.{name}", scope, local, fromlist)
@@ -175,6 +172,7 @@ class _Importer(MetaPathFinder, Loader):
         if inner in root["modules"]:
             path, source = root["modules"][inner]
             vars(module)["__builtins__"] = {**vars(builtins), "__import__": linked_import}
+            self._witness.watch(vars(module))
             exec(compile(source, path, "exec", dont_inherit=True), vars(module))
 
 

@@ -27,6 +27,17 @@ _MAKES_STATEMENTS = re.compile(rb"\.(?:macro|include|irp)|\\\(\)", re.IGNORECASE
 _DEFINES_MACROS = re.compile(rb"\.(?:macro|include)", re.IGNORECASE)
 _EMBEDS = re.compile(rb"\.incbin\b", re.IGNORECASE)
 
+PROBE_NOTES = b".note.stapsdt"
+"""SystemTap's probes. Each note stands alone, so their order means nothing."""
+_PROBE_NOTE = re.compile(rb'\.pushsection \.note\.stapsdt, ?"\??", ?["@%]note"?\s(.*?)\.popsection', re.DOTALL)
+# Every file with a probe defines this byte, in a group of which the linker keeps one.
+_PROBE_BASE = re.compile(
+    rb"\.ifndef _\.stapsdt\.base\s+"
+    rb'\.pushsection \.stapsdt\.base, ?"aGR?", ?["@%]progbits"?, ?\.stapsdt\.base, ?comdat\s+'
+    rb"\.weak _\.stapsdt\.base\s+\.hidden _\.stapsdt\.base\s+_\.stapsdt\.base: ?\.(?:space 1|byte 0)\s+"
+    rb"(?:\.size _\.stapsdt\.base, ?1\s+)?\.popsection\s+\.endif"
+)
+
 
 class Assembly(TypedDict):
     """What a module's assembly does. All that has an effect beyond its own statement is *far-reaching*."""
@@ -52,7 +63,9 @@ def examine(module_level: bytes, templates: Iterable[bytes], assemble: Callable[
     far = {
         template: code
         for template, code in inline.items()
-        if has_macros or not _is_plain(template, code) or not borrowed.isdisjoint(_NUMBER.findall(code))
+        if has_macros
+        or not _is_plain(template, _without_probes(code))
+        or not borrowed.isdisjoint(_NUMBER.findall(code))
     }
     written = b"\n".join([module_level, *far.values()])
     # The bytes of an embedded file define nothing, and printing them would take long.
@@ -95,6 +108,11 @@ def _without_operands(template: bytes, number: int) -> bytes:
     """With something that the assembler can read in each placeholder, and each dialect on a line of its own."""
     stand_ins = {b"$$": b"$", b"$(": b"\n", b"$|": b"\n", b"$)": b"\n", _UNIQUE_NUMBER: b"%d" % (10**9 + number)}
     return _OPERAND.sub(lambda found: stand_ins.get(found[0], b"0"), template)
+
+
+def _without_probes(code: bytes) -> bytes:
+    """Less the directives around a probe's note, and the base that each shard may define again."""
+    return _PROBE_NOTE.sub(rb"\1", _PROBE_BASE.sub(b"", code))
 
 
 def _is_plain(template: bytes, code: bytes) -> bool:

@@ -4,7 +4,7 @@
 imports, liveness, the join and the check of the object read it, and decide nothing of their own about a symbol.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import IntEnum, auto
 from typing import TypedDict
 
@@ -85,6 +85,10 @@ class Decision(TypedDict):
     """For each shard, what its passes may not delete, rename, fold or give another signature or layout."""
     kept_everywhere: list[bytes]
     declared_everywhere: list[bytes]
+    kept_while_live: list[bytes]
+    """What every shard keeps in sight until late IPA finds it dead."""
+    must_vanish: list[bytes]
+    """Statics with a library function's name that only their own shard sees, since the inliner will remove them."""
     described: list[UnitLists]
     described_elsewhere: list[bytes]
     """The statics that other shards' debug information gives the address of."""
@@ -116,10 +120,30 @@ class Terms:
         self.addressed = addressed.union(self._kept_everywhere, ties.anchored)
         """What is used other than by calls."""
         self.views = {name: self._view(definition, forced, folding) for name, definition in summary.items()}
+        self._lookalikes = [
+            name
+            for name in sorted(library_function_names() & summary.keys())
+            if summary[name].is_local and summary[name].is_function and self.views[name] is not View.COPY
+        ]
+        self._must_vanish = list(self._join_only_callers()) if brief["inlines"] else []
         self.descriptions = Descriptions(listing, summary, ties.unreachable)
         for function, variable in self.descriptions.local_statics():
             if self.views[function] is not View.COPY:
                 self.clusters.join(function, variable)
+
+    def _join_only_callers(self) -> Iterator[bytes]:
+        """Keeping such a static would stop the inliner, and it would then take the calls meant for the library."""
+        for name in self._lookalikes:
+            header = self._listing.header(name)
+            if self._summary[name].may_inline and name not in self.addressed and header and not header.is_variadic:
+                callers = [caller for caller in self._summary.values() if name in caller.calls]
+                if (
+                    len(callers) == 1
+                    and callers[0].calls[name] == 1
+                    and self.views[callers[0].name] not in FORCED_VIEWS
+                ):
+                    self.clusters.join(callers[0].name, name)
+                    yield name
 
     def _view(self, definition: Definition, forced: Collection[bytes], folding: Collection[bytes]) -> View:
         name = definition.name
@@ -152,18 +176,23 @@ class Terms:
         if types["identifiers"]:
             retain(listing, described[home], types["identifiers"])
         described_elsewhere = {name for names in statics for name in names}
-        shared = self._reachable_from_outside(members, owner, [*wanted, *self._kept_everywhere])
+        # A pass or code generation may add a call to one anywhere, and must see its type.
+        lookalikes = [name for name in self._lookalikes if name not in self._must_vanish]
+        everywhere = [*self._kept_everywhere, *lookalikes]
+        shared = self._reachable_from_outside(members, owner, [*wanted, *everywhere])
         shared |= described_elsewhere
         shared_library = brief["is_pic"] and not has_flag(listing, b"PIE Level")
         return Decision(
             views=bytes(self.views.get(name, View.DECLARATION) for name in listing.symbols),
             confined=sorted(self._ties.confined),
             kept=[
-                list(dict.fromkeys([*filter(shared.__contains__, own), *self._kept_everywhere, *foreign]))
+                list(dict.fromkeys([*filter(shared.__contains__, own), *everywhere, *foreign]))
                 for own, foreign in zip(members, statics, strict=True)
             ],
             kept_everywhere=self._kept_everywhere,
             declared_everywhere=[*_library_lookalikes(summary), *wanted],
+            kept_while_live=sorted({*lookalikes, *described_elsewhere}),
+            must_vanish=self._must_vanish,
             described=described,
             described_elsewhere=sorted(described_elsewhere),
             types=types,

@@ -9,6 +9,7 @@ from parpm.shards.boundary.vocabulary import LINKAGES
 from parpm.shards.text.grammar import USED_LISTS, is_offered_function, parse_header, referenced_names
 from parpm.shards.text.instructions import instruction_count
 from parpm.shards.text.listing import Listing
+from parpm.support.errors import NeedsOnePiece, readable
 
 
 class Uses(TypedDict):
@@ -63,7 +64,10 @@ def still_kept(shards: Sequence[Uses], boundary: Boundary) -> list[list[bytes]]:
                 shared[home].add(name)
                 pending.append((home, name))
         pending += [(index, other) for other in named]
-    always.update(name for name in boundary.described_elsewhere if name in seen[owner[name]])
+    for name in boundary.decision["must_vanish"]:
+        if name in seen[owner[name]] and name in shards[owner[name]]["defined"]:
+            raise NeedsOnePiece(f"the static {readable(name)} has a library function's name, and was not inlined")
+    always.update(name for name in boundary.decision["kept_while_live"] if name in seen[owner[name]])
     kept = boundary.decision["kept"]
     return [sorted(names.union(always.intersection(before))) for names, before in zip(shared, kept, strict=True)]
 

@@ -15,8 +15,6 @@ from parpm.shards.text.grammar import without_names
 CONSTRUCTORS = b"parpm.global_ctors"
 REAL_CONSTRUCTORS = b"llvm.global_ctors"
 
-# Code generation calls these by name, and a static one serves in preference to the C library's.
-_CALLED_BY_CODEGEN = (b"memcpy", b"memmove", b"memset")
 _NUMBERING = re.compile(rb"[.\d]+$|^anon\..*")
 _HELPER_NAME = re.compile(rb"(?:\.L)?(parpm\.[0-9a-f]{12}\.\d+)")
 
@@ -27,6 +25,7 @@ def rename_for_sharding(module: Module, spelled_out: Container[bytes] = ()) -> d
     uses: dict[bytes, int] = {}
     for symbol, name in _named_locals(module):
         if _is_used_as_text(symbol, name, spelled_out):
+            # Its stand-in would pass for the library's.
             if symbol.is_function and name in library_function_names():
                 symbol.add_attribute(b"nobuiltin")
         elif not name or _needs_another(symbol, name):
@@ -78,11 +77,13 @@ def _named_locals(module: Module) -> list[tuple[Symbol, bytes]]:
 
 
 def _is_used_as_text(symbol: Symbol, name: bytes, spelled_out: Container[bytes]) -> bool:
-    return bool(name) and (name in _CALLED_BY_CODEGEN or linker_name(name, symbol.is_private) in spelled_out)
+    """Passes and code generation call a library function by its name, and a static one serves in preference."""
+    is_called = name in library_function_names() and not symbol.is_private
+    return bool(name) and (is_called or linker_name(name, symbol.is_private) in spelled_out)
 
 
 def _needs_another(symbol: Symbol, name: bytes) -> bool:
-    """Other shards could not reach it, would take a static `atoi` for the C library's, or see its number shift."""
+    """Other shards could not reach it, would take it for the C library's, or see its number shift."""
     if is_temporary(linker_name(name, symbol.is_private)) or name in library_function_names():
         return True
     return name.rpartition(b".")[2].isdigit()

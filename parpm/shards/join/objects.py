@@ -4,6 +4,7 @@ An assembler has one table of names for its file: a name that is defined anywher
 use. So no static is ever made global here, and nothing is resolved, merged or dropped as a linker would.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -71,6 +72,10 @@ class _Join:
         for symbol in symbols:
             if symbol.place != elf.UNDEFINED:
                 symbol.name = restore_names(symbol.name, originals)
+            elif (header := self.boundary.listing.header(symbol.name)) and header.is_local:
+                # A static `floor` has gone, so code generation's calls are for the library's.
+                symbol.other &= ~elf.VISIBILITY
+        self._make_local_names_unique()
         # The identity says whether any shard uses GNU's extensions.
         identity = max(shard.identity for shard in self.shards)
         sections, groups = self.layout.sections, self.layout.groups
@@ -129,6 +134,20 @@ class _Join:
             elif target.place == elf.UNDEFINED or not self._is_the_modules(use.name):
                 _describe(target, use)
             shard.table.targets[index] = target
+
+    def _make_local_names_unique(self) -> None:
+        """Each shard numbers its constants and tables from 0, and some loaders look a local symbol up by its name."""
+        signatures = {group.signature for group in self.layout.groups}
+        named = [s for s in self.locals if s.name and s.kind not in (elf.SECTION, elf.FILE) and s not in signatures]
+        taken = {*self.globals, *(symbol.name for symbol in signatures)}
+        wanted, repeats = {symbol.name for symbol in named}, Counter[bytes]()
+        for symbol in named:
+            # On AArch64 these only mark where code and data start, and repeat in any object.
+            if (stem := symbol.name) in taken and stem not in (b"$x", b"$d"):
+                while symbol.name in taken or symbol.name in wanted:
+                    repeats[stem] += 1
+                    symbol.name = b"%s.%d" % (stem, repeats[stem])
+            taken.add(symbol.name)
 
     def _is_the_modules(self, name: bytes) -> bool:
         """Then its owner has said all there is to say about it, and a stand-in's visibility means nothing."""

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from parpm.shards import elf
+from parpm.shards.boundary.assembly import PROBE_NOTES
 from parpm.shards.elf import ElfObject, Group, Section
 from parpm.shards.join.frames import UNWIND_FRAMES, holds_frames, remove_frames
 from parpm.support.errors import Mismatch, readable
@@ -88,7 +89,8 @@ class Sections:
 
 def _describes_the_file(section: Section) -> bool:
     """Every shard writes these alike, and the home shard's, which comes first, also has what the user added."""
-    return section.type in (elf.NOTE, elf.AARCH64_ATTRIBUTES) or section.name.startswith(b".note.GNU-")
+    is_note = section.type == elf.NOTE and section.name != PROBE_NOTES
+    return is_note or section.type == elf.AARCH64_ATTRIBUTES or section.name.startswith(b".note.GNU-")
 
 
 def _append(first: Section, section: Section, machine: int) -> int:

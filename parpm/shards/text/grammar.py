@@ -76,6 +76,10 @@ class Header(NamedTuple):
     def is_local(self) -> bool:
         return self.linkage in LOCAL
 
+    @property
+    def is_variadic(self) -> bool:
+        return self.kind == "function" and self("parameters").endswith(b"...)")
+
     def properties(self) -> Mapping[bytes, bytes]:
         """The section, alignment, comdat, metadata attachments and the like."""
         return _properties(self.tail)

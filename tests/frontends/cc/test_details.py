@@ -25,7 +25,7 @@ unsigned run(unsigned x, void (*see)(unsigned)) { return step<LAST>(x, see); }
 
 def test_a_short_file_is_split_if_its_templates_make_a_large_module(work, launcher):
     work.write("a.cpp", TEMPLATES)
-    two, large = {"PARPM_JOBS": "2"}, ("-O2", "-DLAST=600", "-c", "a.cpp")
+    two, large = {"PARPM_JOBS": "2", "PARPM_REPRODUCIBLE": "0"}, ("-O2", "-DLAST=600", "-c", "a.cpp")
     launcher.clang(*large, env=two)
     assert launcher.was_split()
     split = (work.folder / "a.o").read_bytes()
@@ -33,12 +33,11 @@ def test_a_short_file_is_split_if_its_templates_make_a_large_module(work, launch
     os.lockf(cores := history.open_shared("cores"), os.F_LOCK, 200)
     launcher.clang(*large, env=two)
     assert launcher.decision() == "plain compiler (no core is free)"
-    launcher.clang(*large, env={**two, "PARPM_REPRODUCIBLE": "1"})
+    launcher.clang(*large, env={"PARPM_MIN_SIZE": "40000"})
     assert (launcher.was_split(), (work.folder / "a.o").read_bytes()) == (True, split)
-    for size, decision in ((100_000, "plain compiler (no core is free)"), (900_000, "compiled (")):
-        work.write("long.cpp", TEMPLATES + " " * size)
-        launcher.clang(*large[:-1], "long.cpp", env=two)
-        assert launcher.decision().startswith(decision)
+    work.write("long.cpp", TEMPLATES + " " * 100_000)
+    launcher.clang(*large[:-1], "long.cpp", env=two)
+    assert launcher.was_split()
     os.close(cores)
     launcher.clang("-O2", "-DLAST=3", "-c", "a.cpp")
     assert launcher.decision() == "plain compiler (the module is small)"
@@ -61,6 +60,7 @@ def test_the_last_cost_overrides_the_guess(work, launcher, monkeypatch, name, se
     work.write(name, f"#include <stddef.h>\n{SMALL}")
     command = [clang(), "-O2", "-c", name]
     monkeypatch.chdir(work.folder)
+    monkeypatch.setenv("PARPM_REPRODUCIBLE", "0")
     launcher.run(*command)
     guess = launcher.decision()
     assert history.last_cost(command)[0] > 0
@@ -147,7 +147,7 @@ def test_a_signal_reaches_the_plain_compiler(work, launcher, number):
         assert (process.communicate()[1], process.returncode) == (b"", -number)
 
 
-@pytest.mark.parametrize("module", ["parpm.frontends.settings", "parpm.cli.streams", "parpm.frontends.cc.launch"])
+@pytest.mark.parametrize("module", ["parpm.frontends.settings", "parpm.cli.streams", "parpm.frontends.cc.planning"])
 def test_an_interrupt_during_start_up_prints_nothing(work, launcher, module):
     work.write("a.c", SMALL)
     hook = f"lambda event, given: event == 'import' and given[0] == {module!r} and os.kill(os.getpid(), 2)"

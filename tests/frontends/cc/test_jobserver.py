@@ -14,7 +14,7 @@ import trio
 import trio.testing
 
 from parpm.driver.pools import open_pool
-from parpm_workers.pools.jobserver import JobserverUnreachable, find_jobserver
+from parpm_workers.pools.jobserver import NoMoreJobs, find_jobserver
 from tests.frontends.harness import SPLIT, clang
 from tests.programs import many_functions
 
@@ -160,7 +160,7 @@ def test_an_interrupted_compile_gives_its_tokens_back(work, launcher, jobserver)
     assert not (work.folder / "a.o").exists()
 
 
-@pytest.mark.parametrize("flags", ["", "s -j", "-j1", "-- X=--jobserver-auth=3,4"])
+@pytest.mark.parametrize("flags", ["", "s -j", "-j4", "-- X=--jobserver-auth=3,4"])
 def test_flags_without_a_jobserver_set_no_limit(flags):
     assert find_jobserver(flags) is None
 
@@ -169,6 +169,6 @@ def test_files_that_are_no_jobserver_are_left_alone(tmp_path):
     (tmp_path / "notes").write_text("text")
     with (tmp_path / "notes").open("r+") as file:
         for auth in (f"{file.fileno()},{file.fileno()}", f"fifo:{file.name}", "fifo:/missing", "-2,-2", "what", ""):
-            with pytest.raises(JobserverUnreachable):
+            with pytest.raises(NoMoreJobs):
                 find_jobserver(f"--jobserver-auth={auth}")
     assert (tmp_path / "notes").read_text() == "text"

@@ -102,12 +102,13 @@ def test_a_small_file_reaches_the_compiler_with_nothing_slow_imported(work):
     imports(LAUNCHER_CODE, clang(), "--version")
     added = imports(LAUNCHER_CODE, clang(), "-O2", "-c", "a.c") - imports("pass")
     assert (work.folder / "a.o").exists()
-    assert "parpm.frontends.cc.triage" in added
+    assert "parpm.frontends.cc.command" in added
     assert {name for name in added if not name.startswith("parpm.frontends.")} <= {
         *("parpm.cli.tool_words", "parpm.cli.small_work"),
         "parpm",
         *("parpm.cli", "parpm.cli.entry", "parpm.frontends"),
-        *("parpm.support", "parpm.support.errors", "parpm.support.folders"),
+        *("parpm.support", "parpm.support.errors", "parpm.support.folders", "parpm.support.settings"),
+        *("parpm.support.orphans", "_ctypes", "_struct"),
         "parpm.version",
     }
 

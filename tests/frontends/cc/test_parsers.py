@@ -5,10 +5,11 @@ from itertools import pairwise
 
 import pytest
 
+from parpm.frontends.cc.command import Compile
 from parpm.frontends.cc.compiler_jobs import ask_driver, parse_jobs
 from parpm.frontends.cc.source_size import reaches
-from parpm.frontends.cc.translation import Unsupported, translate
-from parpm.frontends.cc.triage import reason_to_skip
+from parpm.frontends.cc.translation import translate
+from parpm.frontends.refusals import Refusal
 from parpm.frontends.response_files import expand
 from parpm.frontends.settings import Settings
 from tests.frontends.harness import clang
@@ -48,7 +49,8 @@ def test_response_files_are_split_as_clang_splits_them(work):
 
 def test_a_response_file_that_names_itself_is_given_up_on(work):
     work.write("loop", "@loop @loop")
-    assert expand(["@loop"]) is None
+    with pytest.raises(Refusal, match="response file"):
+        expand(["@loop"])
 
 
 def test_an_unknown_flag_is_refused_wherever_it_stands():
@@ -58,7 +60,7 @@ def test_an_unknown_flag_is_refused_wherever_it_stands():
     ]
     assert len(starts) > 20
     for index in starts:
-        with pytest.raises(Unsupported, match="-fbrand-new"):
+        with pytest.raises(Refusal, match="-fbrand-new"):
             translate([*job[:index], "-fbrand-new", *job[index:]])
 
 
@@ -74,7 +76,7 @@ def test_damaged_jobs_are_translated_whole_or_refused():
             )
         try:
             translation = translate(job)
-        except Unsupported:
+        except Refusal:
             outcomes.add("refused")
             continue
         outcomes.add("translated")
@@ -91,7 +93,8 @@ def test_noise_is_never_taken_for_something_to_compile():
     for _ in range(2000):
         assert not parse_jobs(noise(pick, 40), failed=False).generates_code
         words = pick.choices(["-c", "-O2", "-I", "-iquote", "-o", "-x", "a.c", "", "@", ".", noise(pick, 3)], k=7)
-        assert reason_to_skip(["cc", *words], Settings())
+        with pytest.raises(Refusal):
+            Compile(["cc", *words], Settings()).triage()
 
 
 def test_a_header_counts_only_if_it_is_a_library_of_code(work):

@@ -166,3 +166,50 @@ def test_another_wrapper_and_a_configured_linker_still_run(cargo, work):
     assert "app" in cargo.split()
     calls = (work.folder / "calls").read_text()
     assert "--crate-name build_script_build" in calls and "release/deps/app-" in calls and "plugin-opt" not in calls
+
+
+@pytest.mark.parametrize("named_in", ["RUSTC_WRAPPER", ".cargo/config.toml"])
+def test_the_users_wrapper_applies_to_the_crates_that_parpm_takes(cargo, work, named_in):
+    cargo.package(FAT, "main.rs", 'fn main() { print!("{}", cfg!(wrapped)) }')
+    work.write("wrap", '#!/bin/sh\nexec "$@" --cfg wrapped\n').chmod(0o755)
+    (work.folder / ".cargo").mkdir()
+    work.write(".cargo/config.toml", "" if named_in.isupper() else 'build.rustc-wrapper = "./wrap"')
+    assert cargo("run", env={named_in: "./wrap"} if named_in.isupper() else {}).stdout == "true"
+    assert cargo.split() == ["app"]
+
+
+@pytest.mark.parametrize(
+    ("plugin", "profile", "message"),
+    [
+        ("broken.py", FAT, "not today"),
+        ("absent.py", "", "absent.py does not exist"),
+        ("fine.py", FAT + 'debug = 1\nsplit-debuginfo = "packed"\n', "cannot apply the plugins"),
+    ],
+)
+def test_a_plugin_that_cannot_do_its_work_fails_the_build(cargo, work, plugin, profile, message):
+    cargo.package(profile, "main.rs", "fn main() {}")
+    work.write("broken.py", "raise RuntimeError('not today')")
+    work.write("fine.py", "")
+    done = cargo("build", env={"PARPM_PLUGINS": plugin}, check=False)
+    assert done.returncode == 101 and message in done.stderr
+    assert not (work.folder / "target/release/app").exists()
+
+
+@pytest.mark.parametrize("flag", ["-Ctarget-feature=+avx2,+bmi1", "-Ctarget-cpu=x86-64-v3 -Ctarget-feature=+avx2"])
+def test_target_features_reach_the_standard_library(cargo, work, flag):
+    source = '#[no_mangle] pub extern "C" fn count() -> usize { helper::sorted("b a b").len() }'
+    cargo.package(FAT + 'panic = "abort"\n', "lib.rs", source, '[lib]\ncrate-type = ["cdylib"]\n')
+    cargo("build", env={"RUSTFLAGS": flag})
+    assert cargo.split() == ["app"]
+    code = work.tool("llvm-objdump", "-d", "target/release/libapp.so").stdout
+    assert "\tvmovups" in code and "\tmovups" not in code
+
+
+def test_a_library_with_a_dot_in_its_name(cargo, work, launcher):
+    flags = "--crate-name=helper --crate-type=lib --edition=2021 -O -Ccodegen-units=1 -Cembed-bitcode=no"
+    env = launcher.environment({"PARPM_MIN_SIZE": "0", "PARPM_SHARD_SIZE": "20"})
+    work.parpm("rustc", "rustc", "helper/src/lib.rs", *flags.split(), "-Cextra-filename=-1.2", env=env)
+    assert launcher.was_split()
+    work.write("main.rs", 'fn main() { print!("{:?}", helper::sorted("b a")) }')
+    work.run("rustc", "main.rs", "--edition=2021", "--extern=helper=libhelper-1.2.rlib")
+    assert work.run("./main").stdout == '["a", "b"]'

@@ -2,8 +2,10 @@
 
 import pytest
 
-from parpm.frontends.plain import Unsupported
+from parpm.frontends.refusals import Refusal
+from parpm.frontends.rustc.command import RustcCall
 from parpm.frontends.rustc.invocation import Invocation
+from parpm.frontends.settings import Settings
 
 CARGOS = "--crate-name a --edition=2021 src/main.rs --emit=dep-info,link -C opt-level=3 --out-dir out -L dependency=out"
 LIBRARY = "--crate-type lib -C codegen-units=1 -C embed-bitcode=no"
@@ -13,7 +15,15 @@ LIBRARY = "--crate-type lib -C codegen-units=1 -C embed-bitcode=no"
 def source(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "src/deep").mkdir(parents=True)
-    (tmp_path / "src/deep/module.rs").write_text(" " * 100)
+    (tmp_path / "src/main.rs").write_text("mod deep { pub mod module; }".ljust(40))
+    (tmp_path / "src/deep/module.rs").write_text(" " * 60)
+    (tmp_path / "src/unrelated.rs").write_text(" " * 1000)
+
+
+def triage(words, min_size):
+    settings = Settings()
+    settings.min_size = min_size
+    RustcCall(["rustc", *words], settings).triage()
 
 
 @pytest.mark.parametrize(
@@ -29,7 +39,8 @@ def source(tmp_path, monkeypatch):
 def test_taken(tmp_path, words, archive):
     (tmp_path / "listed").write_bytes("\r\n".join(words.split()).encode())
     for rest in (words.split(), ["@listed"]):
-        assert Invocation([*CARGOS.split(), *rest], 100).archive == archive
+        triage([*CARGOS.split(), *rest], 100)
+        assert Invocation([*CARGOS.split(), *rest]).archive == archive
 
 
 @pytest.mark.parametrize(
@@ -53,5 +64,5 @@ def test_taken(tmp_path, words, archive):
     ],
 )
 def test_passed_through(words, reason):
-    with pytest.raises(Unsupported, match=reason):
-        Invocation([*CARGOS.split(), *words.split()], 101)
+    with pytest.raises(Refusal, match=reason):
+        triage([*CARGOS.split(), *words.split()], 101)

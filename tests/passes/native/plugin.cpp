@@ -61,6 +61,7 @@ template <class Pass, class Manager> void offer(PassBuilder &builder, StringRef 
 void registerCallbacks(PassBuilder &builder) {
   offer<TalkingLoopPass, LoopPassManager>(builder, NAME "-loops");
   offer<TalkingPass, FunctionPassManager>(builder, NAME "-talks");
+  offer<TalkingPass, FunctionPassManager>(builder, "print<" NAME ">");
   offer<PASS, FunctionPassManager>(builder, NAME);
   if (getenv("ALSO_INSIDE_THE_INLINER"))
     builder.registerScalarOptimizerLateEPCallback(

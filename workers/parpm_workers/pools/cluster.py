@@ -10,3 +10,5 @@ class Cluster(NamedTuple):
     tls_ca_file: str | None = None
     tls_cert: str | None = None
     tls_key: str | None = None
+    patience: float = 30
+    """Seconds to wait for a scheduler that does not answer, or that has no workers."""

@@ -11,23 +11,13 @@ from parpm_workers.job import PoolError, Trade
 from parpm_workers.pools.cluster import Cluster
 from parpm_workers.pools.dask_task import identity_here, refusal
 
-_DEFAULT_PATIENCE = 30.0
-
-
-def patience() -> float:
-    """Seconds to wait for a scheduler that does not answer, or that has no workers."""
-    stated = os.environ.get("PARPM_CLUSTER_TIMEOUT") or str(_DEFAULT_PATIENCE)
-    if not stated.replace(".", "", 1).isdecimal() or float(stated) <= 0:
-        raise PoolError(f"PARPM_CLUSTER_TIMEOUT must be a positive number of seconds, not {stated!r}")
-    return float(stated)
-
 
 def connect(cluster: Cluster, trade: Trade, variant: str) -> Any:
     """A `distributed.Client` of a cluster that has workers, all with this machine's identity."""
     # Dask logs and warns on standard error, which belongs to the compile's diagnostics.
     logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
     warnings.filterwarnings("ignore", module=r"distributed\.")
-    security, seconds = _security(cluster), patience()
+    security, seconds = _security(cluster), cluster.patience
     try:
         client: Any = Client(cluster.scheduler, security=security, timeout=seconds, set_as_default=False)  # type: ignore[no-untyped-call]
     except Exception as error:  # Dask's errors share no base class.

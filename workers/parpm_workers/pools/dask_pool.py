@@ -11,7 +11,7 @@ import trio
 from parpm_workers.failures import first_cause
 from parpm_workers.job import Job, Outcome, PoolError, Trade
 from parpm_workers.pools.cluster import Cluster
-from parpm_workers.pools.dask_client import connect, describe, patience
+from parpm_workers.pools.dask_client import connect, describe
 from parpm_workers.pools.dask_task import run_parcel
 from parpm_workers.pools.parcels import open_parcel, pack_parcel
 from parpm_workers.pools.pool import Pool
@@ -27,7 +27,7 @@ class DaskPool(Pool):
     def __init__(
         self, trade: Trade, variant: str, cluster: Cluster, size: int | None, make_local_pool: Callable[[], Pool]
     ) -> None:
-        self._trade, self._address = trade, cluster.scheduler
+        self._trade, self._address, self._patience = trade, cluster.scheduler, cluster.patience
         self._client = connect(cluster, trade, variant)
         try:
             size = size or max(1, sum(self._client.nthreads().values())) * _TURNS_PER_THREAD
@@ -62,7 +62,7 @@ class DaskPool(Pool):
         self._trade.info("cluster_traffic", jobs=self.jobs_sent, sent=self.bytes_sent, received=self.bytes_received)
         self._local.close()
         with suppress(OSError):
-            self._client.close(timeout=patience())
+            self._client.close(timeout=self._patience)
 
     async def _run_remotely(self, parcel: bytes, job: Job) -> bytes:
         try:
@@ -94,7 +94,7 @@ class DaskPool(Pool):
 
     async def _fail_without_workers(self) -> NoReturn:
         last_staffed = trio.current_time()
-        while trio.current_time() - last_staffed <= patience():
+        while trio.current_time() - last_staffed <= self._patience:
             await trio.sleep(_POLL_SECONDS)
             if await self._in_thread(self._client.nthreads):
                 last_staffed = trio.current_time()

@@ -13,7 +13,7 @@ _AUTH = re.compile(r"(?:^|\s)--jobserver-(?:auth|fds)=((?:\\.|\S)*)")
 _DESCRIPTORS = re.compile(r"(-?\d{1,9}),(-?\d{1,9})")
 
 
-class JobserverUnreachable(Exception):
+class NoMoreJobs(Exception):
     """make limits the build's jobs, but gives this process no way to ask for more than its own."""
 
 
@@ -64,8 +64,11 @@ class Jobserver:
 def find_jobserver(makeflags: str) -> Jobserver | None:
     """The jobserver that this value of MAKEFLAGS names, or None if it names none."""
     # Variables set on make's command line follow a lone `--`. Of the options, the last counts.
-    mentions = _AUTH.findall(f" {makeflags}".partition(" -- ")[0])
-    if not mentions:
+    options = f" {makeflags}".partition(" -- ")[0]
+    if not (mentions := _AUTH.findall(options)):
+        # With one job, make has no tokens to hand out.
+        if [word for word in options.split() if word.startswith("-j")][-1:] == ["-j1"]:
+            raise NoMoreJobs("make runs one job at a time")
         return None
     auth = re.sub(r"\\(.)", r"\1", mentions[-1])
     try:
@@ -74,8 +77,8 @@ def find_jobserver(makeflags: str) -> Jobserver | None:
         if (ends := _DESCRIPTORS.fullmatch(auth)) and (path := _find_pipe(ends[1], ends[2])):
             return Jobserver(path)
     except (OSError, ValueError) as error:
-        raise JobserverUnreachable(f"cannot open make's jobserver {auth}: {error}") from error
-    raise JobserverUnreachable(f"make's jobserver {auth} is closed to this command; start its recipe with +")
+        raise NoMoreJobs(f"cannot open make's jobserver {auth}: {error}") from error
+    raise NoMoreJobs(f"make's jobserver {auth} is closed to this command; start its recipe with +")
 
 
 def _find_pipe(reader: str, writer: str) -> Path | None:

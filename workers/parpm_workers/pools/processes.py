@@ -48,7 +48,7 @@ class ProcessPool(Pool):
         try:
             return await self._run_on(self._start(job.variant), job)
         except WorkerDied as death:
-            raise JobCrashed(f"two workers died in {job.subject} ({death})") from None
+            raise JobCrashed(f"two workers died in {job.subject} ({death})", death.how) from None
 
     def warm_up(self, variant: str) -> None:
         self._start_up_to(self.size, variant)
@@ -83,7 +83,7 @@ class ProcessPool(Pool):
         try:
             outcome = await exchange(worker, job, self._memory_limit)
             # It may have loaded what its realm does not cover, and the user may edit that before the next holder.
-            if job.realm and not outcome.repeatable:
+            if job.realm and outcome.leaves_state:
                 worker.confined_to = _holder.get()
             return outcome
         except WorkerDied as death:

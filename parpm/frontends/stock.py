@@ -6,9 +6,12 @@ import os
 import sys
 
 from parpm.frontends import history
+from parpm.frontends.command import Command
 from parpm.frontends.core_locks import occupy_core
-from parpm.frontends.settings import Settings
+from parpm.frontends.refusals import Refusal
 from parpm.support.errors import ParpmError
+from parpm.support.orphans import end_with
+from parpm.support.settings import setting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,19 +22,13 @@ _IGNORED = (_signal.SIGPIPE, _signal.SIGXFSZ)
 _RELAYED = (_signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP, _signal.SIGQUIT)
 
 
-class Unsupported(Exception):
-    """Only the plain tool does all that the command asks. The message says what stands in the way."""
-
-
-def run_plain(command: list[str], reason: str, settings: Settings, tool: str = "compiler") -> "NoReturn":
-    log_decision(command, f"plain {tool} ({reason})")
-    if not settings.history:
-        replace_process(command, tool)
+def run_stock(command: Command, refusal: Refusal) -> "NoReturn":
+    _log_refusal(command, refusal)
+    if not command.settings.history:
+        replace_process(command.stock, command.role)
     occupy_core()
-    status, seconds = _run_to_its_end(command, tool)
-    history.record(command, tool, "plain", reason=reason)
-    if status == 0:
-        history.remember_cost(command, seconds, is_large=False)
+    status = _run_to_its_end(command.stock, command.role)
+    _record_refusal(command, refusal, status)
     if status < 0:
         if -status != _signal.SIGKILL:
             _signal.signal(-status, _signal.SIG_DFL)
@@ -39,19 +36,50 @@ def run_plain(command: list[str], reason: str, settings: Settings, tool: str = "
     os._exit(status)
 
 
-def _run_to_its_end(command: list[str], tool: str) -> tuple[int, float]:
-    """Its status, and its seconds of processor time. A signal that would end this process goes to it."""
+def note_stock_run(command: Command, refusal: Refusal, status: int) -> None:
+    """For a command that the stock tool has finished from the middle."""
+    _log_refusal(command, refusal)
+    if command.settings.history:
+        _record_refusal(command, refusal, status)
+
+
+def _log_refusal(command: Command, refusal: Refusal) -> None:
+    log_decision(command.stock, f"plain {command.role} ({refusal})")
+
+
+def _record_refusal(command: Command, refusal: Refusal, status: int) -> None:
+    cause = refusal.cause
+    history.record(command.words, command.role, "plain", reason=str(refusal), cause=cause.name, remedy=cause.remedy)
+    if status == 0:
+        history.remember_cost(command.words, sum(os.times()[2:4]), is_large=False)
+
+
+def _run_to_its_end(command: list[str], tool: str) -> int:
+    """Its status. A signal that would end this process goes to it, SIGKILL too."""
     relayed = [number for number in _RELAYED if _signal.getsignal(number) != _signal.SIG_IGN]
-    _undo_locale_coercion()
+    parent, (failure, failure_writer) = os.getpid(), os.pipe()
     blocked = _signal.pthread_sigmask(_signal.SIG_BLOCK, relayed)
-    try:
-        child = os.posix_spawn(_program(command[0]), command, os.environ, setsigmask=blocked, setsigdef=_IGNORED)
-        for number in relayed:
-            _signal.signal(number, lambda arrived, _: os.kill(child, arrived))
-    except OSError as error:
-        raise _cannot_run(command, tool, error) from error
-    finally:
+    if (child := os.fork()) == 0:
+        try:
+            end_with(parent, _signal.SIGKILL)
+            for number in relayed:
+                _signal.signal(number, _signal.SIG_DFL)
+            _signal.pthread_sigmask(_signal.SIG_SETMASK, blocked)
+            replace_process(command, tool)
+        except ParpmError as error:
+            os.write(failure_writer, os.fsencode(str(error))[:4096])
+        finally:
+            os._exit(1)
+    os.close(failure_writer)
+    message = os.read(failure, 4096)
+    os.close(failure)
+    if message:
+        os.waitpid(child, 0)
         _signal.pthread_sigmask(_signal.SIG_SETMASK, blocked)
+        raise ParpmError(os.fsdecode(message))
+    for number in relayed:
+        _signal.signal(number, lambda arrived, _: os.kill(child, arrived))
+    _signal.pthread_sigmask(_signal.SIG_SETMASK, blocked)
     # It stays a zombie until no handler can name its pid.
     os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
     _signal.pthread_sigmask(_signal.SIG_BLOCK, relayed)
@@ -59,7 +87,7 @@ def _run_to_its_end(command: list[str], tool: str) -> tuple[int, float]:
     if -status in relayed:
         _signal.signal(-status, _signal.SIG_DFL)
         _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [-status])
-    return status, sum(os.times()[2:4])
+    return status
 
 
 def replace_process(command: list[str], tool: str) -> "NoReturn":
@@ -70,16 +98,16 @@ def replace_process(command: list[str], tool: str) -> "NoReturn":
         os.execv(_program(command[0]), command)
     except OSError as error:
         _signal.signal(_signal.SIGPIPE, _signal.SIG_IGN)
-        raise _cannot_run(command, tool, error) from error
+        raise cannot_run(command, tool, error) from error
 
 
-def _cannot_run(command: list[str], tool: str, error: OSError) -> ParpmError:
+def cannot_run(command: list[str], tool: str, error: OSError) -> ParpmError:
     return ParpmError(f"cannot run the {tool} {command[0]!r}: {error.strerror}")
 
 
 def log_decision(command: list[str], decision: str) -> None:
-    destination = os.environ.get("PARPM_LOG", "")
-    if destination in ("", "0"):
+    destination = setting("log")
+    if destination in (None, "0"):
         return
 
     import shlex  # Deferred: it imports `re`.

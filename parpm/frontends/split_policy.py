@@ -1,0 +1,73 @@
+"""The one decision whether a build's command is worth splitting. A wrong one costs time and nothing else.
+
+By default it rests on the command's input alone, so that the same command always gives the same bytes.
+"""
+
+from parpm.frontends.history import last_cost
+from parpm.frontends.refusals import BUSY, LITTLE_GAIN, NOT_OPTIMISED, SMALL, Refusal
+from parpm.frontends.settings import Settings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+# Seconds on one core. Looking at a module that turns out small costs about a tenth of that.
+_WORTH_A_LOOK = 1.5
+# A short source makes a large module out of templates. Every shard repeats the many small functions that it inlines,
+# so the module must be this many times `min_size` for the gain to outweigh the extra processor time.
+_TEMPLATES_FACTOR = 5
+
+
+class Source:
+    """What a front end can tell of its source files. Without one, as in a link, only the module's size counts."""
+
+    def __init__(
+        self,
+        reaches: "Callable[[int], bool]",
+        *,
+        may_instantiate: "Callable[[], bool]" = lambda: False,
+        has_debug_info: bool = False,
+    ) -> None:
+        self.reaches, self.may_instantiate, self.has_debug_info = reaches, may_instantiate, has_debug_info
+
+
+class SplitPolicy:
+    """With plugins or passes of the user's, parpm takes every command that it can."""
+
+    def __init__(self, words: list[str], settings: Settings) -> None:
+        self._words, self._settings = words, settings
+        self._is_short = False
+
+    @property
+    def expects_split(self) -> bool:
+        """Whether workers should start before the module is there."""
+        return not self._is_short
+
+    def check_level(self, is_optimised: bool, message: str) -> None:
+        if not is_optimised and not self._settings.changes_code:
+            raise Refusal(NOT_OPTIMISED, message)
+
+    def check_source(self, source: Source) -> None:
+        settings = self._settings
+        self._is_short = not source.reaches(settings.min_size)
+        if settings.changes_code or not self._is_short:
+            return
+        if not settings.reproducible and settings.history and (cost := last_cost(self._words)):
+            if not cost[1] and cost[0] < _WORTH_A_LOOK:
+                raise Refusal(SMALL, "it was quick last time")
+        elif not source.may_instantiate():
+            raise Refusal(SMALL, "the source is small")
+        elif settings.reproducible and source.has_debug_info:
+            raise Refusal(LITTLE_GAIN, "the source is short, and every shard would describe its templates")
+
+    def check_module(self, size: int, has_spare_core: "Callable[[], bool]") -> None:
+        """`size` is that of its bitcode."""
+        settings = self._settings
+        if settings.changes_code:
+            return
+        if size < settings.min_size:
+            raise Refusal(SMALL, "the module is small")
+        if self._is_short and settings.reproducible and size < settings.min_size * _TEMPLATES_FACTOR:
+            raise Refusal(LITTLE_GAIN, "the source is short, and its module is not large")
+        if self._is_short and not settings.reproducible and not has_spare_core():
+            raise Refusal(BUSY, "no core is free")

@@ -1,0 +1,62 @@
+"""What a front end does for the driver once a command is taken: get the bitcode, and put the object back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from parpm.frontends.refusals import Refusal
+from parpm.llvm.toolchains.toolchain import Toolchain
+from parpm.options import Options
+from parpm.results import Input, Result
+from parpm.support.diagnostics import Diagnostic
+from parpm.support.errors import ParpmError
+
+
+class Module(NamedTuple):
+    source: Input
+    options: Options
+
+
+class Scratch(NamedTuple):
+    """What a step has for as long as it runs."""
+
+    folder: Path
+    toolchain: Toolchain
+    cleanup: ExitStack
+
+
+class Step(ABC):
+    """Any method may raise a `Refusal`."""
+
+    program: str
+    """The one whose LLVM writes the bitcode."""
+    compiler_major: int | None = None
+    """Without it, the program has run passes of its own, and parpm keeps to its version."""
+    can_give_back = False
+    """Whether the stock tool loses little by getting the work back once the bitcode is there."""
+
+    @abstractmethod
+    def get_bitcode(self, scratch: Scratch, meanwhile: Callable[[], None]) -> list[Module]: ...
+
+    @abstractmethod
+    def put_back(self, results: Sequence[Result]) -> int:
+        """One result for each module. Returns the exit status."""
+
+    def overlap(self) -> None:  # noqa: B027
+        """Start what can run while the modules are compiled."""
+
+    def second_try(self, module: Module, error: ParpmError) -> Module | None:
+        return None
+
+    def finish_with_stock_tool(self, refusal: Refusal) -> int:
+        """The exit status, if the tool can carry on from where it is. Otherwise it gets the whole command again."""
+        raise refusal
+
+    def fail(self, error: ParpmError) -> int:
+        """The exit status, if the tool can put the error into its own words."""
+        raise error
+
+    def has_shown(self, said: Diagnostic) -> bool:
+        return False
