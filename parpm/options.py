@@ -70,6 +70,8 @@ class Options:
     record_remarks: str | None = None
     """A regular expression. The optimisation records of the passes that it matches come as `output`, in YAML."""
     reproducer_dir: str | None = None
+    parts: int | None = None
+    """How many workers share the reading of a large module, in place of all that are free. The output is the same."""
 
     def __post_init__(self) -> None:
         choices = {
@@ -86,6 +88,8 @@ class Options:
             raise ParpmError(f"the shard size must be at least 1, not {self.shard_size}")
         if self.shard_size is not None and self.shard_size >> 63:
             raise ParpmError("the shard size must be under 2**63")
+        if self.parts is not None and not 1 <= self.parts < 1 << 63:
+            raise ParpmError(f"the number of parts must be at least 1 and under 2**63, not {self.parts}")
         if isinstance(self.plugins, str):
             raise ParpmError(f"plugins must be a sequence of plugins, not the string {self.plugins!r}")
         for switch in ("exact", "verify_input", "verify_each", "time_passes", "size_remarks"):

@@ -54,7 +54,7 @@ class JobCache:
         return outcome, False
 
     async def result_key(self, inputs: Sequence[bytes], options: Options, plugins: bytes) -> str:
-        settings = {**options.to_data(), "reproducer_dir": None, "llvm": None}
+        settings = {**options.to_data(), "reproducer_dir": None, "llvm": None, "parts": None}
         description = ["result", settings, host_processor() if options.cpu == "native" else None, self._surroundings]
         return await trio.to_thread.run_sync(key_for, description, [*inputs, plugins])
 

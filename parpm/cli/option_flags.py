@@ -46,6 +46,7 @@ def add_option_flags(parser: argparse.ArgumentParser) -> None:
     add("--time-passes", action="store_true", help="print the time that each pass took")
     add("--size-remarks", action="store_true", help="print each change in a function's instruction count")
     add("--record-remarks", metavar="REGEX", help="print the optimisation records of the matching passes, as YAML")
+    add("--parts", type=int, metavar="N", help="read a large module in N parts, for a trace that `project` can use")
     add("--reproducer-dir", metavar="DIR", help="where a failed pass's reproducer goes (default: the temporary folder)")
 
 

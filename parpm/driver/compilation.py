@@ -12,6 +12,7 @@ from parpm.cache.named_files import NamedFiles
 from parpm.cache.store import Store
 from parpm.driver.dispatch import DiagnosticsCallback, Dispatcher
 from parpm.driver.flow import compile_module
+from parpm.driver.part_count import count_parts
 from parpm.driver.pools import pool_errors
 from parpm.driver.stats import statistics
 from parpm.driver.stopping import StoppableLoop
@@ -62,7 +63,7 @@ async def compile_inputs(
 
     try:
         jobs.folder.mkdir(parents=True)
-        output = await _run(inputs, options, jobs)
+        output = await _run(inputs, options, jobs, count_parts(inputs, options, toolchain.major, pool.room()))
     except OSError as error:
         raise ParpmError(f"cannot use the temporary folder {pool.scratch}: {error.strerror}") from error
     finally:
@@ -74,7 +75,7 @@ async def compile_inputs(
     return Result(output, diagnostics + (cache.warnings if cache else []), stats, chrome_trace(jobs.stages, stats))
 
 
-async def _run(inputs: Sequence[Input], options: Options, jobs: Dispatcher) -> bytes:
+async def _run(inputs: Sequence[Input], options: Options, jobs: Dispatcher, parts: int) -> bytes:
     if sum(len(source.data) for source in inputs) > _LARGE_INPUT:
         with pool_errors():
             jobs.pool.warm_up(jobs.variant)
@@ -86,7 +87,7 @@ async def _run(inputs: Sequence[Input], options: Options, jobs: Dispatcher) -> b
         jobs.plugins_file.write_bytes(jobs.plugins)
     output = jobs.folder / "output"
     try:
-        await compile_module({path: source.name for path, source in files.items()}, options, output, jobs)
+        await compile_module({path: source.name for path, source in files.items()}, options, output, jobs, parts)
     except (ParpmError, ExceptionGroup) as error:
         cause = first_cause(error)
         if isinstance(cause, ParpmError):

@@ -145,6 +145,12 @@ class Dispatcher:
         """Take back what the last stage said, since its work is done again."""
         self._tasks = {key: task for key, task in self._tasks.items() if key[0] < len(self.stages)}
 
+    def forget_all(self) -> None:
+        """Take back all that was said. Only the record of the time that it took stays."""
+        self._tasks.clear()
+        self.stages = [stage for stage in self.stages if stage.jobs]
+        self.cacheable = True
+
     def say(self, diagnostic: Diagnostic) -> None:
         self._tasks[max(self._tasks)].diagnostics.append(diagnostic)
 

@@ -13,22 +13,24 @@ from parpm.support.errors import Mismatch, NeedsOnePiece
 
 async def follow_plan(walk: Walk) -> None:
     """Barriers run one at a time, and each stage fans out over the shards that the barrier before it made."""
-    shards = await walk.read_input_and_run_first_barrier()
+    shards = await walk.read_in_parts() or await walk.read_whole()
     # A barrier makes no shards if it has finished the module in one piece.
     while shards:
         for stage in walk.stages_before_next_barrier():
             if stage["kind"] == "late":
-                await shards.decide_late_ipa()
+                await shards.decide_late_ipa(stage)
             await shards.fan_out(stage, generates_code=walk.is_at_end)
         if walk.is_at_end:
             return await shards.join_and_check(walk.output)
         shards = await walk.merge_and_run_barrier(shards)
 
 
-async def compile_module(inputs: Mapping[Path, str], options: Options, output: Path, jobs: Dispatcher) -> None:
+async def compile_module(
+    inputs: Mapping[Path, str], options: Options, output: Path, jobs: Dispatcher, parts: int
+) -> None:
     """`inputs` maps the files to compile as one module to the names by which the user knows them."""
     try:
-        await follow_plan(Walk(inputs, options, output, jobs))
+        await follow_plan(Walk(inputs, options, output, jobs, parts=parts))
     except NeedsOnePiece as trouble:
         jobs.forget_stage()
         await follow_plan(Walk(inputs, options, output, jobs, whole=True))

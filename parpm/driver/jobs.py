@@ -8,6 +8,8 @@ from parpm.llvm.flags import Target
 from parpm.options import Aids, Options
 from parpm.passes.carried import Carried
 from parpm.plan.steps import Segment, Step
+from parpm.shards.boundary.views import View
+from parpm.shards.text.tokens import Naming
 from parpm.support.diagnostics import Packed
 
 Value = TypeVar("Value")
@@ -26,10 +28,9 @@ class Outline(Record, frozen=True):
 
 
 class Split(Record, frozen=True):
-    """A barrier's module, in its workspace. If it is too large to summarise there, it has `parts` and no shards yet."""
+    """A barrier's module, in its workspace."""
 
     shards: list[Outline]
-    parts: int
     carried: Carried
 
 
@@ -40,17 +41,42 @@ class Opened(Record, frozen=True):
     """None if the module was finished in one piece."""
 
 
+class OpenedPart(Record, frozen=True):
+    target: Target
+    steps: list[Step]
+    carried: Carried
+    instructions: int
+
+
+class Exporting(Record, frozen=True):
+    """What a shard needs to know in order to offer its symbols to those that wait for it."""
+
+    naming: Naming
+    views: dict[bytes, View]
+    """Of the functions that are imported beyond the usual size."""
+
+
 class Prepared(Record, frozen=True):
     """What goes with a shard's text."""
 
     kept: list[bytes]
+    used: list[bytes]
+    """Its part of the module's own `llvm.compiler.used`."""
     questions: list[bytes]
     """Names that its assembly makes stand for others."""
     user_names: dict[bytes, bytes]
     imports: list[bytes]
     acyclic_imports: list[bytes]
+    exporting: Exporting | None
     needs_type_units: bool
     hides_positions: bool
+
+
+class Resumption(Record, frozen=True):
+    """Late IPA's decisions about one shard."""
+
+    kept: list[bytes]
+    attributes: list[tuple[dict[bytes, int], list[bytes]]]
 
 
 class Optimised(Record, frozen=True):
@@ -92,38 +118,38 @@ class Merge(Job[Split | None], frozen=True, tag="merge"):
     output: str
 
 
-class Survey(Job[None], frozen=True, tag="survey"):
+class OpenPart(Job[OpenedPart], frozen=True, tag="part"):
+    """Read some of a module's functions, run the first passes on them, and summarise them."""
+
+    runs_passes = True
+    input: str
+    options: Options
     workspace: str
     part: int
     parts: int
 
 
-class LayOut(Job[list[Outline]], frozen=True, tag="lay out"):
+class LayOut(Job[Split], frozen=True, tag="lay out"):
+    """Run the passes on the parts' summaries, and partition."""
+
     workspace: str
     parts: int
+    instructions: int
+    carried: Carried
+    target: Target
+    options: Options
 
 
-class Prepare(Job[Prepared], frozen=True):
-    """Write a shard's text. `stage` names the outputs that it draws on."""
+class Extract(Job[Prepared], frozen=True, tag="extract"):
+    """Write a shard's text."""
 
     workspace: str
     shard: int
-    stage: str
     wants_user_names: bool
 
 
-class Extract(Prepare, frozen=True, tag="extract"):
-    """From the module as it was split."""
-
-
-class Resume(Prepare, frozen=True, tag="resume"):
-    """From the shard's own output."""
-
-    kept: list[bytes]
-
-
 class Optimise(Job[Optimised], frozen=True, tag="optimise"):
-    """Run a stage on a shard's text, and write its object or its listing. The only portable job."""
+    """Run a stage on a shard's text, and write its object or its text. The only portable job."""
 
     runs_passes = True
     segments: list[Segment]
@@ -132,6 +158,7 @@ class Optimise(Job[Optimised], frozen=True, tag="optimise"):
     aids: Aids
     carried: Carried
     prepared: Prepared
+    resumption: Resumption | None
 
 
 class Place(Job[list[str]], frozen=True, tag="place"):
@@ -143,10 +170,11 @@ class Place(Job[list[str]], frozen=True, tag="place"):
     writes_object: bool
 
 
-class Decide(Job[list[list[bytes]]], frozen=True, tag="decide"):
-    """Late IPA: what each shard must still keep."""
+class Decide(Job[list[Resumption]], frozen=True, tag="decide"):
+    """Late IPA: what each shard must still keep, and may now assume."""
 
     workspace: str
+    hands_on_attributes: bool
 
 
 class Link(Job[None], frozen=True, tag="link"):
@@ -164,7 +192,7 @@ class Conclude(Job[None], frozen=True, tag="conclude"):
     target: Target
 
 
-AnyJob = Open | Merge | Survey | LayOut | Extract | Resume | Optimise | Place | Decide | Link | Conclude
+AnyJob = Open | Merge | OpenPart | LayOut | Extract | Optimise | Place | Decide | Link | Conclude
 
 
 class Request(Record, Generic[Value], frozen=True):

@@ -1,13 +1,28 @@
 """The shards of one split module, and the jobs that take them through stages and into the next barrier."""
 
+from collections.abc import Sequence
+
 import trio
+from msgspec.structs import replace
 
 from parpm.driver.dispatch import Dispatcher, Task
-from parpm.driver.jobs import Conclude, Decide, Extract, Link, Optimise, Optimised, Outline, Place, Resume
+from parpm.driver.jobs import (
+    Conclude,
+    Decide,
+    Extract,
+    Link,
+    Optimise,
+    Optimised,
+    Place,
+    Prepared,
+    Resumption,
+    Split,
+    Value,
+)
 from parpm.llvm.flags import Target, name_of
 from parpm.options import Aids, Options
 from parpm.passes.carried import Carried, nothing_carried
-from parpm.plan.steps import Segment, Step, machine_segment
+from parpm.plan.steps import Segment, Step, has_plugin_passes, machine_segment
 from parpm.support.diagnostics import Diagnostic
 from parpm.support.errors import Mismatch, ParpmError, readable
 
@@ -17,19 +32,22 @@ class Shards:
         self,
         jobs: Dispatcher,
         workspace: str,
-        shards: list[Outline],
-        carried: Carried,
+        split: Split,
+        stages: Sequence[Step],
         target: Target,
         options: Options,
     ) -> None:
-        self._jobs, self.workspace = jobs, workspace
-        self._carried, self._target, self._options = carried, target, options
+        """`stages` are those up to the next barrier."""
+        self._jobs, self.workspace, shards = jobs, workspace, split.shards
+        self._carried, self._target, self._options = split.carried, target, options
+        self._shows_names = _shows_names(stages, target, options)
         self._waits_for = [shard.waits_for for shard in shards]
         self._costs = [shard.cost for shard in shards]
         self._largest = [list(map(readable, shard.largest)) for shard in shards]
         self.last_stage = ""
         self._on_machine_code: Segment | None = None
-        self._kept: list[list[bytes]] = []
+        self._prepared: dict[int, Prepared] = {}
+        self._resumptions: list[Resumption] = []
         self._results: list[Optimised] = []
 
     async def fan_out(self, stage: Step, *, generates_code: bool) -> None:
@@ -58,11 +76,13 @@ class Shards:
         async with trio.open_nursery() as tasks:
             for index in range(count):
                 tasks.start_soon(run, index)
-        self._results = [_unwrap(outcomes[index]) for index in range(count)]
+        self._results = [unwrap(outcomes[index]) for index in range(count)]
         self.last_stage, self._on_machine_code = stage["kind"], machine_segment(stage["segments"])
 
-    async def decide_late_ipa(self) -> None:
-        self._kept = await self._jobs.barrier("late IPA", Decide(self.workspace), "late IPA")
+    async def decide_late_ipa(self, stage: Step) -> None:
+        # A plugin's pass may add to a function what its callers in other shards would then not expect.
+        job = Decide(self.workspace, hands_on_attributes=not has_plugin_passes(stage))
+        self._resumptions = await self._jobs.barrier("late IPA", job, "late IPA")
         self._waits_for = [[] for _ in self._costs]
         self._costs = [result.size for result in self._results]
 
@@ -81,29 +101,27 @@ class Shards:
         return {**self._carried, "reports": reports}
 
     async def _run_shard(self, task: Task, stage: Step, generates_code: bool) -> Optimised:
-        index, kind, segments = task.shard, stage["kind"], stage["segments"]
+        index, kind, files = task.shard, stage["kind"], f"{self.workspace}/{task.shard}"
         subject = f"stage '{stage['name']}', on the shard with {', '.join(task.functions) or 'only data'}"
-        text = {"text": f"{self.workspace}/{index}.{kind}.ll"}
-        aids, has_plugin_passes = Aids(**self._options.debugging), any("runner" in segment for segment in segments)
-        # Only where something shows them, because `.str.N` shifts with an edit and would spoil the cache.
-        names = has_plugin_passes or any(aids) or any("as_in_opt" in segment for segment in segments)
-        names |= any(name_of(flag).startswith("pass-remarks") for flag in self._target["flags"])
-        prepare = (
-            Resume(self.workspace, index, self.last_stage, names, self._kept[index])
-            if kind == "late"
-            else Extract(self.workspace, index, kind, names)
-        )
-        prepared = await task.run(prepare, subject, writes=text)
+        text = {"text": f"{files}.{kind}.ll"}
+        if kind == "late":
+            prepared, resumption = self._prepared[index], self._resumptions[index]
+            prepared = replace(prepared, kept=[], used=[], imports=[], acyclic_imports=[], exporting=None)
+        else:
+            job = Extract(self.workspace, index, self._shows_names)
+            prepared = self._prepared[index] = await task.run(job, subject, writes=text)
+            resumption = None
 
-        suffixes = {"listing": f"{kind}.listing"}
         if generates_code:
             suffixes = {"object": "unplaced.o" if prepared.hides_positions else "o"}
-        if kind == "inliner":
-            suffixes["uses"] = "uses"
-        writes = {role: f"{self.workspace}/{index}.{suffix}" for role, suffix in suffixes.items()}
-        carried = self._carried if has_plugin_passes else nothing_carried()
-        job = Optimise(segments, self._target, self._options.keeps_names, aids, carried, prepared)
-        optimised = await task.run(job, subject, text, writes)
+        elif kind == "inliner":
+            suffixes = {"text": "late.ll", "uses": "uses"} | ({"exports": "exports"} if prepared.exporting else {})
+        else:
+            suffixes = {"listing": f"{kind}.listing"}
+        writes = {role: f"{files}.{suffix}" for role, suffix in suffixes.items()}
+        carried = self._carried if has_plugin_passes(stage) else nothing_carried()
+        settings = (self._target, self._options.keeps_names, Aids(**self._options.debugging), carried)
+        optimised = await task.run(Optimise(stage["segments"], *settings, prepared, resumption), subject, text, writes)
         if prepared.hides_positions and (generates_code or task.diagnostics):
             said = task.diagnostics
             placed = await task.run(
@@ -121,7 +139,14 @@ class Shards:
         return chains
 
 
-def _unwrap(outcome: Optimised | ParpmError) -> Optimised:
+def _shows_names(stages: Sequence[Step], target: Target, options: Options) -> bool:
+    """Jobs get the user's names only then, because `.str.N` shifts with an edit and would spoil the cache."""
+    as_in_opt = any("as_in_opt" in segment for stage in stages for segment in stage["segments"])
+    has_remarks = any(name_of(flag).startswith("pass-remarks") for flag in target["flags"])
+    return as_in_opt or has_remarks or bool(options.debugging) or any(map(has_plugin_passes, stages))
+
+
+def unwrap(outcome: Value | ParpmError) -> Value:
     if isinstance(outcome, ParpmError):
         raise outcome
     return outcome

@@ -1,27 +1,37 @@
 """A compile's place in its plan, and the barriers that see the whole module."""
 
 from collections.abc import Iterator, Mapping
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
 import trio
 
 from parpm.driver.dispatch import Dispatcher
-from parpm.driver.jobs import LayOut, Merge, Open, Outline, Split, Survey
-from parpm.driver.stages import Shards
+from parpm.driver.jobs import LayOut, Merge, Open, OpenedPart, OpenPart, Split
+from parpm.driver.stages import Shards, unwrap
 from parpm.driver.stats import WHOLE_MODULE
 from parpm.options import Options
-from parpm.plan.steps import Step
+from parpm.plan.steps import EARLY_PASSES, SUMMARY_IPA, Step
+from parpm.support import logs
+from parpm.support.errors import ParpmError
 
 
 class Walk:
     """With `whole`, the first barrier runs the entire plan."""
 
     def __init__(
-        self, inputs: Mapping[Path, str], options: Options, output: Path, jobs: Dispatcher, *, whole: bool = False
+        self,
+        inputs: Mapping[Path, str],
+        options: Options,
+        output: Path,
+        jobs: Dispatcher,
+        *,
+        parts: int = 0,
+        whole: bool = False,
     ) -> None:
         self._inputs = {str(path): name for path, name in inputs.items()}
         self._options, self.output, self._jobs, self._whole = options, str(output), jobs, whole
+        self._parts, self._subject = parts, f"the first passes over {next(iter(inputs.values()))}"
         self._workspaces = (str(jobs.folder / f"split{number}") for number in count())
         self._steps: list[Step] = []
         """Those that have not started."""
@@ -34,33 +44,53 @@ class Walk:
         while self._steps and self._steps[0]["kind"] != "barrier":
             yield self._steps.pop(0)
 
-    async def read_input_and_run_first_barrier(self) -> Shards | None:
+    async def read_in_parts(self) -> Shards | None:
+        """None if one worker must read the module. That one also words any error, so all counts give the same."""
+        if not self._parts:
+            return None
+        workspace = next(self._workspaces)
+        try:
+            first, *_ = parts = await self._open_parts(workspace)
+            size = sum(part.instructions for part in parts)
+            job = LayOut(workspace, len(parts), size, first.carried, first.target, self._options)
+            split = await self._jobs.barrier(SUMMARY_IPA, job, "the summaries")
+        except ParpmError as error:
+            logs.info("read_whole", because=str(error))
+            self._jobs.forget_all()
+            return None
+        self._steps, self._target = first.steps[1:], first.target
+        return self._shards(workspace, split)
+
+    async def read_whole(self) -> Shards | None:
         job = Open(self._inputs, self._options, self._whole, next(self._workspaces), self.output)
-        subject = f"the first passes over {next(iter(self._inputs.values()))}"
-        opened = await self._jobs.barrier("read input", job, subject)
+        opened = await self._jobs.barrier("read input", job, self._subject)
         (barrier, *self._steps), self._target = opened.steps, opened.target
         self._jobs.stages[-1].name = barrier["name"] if opened.split else WHOLE_MODULE
-        return await self._shards(job.workspace, opened.split)
+        return self._shards(job.workspace, opened.split)
 
     async def merge_and_run_barrier(self, shards: Shards) -> Shards | None:
         previous = (shards.workspace, shards.last_stage, self._steps, shards.carried_out())
         job = Merge(*previous, self._target, self._options, next(self._workspaces), self.output)
         name, self._steps = self._steps[0]["name"], self._steps[1:]
-        return await self._shards(job.workspace, await self._jobs.barrier(name, job, f"barrier '{name}'"))
+        return self._shards(job.workspace, await self._jobs.barrier(name, job, f"barrier '{name}'"))
 
-    async def _shards(self, workspace: str, split: Split | None) -> Shards | None:
-        if split is None:
-            return None
-        outlines = split.shards or await self._lay_out(workspace, split.parts)
-        return Shards(self._jobs, workspace, outlines, split.carried, self._target, self._options)
+    def _shards(self, workspace: str, split: Split | None) -> Shards | None:
+        stages = list(takewhile(lambda step: step["kind"] != "barrier", self._steps))
+        return Shards(self._jobs, workspace, split, stages, self._target, self._options) if split else None
 
-    async def _lay_out(self, workspace: str, parts: int) -> list[Outline]:
-        async def survey(part: int) -> None:
+    async def _open_parts(self, workspace: str) -> list[OpenedPart]:
+        outcomes: dict[int, OpenedPart | ParpmError] = {}
+
+        async def open_part(part: int) -> None:
             async with self._jobs.task(part) as task:
-                await task.run(Survey(workspace, part, parts), "the summaries")
+                job = OpenPart(next(iter(self._inputs)), self._options, workspace, part, self._parts)
+                try:
+                    outcomes[part] = await task.run(job, self._subject)
+                except ParpmError as error:
+                    outcomes[part] = error
 
-        self._jobs.begin("summaries", parts, barrier=False)
+        self._jobs.begin(EARLY_PASSES, self._parts, barrier=False)
         async with trio.open_nursery() as tasks:
-            for part in range(parts):
-                tasks.start_soon(survey, part)
-        return await self._jobs.barrier("partition", LayOut(workspace, parts), "the partition")
+            for part in range(self._parts):
+                tasks.start_soon(open_part, part)
+        return [unwrap(outcomes[part]) for part in range(self._parts)]

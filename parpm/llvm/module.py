@@ -37,7 +37,8 @@ class InvalidModule(ParpmError):
 class Module:
     """Parsed IR. Every module gets a fresh context, because a used one changes the output."""
 
-    def __init__(self, data: bytes, diagnostics: list[Diagnostic], *, keep_names: bool) -> None:
+    def __init__(self, data: bytes, diagnostics: list[Diagnostic], *, keep_names: bool, lazily: bool = False) -> None:
+        """Bitcode that is opened `lazily` has no function's body until that is asked for."""
         self.diagnostics = diagnostics
         self.context: Pointer = llvm.ContextCreate()
         weakref.finalize(self, _dispose, self.context).atexit = False
@@ -46,7 +47,7 @@ class Module:
         llvm.SetDiagnosticHandler(self.context, self._handler, None, True)
         # The text parser refuses a context that discards names.
         llvm.ContextSetDiscardValueNames(self.context, not keep_names and is_bitcode(data))
-        self.pointer = self._parse(data)
+        self.pointer = self._open(data) if lazily else self._parse(data)
         llvm.ContextSetDiscardValueNames(self.context, not keep_names)
 
     def _parse(self, data: bytes) -> Pointer:
@@ -60,6 +61,14 @@ class Module:
                 llvm.DisposeMemoryBuffer(buffer)
         if module.value is None:
             raise InvalidModule(readable(take_message(message.value)).strip())
+        return module.value
+
+    def _open(self, bitcode: bytes) -> Pointer:
+        # The module takes over the buffer, which only points into these bytes.
+        self._bitcode, module = bitcode, ctypes.c_void_p()
+        buffer = llvm.CreateMemoryBufferWithMemoryRange(bitcode, len(bitcode), BUFFER_NAME.encode(), False)
+        if llvm.GetBitcodeModuleInContext2(self.context, buffer, ctypes.byref(module)) or module.value is None:
+            raise InvalidModule("LLVM cannot open the bitcode")
         return module.value
 
     def link_in(self, bitcode: bytes, name: str) -> None:

@@ -14,7 +14,8 @@ def placeholders_for(bitcode: bytes) -> tuple[bytes, bytes]:
     """For the same target: one whose assembly ends the file, which no pass can empty, and one for ThinLTO."""
     with llvm_flags():
         silencer, thin = (Module(b"", [], keep_names=False) for _ in range(2))
-        triple, layout = _target_of(bitcode, thin)
+        merged = Module(bitcode, [], keep_names=False, lazily=True)
+        triple, layout = llvm.GetTarget(merged.pointer), llvm.GetDataLayoutStr(merged.pointer)
         if not can_link_shards(triple.decode()):
             raise ParpmError(f"the target is {triple.decode()}")
         for module in (silencer, thin):
@@ -29,15 +30,3 @@ def placeholders_for(bitcode: bytes) -> tuple[bytes, bytes]:
         size = ctypes.c_size_t()
         start = llvm.GetAsString(llvm.GetInitializer(embedded.pointer), ctypes.byref(size))
         return silencer.bitcode(), ctypes.string_at(start, size.value)
-
-
-def _target_of(bitcode: bytes, host: Module) -> tuple[bytes, bytes]:
-    """Reads no function. The module takes over the buffer."""
-    module = ctypes.c_void_p()
-    buffer = llvm.CreateMemoryBufferWithMemoryRange(bitcode, len(bitcode), b"merged", False)
-    if llvm.GetBitcodeModuleInContext2(host.context, buffer, ctypes.byref(module)):
-        raise ParpmError("LLVM cannot read the merged module")
-    try:
-        return llvm.GetTarget(module), llvm.GetDataLayoutStr(module)
-    finally:
-        llvm.DisposeModule(module)

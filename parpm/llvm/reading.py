@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from parpm.llvm.allowance import within_allowance
+from parpm.llvm.lazy import LazyPart
 from parpm.llvm.module import BUFFER_NAME, InvalidModule, Module
 from parpm.llvm.producer import is_bitcode, producer_major
 from parpm.llvm.toolchains.in_use import toolchain_in_use
@@ -34,6 +35,16 @@ def read_input(
         # Modules link only within one context, and bitcode is the way into another's.
         module.link_in(_read(name, path.read_bytes(), diagnostics, keep_names, verify).bitcode(), name)
     return module
+
+
+def read_part(path: Path, number: int, count: int, *, keep_names: bool, verify: bool) -> LazyPart:
+    """Of this LLVM's own bitcode. It is left to `read_input` to explain a failure."""
+    data = path.read_bytes()
+    with within_allowance(len(data) / 2**20):
+        part = LazyPart(Module(data, [], keep_names=keep_names, lazily=True), number, count)
+        if verify and (flaw := part.module.flaw()):
+            raise InvalidModule(flaw)
+    return part
 
 
 def read_text(text: str, diagnostics: list[Diagnostic]) -> Module:

@@ -20,7 +20,8 @@ _BY_SIGNATURE = {
         GetBasicBlockParent GetBasicBlockTerminator GetBufferStart GetCalledFunctionType GetCalledValue GetComdat
         GetDiagInfoDescription GetElementType GetEntryBasicBlock GetErrorMessage GetFirstBasicBlock GetFirstDbgRecord
         GetFirstFunction GetFirstGlobal GetFirstGlobalAlias GetFirstGlobalIFunc GetFirstInstruction GetFirstUse
-        GetGEPSourceElementType GetInitializer GetInlineAsmFunctionType GetInstructionParent GetModuleDataLayout
+        GetGEPSourceElementType GetInitializer GetInlineAsmFunctionType GetInstructionParent GetLastGlobal
+        GetModuleDataLayout
         GetNextBasicBlock GetNextDbgRecord GetNextFunction GetNextGlobal GetNextGlobalAlias GetNextGlobalIFunc
         GetNextInstruction GetNextUse GetParamParent GetPersonalityFn GetReturnType GetSubprogram GetTypeAttributeValue
         GetUser GlobalGetValueType InstructionClone InstructionGetDebugLoc Int8TypeInContext IsAFunction IsAGlobalValue
@@ -131,6 +132,7 @@ CXX_FUNCTIONS = {
         "_ZN4llvm28setupLLVMOptimizationRemarksERNS_11LLVMContextERNS_11raw_ostreamENS_9StringRefES4_bSt8optionalImE",
     ),
     "NameProfileFile": ("psz:", "_ZN4llvm24createProfileFileNameVarERNS_6ModuleENS_9StringRefE"),
+    "Materialise": ("p:E", "_ZN4llvm11GlobalValue11materializeEv"),
     "DeleteBody": ("pb:", "_ZN4llvm8Function14deleteBodyImplEb"),
     "CountInstructions": ("p:u", "_ZNK4llvm6Module19getInstructionCountEv"),
     "AttributeName": ("u:R", "_ZN4llvm9Attribute19getNameFromAttrKindENS0_8AttrKindE"),

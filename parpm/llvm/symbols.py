@@ -10,6 +10,7 @@ from parpm.llvm.capi import FUNCTION_INDEX, Pointer, llvm, take_message
 from parpm.llvm.module import Module
 
 _INTERNAL, _PRIVATE = 8, 9
+_KINDS = ("Global", "Function", "GlobalAlias", "GlobalIFunc")
 
 
 class Symbol(NamedTuple):
@@ -53,8 +54,12 @@ class Symbol(NamedTuple):
     def has_attribute(self, name: bytes) -> bool:
         return bool(llvm.GetEnumAttributeAtIndex(self.pointer, FUNCTION_INDEX, _attribute_kind(name)))
 
-    def add_attribute(self, name: bytes) -> None:
-        attribute = llvm.CreateEnumAttribute(self.module.context, _attribute_kind(name), 0)
+    def attribute_value(self, name: bytes) -> int | None:
+        attribute = llvm.GetEnumAttributeAtIndex(self.pointer, FUNCTION_INDEX, _attribute_kind(name))
+        return int(llvm.GetEnumAttributeValue(attribute)) if attribute else None
+
+    def add_attribute(self, name: bytes, value: int = 0) -> None:
+        attribute = llvm.CreateEnumAttribute(self.module.context, _attribute_kind(name), value)
         llvm.AddAttributeAtIndex(self.pointer, FUNCTION_INDEX, attribute)
 
     def remove_attribute(self, name: bytes) -> None:
@@ -91,14 +96,20 @@ def find_functions(module: Module, names: Iterable[bytes]) -> list[Symbol]:
     return [Symbol(module, pointer) for name in names if (pointer := lookup(within, name, len(name)))]
 
 
-def symbols(
-    module: Module, kinds: Iterable[str] = ("Global", "Function", "GlobalAlias", "GlobalIFunc")
-) -> Iterator[Symbol]:
-    for kind in kinds:
-        pointer, following = getattr(llvm, f"GetFirst{kind}")(module.pointer), getattr(llvm, f"GetNext{kind}")
-        while pointer:
-            yield Symbol(module, pointer)
-            pointer = following(pointer)
+def symbols(module: Module, kinds: Iterable[str] = _KINDS) -> Iterator[Symbol]:
+    return (Symbol(module, pointer) for kind in kinds for pointer in pointers(module, kind))
+
+
+def local_symbols(module: Module) -> list[Symbol]:
+    linkage, every = llvm.GetLinkage, (pointer for kind in _KINDS for pointer in pointers(module, kind))
+    return [Symbol(module, pointer) for pointer in every if linkage(pointer) in (_INTERNAL, _PRIVATE)]
+
+
+def pointers(module: Module, kind: str) -> Iterator[Pointer]:
+    pointer, following = getattr(llvm, f"GetFirst{kind}")(module.pointer), getattr(llvm, f"GetNext{kind}")
+    while pointer:
+        yield pointer
+        pointer = following(pointer)
 
 
 def defined_functions(module: Module) -> Iterator[Symbol]:
@@ -109,6 +120,12 @@ def rename_all(module: Module, names: Mapping[bytes, bytes]) -> None:
     for old, new in names.items():
         if symbol := find(module, old):
             symbol.rename(new)
+
+
+def keep(module: Module, names: Iterable[bytes]) -> None:
+    """Add to `llvm.compiler.used`."""
+    if kept := [symbol.pointer for symbol in find_all(module, names)]:
+        llvm.AppendToCompilerUsed(module.pointer, (ctypes.c_void_p * len(kept))(*kept), len(kept))
 
 
 @contextmanager

@@ -38,6 +38,7 @@ class Traits(NamedTuple):
     """As for CFI and whole-program vtables. A link's passes for those lose their settings when they are printed."""
     unoptimised: float = 0
     """The share of a module that rustc has merged which no pass has seen."""
+    uses_openmp: bool = False
 
 
 class Situation(NamedTuple):
@@ -183,7 +184,7 @@ DEPARTURES = (
               "pipeline text loses its thresholds, and a profile fits only the code that it leaves"),
     Departure(Scope.STANDARD, _merge_once_for_sanitizers, f"tsan stays in a barrier, and {NAME_MODULE} precedes asan",
               "the shards merge for a sanitizer's tables anyway, and its reports name the module"),
-    Departure(Scope.STANDARD, _keep_early_passes_serial, "the function passes before ipsccp stay in the first barrier",
+    Departure(Scope.STANDARD, _keep_early_passes_serial, "the function passes before ipsccp get no stage of their own",
               "printing and parsing the module once more would cost more than they do"),
     Departure(Scope.STANDARD, _add_slp_vectoriser, "-Oz has slp-vectorizer",
               "clang runs it, and opt does not"),
@@ -199,6 +200,8 @@ DEPARTURES = (
               "it takes a tenth of the first barrier to attach !callees, which no pass needs for these targets"),
     Departure(Scope.PIPELINE, _combine_after_inliner, "a split link runs instcombine only after its inliner",
               "the run before it is a quarter of the barrier, on code that each file's compile has combined"),
+    Departure(Scope.PIPELINE, _in_the_module, "in a split object, ipsccp and globalopt run on the shards",
+              "no worker then needs every function, and the first passes run in parallel"),
     Departure(Scope.SEGMENT, _restore_globals_aa, "globals-aa is required again",
               "analyses end with a barrier, and the standard passes after it rely on this one"),
     Departure(Scope.SHARD, _skip_imports, "the inliner skips imported functions",

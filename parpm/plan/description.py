@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from parpm.plan import summary_passes
 from parpm.plan.departures import DEPARTURES
 from parpm.plan.registry import Registry
 from parpm.plan.requirements import freed_after, required_by, results_required_by
 from parpm.plan.standard import LATE_IPA
-from parpm.plan.steps import Segment, Step
+from parpm.plan.steps import EARLY_PASSES, SUMMARY_IPA, Segment, Step
 from parpm.plan.syntax import Element, parse
 
 PLAN_VERSION = 1
@@ -15,15 +16,20 @@ _WIDTH = 110
 
 
 def describe(steps: Sequence[Step], arguments: str, registry: Registry) -> dict[str, Any]:
-    described = [
-        {
-            "kind": "barrier" if step["kind"] == "barrier" else "stage",
-            "name": step["name"],
-            "phases": _phases(step, steps[number + 1 :]),
-            "passes": [entry for segment in step["segments"] for entry in _passes(segment, registry)],
-        }
-        for number, step in enumerate(steps)
-    ]
+    described: list[dict[str, Any]] = []
+    for number, step in enumerate(steps):
+        if step["kind"] == "late":
+            described.append(_on_summaries("late IPA", "late IPA", summary_passes.LATE))
+        described.append(
+            {
+                "kind": "barrier" if step["kind"] == "barrier" else "stage",
+                "name": step["name"],
+                "phases": _phases(step, steps[number + 1 :]),
+                "passes": [entry for segment in step["segments"] for entry in _passes(segment, registry)],
+            }
+        )
+        if step["kind"] == "parts":
+            described.append(_on_summaries(SUMMARY_IPA, "early (small) IPA", summary_passes.EARLY))
     departures = [{"where": row.scope.value, "change": row.change, "because": row.because} for row in DEPARTURES]
     return {"parpm_plan_version": PLAN_VERSION, "arguments": arguments, "steps": described, "departures": departures}
 
@@ -32,6 +38,10 @@ def as_text(description: dict[str, Any]) -> str:
     lines = []
     for step in description["steps"]:
         where = "whole module, one core" if step["kind"] == "barrier" else "every shard, in parallel"
+        if step["name"] == EARLY_PASSES and step["kind"] == "stage":
+            where = "every part, in parallel"
+        elif any(entry["runner"] == "summary" for entry in step["passes"]):
+            where = "summaries, one core"
         lines.append(f"{step['kind']}: {step['name']} ({where})")
         lines += [f"  phases: {', '.join(step['phases'])}"] if step["phases"] else []
         for entry in step["passes"]:
@@ -39,6 +49,9 @@ def as_text(description: dict[str, Any]) -> str:
                 through = "  [through opt, with the native plugins]" if entry["runner"] == "native" else ""
                 first, *rest = _outline(parse(entry["text"])[0], "  ")
                 lines += [first + through, *rest]
+                continue
+            if entry["runner"] == "summary":
+                lines += [f"  {entry['text']}: {entry['does']}", f"    sound if {entry['sound_if']}"]
                 continue
             hook = f", {entry['hook']}" if entry["hook"] != "run" else ""
             lines.append(f"  {entry['text']}  [Python {entry['kind']} pass{hook}]")
@@ -50,6 +63,13 @@ def as_text(description: dict[str, Any]) -> str:
 def departures_as_text() -> str:
     rows = (f"  {row.scope.value}: {row.change}\n    because {row.because}\n" for row in DEPARTURES)
     return "departures from LLVM's pipeline, where they apply:\n" + "".join(rows)
+
+
+def _on_summaries(name: str, phase: str, passes: Sequence[summary_passes.SummaryPass]) -> dict[str, Any]:
+    entries = [
+        {"text": each.name, "runner": "summary", "does": each.does, "sound_if": each.sound_if} for each in passes
+    ]
+    return {"kind": "barrier", "name": name, "phases": [phase], "passes": entries}
 
 
 def _phases(step: Step, following: Sequence[Step]) -> list[str]:

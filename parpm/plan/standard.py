@@ -35,6 +35,18 @@ EARLY_INLINER_FLAGS = {
 # They add to tables of the whole module, so the shards merge for them.
 SANITIZERS = ("asan", "tsan-module")
 
+# They look at no body but the one that they change, so each part of a module can run them alone. `openmp-opt` does
+# nothing without OpenMP.
+IN_PARTS = frozenset(
+    {
+        *("memprof-remove-attributes", "annotation2metadata", "forceattrs", "inferattrs", "coro-early", "openmp-opt"),
+        *("declare-to-assign", "ee-instrument", "lower-expect", "simplifycfg", "sroa", "early-cse"),
+    }
+)
+# It asks whether a callee has a body, which depends on the part, but not on the shard.
+BEFORE_EARLY_IPA = "callsite-splitting"
+EARLY_IPA = ("ipsccp", "globalopt")
+
 # The module passes that are sound on a shard, by where they may stand. Any other is a barrier.
 BEFORE_INLINER = frozenset({"always-inline", "require<globals-aa>", "require<profile-summary>"})
 # Any other function pass gets a stage of its own: the inliner's holds copies of functions, which it would change twice.
@@ -84,6 +96,12 @@ def is_inliner(element: Element) -> bool:
 def is_standard(element: Element) -> bool:
     """Whether it shows that a pipeline is one of LLVM's own."""
     return is_inliner(element) or element.name == SHARD
+
+
+def suits_parts(element: Element) -> bool:
+    # With other parameters, simplifycfg may add tables to the module.
+    passes = list(leaves([element]))
+    return all(leaf.name in IN_PARTS and "switch-to-lookup" not in leaf.parameters.split(";") for leaf in passes)
 
 
 def suits_shards(element: Element) -> bool:

@@ -5,29 +5,40 @@ from dataclasses import dataclass, field
 from itertools import groupby, takewhile
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
+from parpm.plan import summary_passes
 from parpm.plan.declarations import Pass, has_hook
 from parpm.plan.departures import Scope, Situation, depart
 from parpm.plan.nesting import EARLY_INLINER, SERIAL, SHARD
 from parpm.plan.standard import (
     BARRIER,
     BEFORE_CODEGEN,
+    BEFORE_EARLY_IPA,
     EARLY_INLINER_FLAGS,
+    EARLY_IPA,
     LATE_IPA,
     OWN_PASSES,
     WHOLE_MODULE,
     inliner_length,
     is_inliner,
+    suits_parts,
     suits_shards,
 )
 from parpm.plan.syntax import Element, leaves, show
 from parpm.support.errors import ParpmError
 
-Kind = Literal["barrier", "stage", "inliner", "late"]
+Kind = Literal["parts", "barrier", "stage", "inliner", "late"]
 RunnerKind = Literal["llvm", "own", "native", "module", "function", "initialise", "finalise", "machine"]
 
 _CANONICAL_LOOPS = Element("function", (Element("loop-simplify"), Element("lcssa")))
 _REMARKS = Element("function", (Element("annotation-remarks"),))
-_NAMES = {"barrier": "module passes", "stage": "function passes", "inliner": "inliner", "late": "late passes"}
+EARLY_PASSES, SUMMARY_IPA = "early passes", "IPA on summaries"
+_NAMES = {
+    "parts": EARLY_PASSES,
+    "barrier": "module passes",
+    "stage": "function passes",
+    "inliner": "inliner",
+    "late": "late passes",
+}
 
 
 class Segment(TypedDict):
@@ -36,6 +47,8 @@ class Segment(TypedDict):
     text: str
     shard_text: NotRequired[str]
     inlines: NotRequired[bool]
+    needs_bodies: NotRequired[bool]
+    """A part first drops the functions that it has not read. Until then, they pass for definitions."""
     as_in_opt: NotRequired[bool]
     """A shard's symbols have the user's names while the passes run."""
     renumbers: NotRequired[bool]
@@ -55,15 +68,17 @@ class Segment(TypedDict):
 
 
 class Step(TypedDict):
-    """A barrier works on the whole module and the other kinds on shards.
+    """A barrier works on the whole module, and a first step of `parts` on any share of its functions.
 
-    An `inliner` stage imports callees from the shards before it. A `late` stage follows it on the
-    same shards, once the barrier between them has decided which symbols live.
+    The other kinds work on shards. An `inliner` stage imports callees from the shards before it. A `late` stage
+    follows it on the same shards, once the barrier between them has decided which symbols live.
     """
 
     kind: Kind
     name: str
     segments: list[Segment]
+    summary_passes: NotRequired[list[str]]
+    """They follow the segments, and see every part's summary."""
 
 
 class _Entry(NamedTuple):
@@ -85,15 +100,17 @@ def cut(
     *,
     generates_code: bool,
     exact: bool,
+    in_parts: bool = False,
     python: Mapping[str, type[Pass]],
     is_native: Callable[[Element], bool],
 ) -> list[Step]:
-    """The steps, starting with a barrier. The last is a stage if it generates code, else a barrier."""
+    """The steps, starting with a barrier or parts. The last is a stage if it generates code, else a barrier."""
     on_ir = list(takewhile(lambda element: not is_on_machine_code(element, python), pipeline))
     on_code = pipeline[len(on_ir) :]
     if late := [element.head for element in on_code if not is_on_machine_code(element, python)]:
         raise ParpmError(f"{late[0]} cannot follow {on_code[0].name}, which runs on machine code")
-    steps = _steps(_Cutter(python, is_native).run(on_ir))
+    drafts = _Cutter(python, is_native).run(on_ir)
+    steps = _steps(_without_serial_front(drafts) if in_parts else drafts)
     if exact:
         steps = [Step(kind="barrier", name=_NAMES["barrier"], segments=[s for step in steps for s in step["segments"]])]
     if generates_code and steps[-1]["kind"] == "barrier":
@@ -114,6 +131,10 @@ def is_on_machine_code(element: Element, python: Mapping[str, type[Pass]]) -> bo
 
 def may_be_idle(segments: Sequence[Segment]) -> bool:
     return any("may_be_idle" in segment for segment in segments)
+
+
+def has_plugin_passes(step: Step) -> bool:
+    return any("runner" in segment for segment in step["segments"])
 
 
 def machine_segment(segments: Sequence[Segment]) -> Segment | None:
@@ -200,6 +221,26 @@ class _Cutter:
         return _Entry(element, "native" if any(map(self.is_native, leaves([element]))) else "llvm")
 
 
+def _without_serial_front(drafts: list[_Draft]) -> list[_Draft]:
+    """If a standard pipeline's first barrier is its only one, that runs in parts, and its IPA joins the inliner."""
+    if [draft.kind for draft in drafts] != ["barrier", "inliner", "late"]:
+        return drafts
+    first, inliner, late = drafts
+    early, ipa = first.entries[: -len(EARLY_IPA)], first.entries[-len(EARLY_IPA) :]
+    if first.label or tuple(entry.element.name for entry in ipa) != EARLY_IPA:
+        return drafts
+    parts: list[_Entry] = []
+    for entry in early:
+        head, passes = entry.element.head, entry.element.children or ()
+        if entry.element.name == "function" and passes[-1:] == (Element(BEFORE_EARLY_IPA),):
+            ipa.insert(0, entry._replace(element=Element(head, passes[-1:])))
+            entry = entry._replace(element=Element(head, passes[:-1]))
+        parts.append(entry)
+    if not all(entry.runner == "llvm" and suits_parts(entry.element) for entry in parts):
+        return drafts
+    return [_Draft("parts", parts), _Draft("inliner", [*ipa, *inliner.entries]), late]
+
+
 def _fans_out(element: Element) -> bool:
     return element.name == "function" and not any(map(element.contains, WHOLE_MODULE))
 
@@ -215,6 +256,8 @@ def _steps(drafts: Sequence[_Draft]) -> list[Step]:
             has_globals_aa = "cg-profile" not in heads and (has_globals_aa or "recompute-globalsaa" in heads)
             segments.append(segment)
         steps.append(Step(kind=draft.kind, name=_name(drafts, number), segments=segments))
+        if draft.kind == "parts":
+            steps[-1]["summary_passes"] = [each.name for each in summary_passes.EARLY]
     return steps
 
 
@@ -222,14 +265,18 @@ def _name(drafts: Sequence[_Draft], number: int) -> str:
     draft, *following = drafts[number : number + 2]
     if draft.label or (draft.kind == "barrier" and number and not draft.entries):
         return draft.label or "merge"
-    return "early IPA" if following and following[0].kind == "inliner" else _NAMES[draft.kind]
+    is_ipa = draft.kind == "barrier" and following and following[0].kind == "inliner"
+    return "early IPA" if is_ipa else _NAMES[draft.kind]
 
 
 def _runs(draft: _Draft) -> list[list[_Entry]]:
     """The entries of each segment."""
     if draft.kind == "inliner":
-        simplify = list(takewhile(lambda entry: entry.element.name == "function", draft.entries))
+        simplify = list(takewhile(lambda entry: entry.element.name in ("function", *EARLY_IPA), draft.entries))
         return [run for run in (simplify, draft.entries[len(simplify) :]) if run]
+    if draft.kind == "parts":
+        outline = list(takewhile(lambda entry: entry.element.name != "function", draft.entries))
+        return [run for run in (outline, draft.entries[len(outline) :]) if run]
     return [list(run) for _, run in groupby(draft.entries, lambda entry: (entry.runner, entry.inlines_for))]
 
 
@@ -244,6 +291,8 @@ def _segment(entries: Sequence[_Entry], where: Situation) -> Segment:
         segment["slots"] = [entry.slot for entry in entries]
     elif (on_shard := depart(Scope.SHARD, elements, where)) != elements:
         segment["shard_text"] = show(on_shard)
+    if where.step == "parts" and any(element.name == "function" for element in elements):
+        segment["needs_bodies"] = True
     if where.step == "inliner" and is_inliner(elements[-1]):
         segment["inlines"] = True
     return segment

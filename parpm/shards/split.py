@@ -1,17 +1,13 @@
-"""Turns a whole module into a listing and a layout from which any worker can extract any shard."""
+"""Turns a summarised module into a layout from which any worker can extract any shard."""
 
 from typing import TypedDict
 
-from parpm.llvm.module import Module
-from parpm.llvm.symbols import rename_all
-from parpm.shards.boundary.assembly import Assembly, examine
-from parpm.shards.boundary.decision import Brief, Decision, Terms, names_in_attributes
-from parpm.shards.boundary.naming import rename_for_sharding, wrongly_renamed
+from parpm.shards.boundary.decision import Brief, Decision, Terms
 from parpm.shards.boundary.summary import Summary
+from parpm.shards.boundary.views import ORIGINAL_TEXT
+from parpm.shards.ipa.program import Program
 from parpm.shards.partition.assignment import DEFAULT_SHARD_SIZE, Shard, partition
 from parpm.shards.partition.clustering import with_inliner, without_inliner
-from parpm.shards.text.instructions import module_assembly, templates_in
-from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import compile_units
 from parpm.support.diagnostics import Diagnostic
 
@@ -21,30 +17,25 @@ _DEBUG_SHARD_FACTORS, _INSTRUCTIONS_PER_STATIC = (2, 4), 100
 # Beyond that, this many for each keep the work linear.
 _FEWEST_PER_STATIC = 10
 
+Named = tuple[list[int], list[int]]
+"""What some symbols name in their code and values, and in their metadata, by position in the listing."""
+
 
 class Layout(TypedDict):
     shards: list[Shard]
     home: int
     comdats: list[list[bytes]]
+    named_by_shard: list[Named]
+    named_by_symbol: dict[bytes, Named]
+    """For the symbols that other shards see as they were split."""
+    unused_addresses: list[list[int]]
+    """Each shard's functions of that kind that it keeps, so that its own passes cannot tell."""
     decision: Decision
 
 
-def list_module(module: Module) -> tuple[Listing, dict[bytes, bytes], Assembly]:
-    """The module's text under the names that shards use, the original of each name that changed, and its assembly."""
-    originals = rename_for_sharding(module)
-    listing = Listing.scan(module.text())
-    assembly = examine(module_assembly(listing), templates_in(listing), module.assemble)
-    spelled_out = {*assembly["spelled_out"], *names_in_attributes(listing)}
-    if wrongly_renamed(module, originals, spelled_out):
-        # Rare enough that printing twice beats walking every instruction to find assembly first.
-        rename_all(module, originals)
-        originals = rename_for_sharding(module, spelled_out)
-        listing = Listing.scan(module.text())
-    return listing, originals, assembly
-
-
-def lay_out(listing: Listing, summary: Summary, brief: Brief, diagnostics: list[Diagnostic]) -> Layout:
-    terms = Terms(listing, summary, brief)
+def lay_out(program: Program, brief: Brief, diagnostics: list[Diagnostic]) -> Layout:
+    listing, summary = program.listing, program.summary
+    terms = Terms(listing, summary, program.assembly, brief)
     diagnostics += [Diagnostic("note", notice) for notice in terms.notices]
     size = brief["shard_size"] or DEFAULT_SHARD_SIZE
     forecast = with_inliner(summary, terms, size) if brief["inlines"] else without_inliner(summary)
@@ -54,11 +45,23 @@ def lay_out(listing: Listing, summary: Summary, brief: Brief, diagnostics: list[
         wanted = statics * _INSTRUCTIONS_PER_STATIC // size * size
         size = max(least, min(wanted, most), statics * _FEWEST_PER_STATIC)
     shards, home = partition(terms.clusters, forecast, size)
+    positions = {name: position for position, name in enumerate(listing.symbols)}
+
+    def named_by(*names: bytes) -> Named:
+        in_code = dict.fromkeys(other for name in names for other in summary[name].references)
+        in_metadata = (other for name in names for other in summary[name].in_metadata if other in positions)
+        return [positions[other] for other in in_code], [positions[other] for other in in_metadata]
+
+    decision = terms.settle([shard["members"] for shard in shards], home)
+    unused = (filter(program.has_unused_address.__contains__, kept) for kept in decision["kept"])
     return Layout(
         shards=shards,
         home=home,
         comdats=[_comdats(summary, shard) for shard in shards],
-        decision=terms.settle([shard["members"] for shard in shards], home),
+        named_by_shard=[named_by(*shard["members"]) for shard in shards],
+        named_by_symbol={name: named_by(name) for name, view in terms.views.items() if view in ORIGINAL_TEXT},
+        unused_addresses=[[positions[name] for name in names] for names in unused],
+        decision=decision,
     )
 
 

@@ -1,20 +1,21 @@
 """The files of one split module, in the folder that its jobs share."""
 
-from collections.abc import Callable, Collection
-from functools import cached_property, lru_cache, partial
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from parpm.shards.boundary.decision import Boundary
 from parpm.shards.split import Layout
-from parpm.shards.text.composer import Tokens, tokens_in_base
-from parpm.shards.text.listing import Listing
+from parpm.shards.text.composer import tokens_in_base
+from parpm.shards.text.listing import Index, Listing
 from parpm.shards.text.positions import Positions
+from parpm.support import typed_files
 from parpm_workers import packing
 
 Loaded = TypeVar("Loaded")
 
-_MODULES_KEPT, _DONORS_KEPT = 16, 256
+_MODULES_KEPT = 16
 
 
 class Workspace(NamedTuple):
@@ -23,8 +24,13 @@ class Workspace(NamedTuple):
     folder: Path
 
     @property
-    def listing(self) -> Path:
-        return self.folder / "module.listing"
+    def text(self) -> Path:
+        """The first part's, and then all parts'."""
+        return self.file(0, "part")
+
+    @property
+    def index_file(self) -> Path:
+        return self.folder / "module.index"
 
     @property
     def layout(self) -> Path:
@@ -39,59 +45,30 @@ class Workspace(NamedTuple):
         """The module again, if its stage may leave it as it is."""
         return self.folder / "module.bc"
 
+    def exports(self, shard: int) -> Path:
+        return self.file(shard, "exports")
+
     def file(self, shard: int, suffix: str) -> Path:
         return self.folder / f"{shard}.{suffix}"
-
-
-class Offer(NamedTuple):
-    """A symbol's stand-ins."""
-
-    declaration: Tokens
-    definition: Tokens = ()
-    reach: int = 0
-    """A shard takes the definition if it is at most this many references away."""
-    names: Collection[bytes] = ()
-    """The other symbols that the definition names."""
 
 
 class Base:
     """The module as it was split."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.listing = load_listing(workspace)
-        self.layout: Layout = packing.load(workspace.layout)
+        self.listing = Listing.load(workspace.text, typed_files.load(workspace.index_file, Index))
+        self.layout = typed_files.load(workspace.layout, Layout)
         self.decision = self.layout["decision"]
         members = [shard["members"] for shard in self.layout["shards"]]
         self.boundary = Boundary(self.listing, self.decision, members, self.layout["home"])
         self.owner = self.boundary.owner
-        self.donors = {other for shard in self.layout["shards"] for other in shard["waits_for"]}
-        self.original_offers: dict[bytes, Offer] = {}
-        self.optimised_offers: dict[bytes, Offer | None] = {}
-        self.donor_output = lru_cache(_DONORS_KEPT)(partial(load_output, workspace))
-
-    def forget_offers(self) -> None:
-        """Once every shard has been extracted. They grow to about the size of the module."""
-        self.original_offers.clear()
-        self.optimised_offers.clear()
-        self.donor_output.cache_clear()
 
     @cached_property
     def positions(self) -> Positions | None:
         return Positions(self.listing, pieces) if (pieces := self.decision["pieces"]) else None
 
-    @cached_property
-    def finished_before(self) -> list[int]:
-        """For each shard, as a bit set, the shards that it waits for directly or not."""
-        masks: list[int] = []
-        for shard in self.layout["shards"]:
-            mask = 0
-            for other in shard["waits_for"]:
-                mask |= masks[other] | 1 << other
-            masks.append(mask)
-        return masks
 
-
-def _kept_while_in_use(load: Callable[[Workspace], Loaded]) -> Callable[[Workspace], Loaded]:
+def kept_while_in_use(load: Callable[[Workspace], Loaded]) -> Callable[[Workspace], Loaded]:
     """Compiles take turns on a worker, so it keeps several modules, and lets go of those whose compile has ended."""
     kept: dict[Workspace, Loaded] = {}
 
@@ -106,12 +83,7 @@ def _kept_while_in_use(load: Callable[[Workspace], Loaded]) -> Callable[[Workspa
     return recall
 
 
-@_kept_while_in_use
-def load_listing(workspace: Workspace) -> Listing:
-    return Listing.load(workspace.listing)
-
-
-@_kept_while_in_use
+@kept_while_in_use
 def load_base(workspace: Workspace) -> Base:
     return Base(workspace)
 

@@ -23,6 +23,10 @@ class Mismatch(NeedsOnePiece):
     """The shards do not add up to the module. That is a fault in parpm."""
 
 
+class NeedsOnePart(ParpmError):
+    """The module cannot be read in parts, and is read again by one worker."""
+
+
 class PassFailed(ParpmError):
     """A pass raised, crashed or broke the IR."""
 

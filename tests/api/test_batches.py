@@ -16,7 +16,7 @@ def test_a_batch_shares_one_pool_overlaps_its_modules_and_writes_what_single_com
     events = [json.loads(line) for line in done.stderr.splitlines()]
     assert sum(event["event"] == "worker_started" for event in events) == 2
     stages = [event["stage"] for event in events if event["event"] == "stage_started"]
-    assert stages[:2] == ["read input"] * 2
+    assert stages[:2] == ["early passes"] * 2
     for seed, module in enumerate(modules):
         single, stats = work.compile(module, *flags)
         assert stats["shards"] > 1

@@ -38,7 +38,7 @@ def test_a_trace_has_a_lane_for_each_worker_and_projects(work, module):
     _, stats = work.compile(module, "-j", "2", "--shard-size", "100", "--trace", "trace.json")
     events = json.loads((work.folder / "trace.json").read_text())["traceEvents"]
     assert [e["args"]["name"] for e in events if e["ph"] == "M"] == ["stages and barriers", "worker 0", "worker 1"]
-    assert [e["name"] for e in events if e.get("cat") == "barrier"] == ["early IPA", "late IPA", "link"]
+    assert [e["name"] for e in events if e.get("cat") == "barrier"] == ["IPA on summaries", "late IPA", "link"]
     jobs = [event for event in events if event.get("cat") == "job"]
     assert sum(job["args"]["kind"] == "optimise" for job in jobs) == 2 * stats["shards"]
     assert "main" in {name for job in jobs for name in job["args"]["functions"]}

@@ -17,7 +17,7 @@ from tests.programs import many_functions
 from tests.workbench import PARPM
 
 FLAGS = ["--shard-size", "100", "--no-cache", "-j", "2"]
-STAGES = ["read input", "inliner", "late IPA", "late passes and code generation", "link"]
+STAGES = ["early passes", "IPA on summaries", "inliner", "late IPA", "late passes and code generation", "link"]
 
 
 @pytest.fixture

@@ -172,8 +172,10 @@ def test_a_bad_edit_is_refused(lab, pipeline, complaint):
 def test_the_plan_labels_the_standard_phases(lab):
     steps = json.loads(lab.parpm("plan", "--json").stdout)["steps"]
     assert [(step["kind"], step["phases"]) for step in steps] == [
+        ("stage", ["per-function"]),
         ("barrier", ["early (small) IPA"]),
         ("stage", ["regular IPA", "per-function"]),
+        ("barrier", ["late IPA"]),
         ("stage", ["late IPA", "per-function", "code generation"]),
     ]
 

@@ -3,28 +3,23 @@
 import random
 from itertools import pairwise, permutations
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import pytest
 
-from parpm.shards.boundary.assembly import examine
 from parpm.shards.boundary.decision import Brief
-from parpm.shards.boundary.survey import join_surveys, survey
+from parpm.shards.ipa.program import Program
 from parpm.shards.partition.timetable import timetable
+from parpm.shards.parts import join_parts, write_part
 from parpm.shards.split import lay_out
 from parpm.shards.text.grammar import escape, unescape
 from parpm.shards.text.listing import Listing
-from parpm_workers.packing import pack, unpack
-
-
-def summarise(listing):
-    return join_surveys(listing, [survey(listing, 0, 1)])
+from parpm.shards.text.tokens import Naming
 
 
 def layout_of(text, size):
-    listing = Listing.scan(text.encode())
     brief = Brief(
         original_names={},
-        assembly=examine(b"", [], bytes),
         shard_size=size,
         inlines=True,
         generates_code=True,
@@ -32,8 +27,14 @@ def layout_of(text, size):
         is_pic=False,
         hides_positions=False,
         keeps_type_names=False,
+        naming=Naming(),
+        summary_passes=[],
+        adds_instrumentation=False,
     )
-    return lay_out(listing, summarise(listing), brief, [])
+    with NamedTemporaryFile() as file:
+        path = Path(file.name)
+        part = write_part(Listing.scan(text.encode()), Naming(), path)
+        return lay_out(Program(*join_parts([part], [path], Naming()), bytes), brief, [])
 
 
 def shards_of(text, size):
@@ -72,27 +73,6 @@ def test_random_call_graphs_give_a_partition_without_cycles():
         assert sum(len(shard["members"]) for shard in shards) == len(owner) == len(names)
         assert all(other < index for index, shard in enumerate(shards) for other in shard["waits_for"])
         assert shared == {callee for name in names for callee in callees[name] if owner[callee] != owner[name]}
-
-
-def test_surveys_of_any_number_of_parts_add_up_to_the_summary(work):
-    source = Path(__file__).with_name("hazards") / "exceptions" / "main.cpp"
-    listing = Listing.scan(work.tool("llvm-dis", work.bitcode(source), "-o", "-").stdout.encode())
-    whole = list(summarise(listing).items())
-    assert any(definition.calls for _, definition in whole)
-    for parts in (1, 2, 7, 500):
-        assert (
-            list(join_surveys(listing, (unpack(pack(survey(listing, part, parts))) for part in range(parts))).items())
-            == whole
-        )
-
-
-def test_a_large_module_is_summarised_in_parallel_even_if_it_makes_one_shard(work):
-    steps = "".join(f"  %x{n + 1} = add i32 %x{n}, {n % 3}\n" for n in range(3000))
-    text = f"define i32 @main(i32 %x0) {{\n{steps}  %r = sub i32 %x3000, 3001\n  ret i32 %r\n}}\n"
-    compiled, stats = work.compile(work.write("m.ll", text), "-O0", "--shard-size", "1")
-    assert [stage["name"] for stage in stats["stages"]][1:3] == ["summaries", "partition"]
-    assert stats["shards"] == 1
-    assert work.output_of(compiled) == ""
 
 
 def test_a_long_chain_does_not_wait_for_the_work_beside_it():

@@ -4,12 +4,14 @@ import shutil
 import weakref
 
 from parpm.shards.text.listing import Listing
-from parpm.shards.workspace import Workspace, load_listing
+from parpm.shards.workspace import Workspace, kept_while_in_use
+
+load_listing = kept_while_in_use(lambda workspace: Listing.load(workspace.text))
 
 
 def workspace_in(folder):
     folder.mkdir()
-    Listing.scan(b"@a = global i8 0\n").save(Workspace(folder).listing)
+    Listing.scan(b"@a = global i8 0\n").save(Workspace(folder).text)
     return Workspace(folder)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from parpm.driver import jobs
 from parpm.driver.jobs import AnyJob, Request, from_data
 from parpm.driver.variants import toolchain_of
-from parpm.driver.work import barrier, machine, shard, splitting
+from parpm.driver.work import barrier, front, machine, shard
 from parpm.driver.work.workshop import Workshop
 from parpm.llvm.module import disposal_postponed
 from parpm.llvm.process_state import is_own_process, llvm_flags, on_fatal_error
@@ -16,12 +16,11 @@ from parpm.support.errors import ParpmError, PassFailed
 from parpm_workers.job import Job, Outcome
 
 _WORK: dict[type[AnyJob], Callable[[Any, Workshop], object]] = {
-    jobs.Open: barrier.open_input,
+    jobs.Open: front.open_input,
     jobs.Merge: barrier.merge_shards,
-    jobs.Survey: splitting.survey_part,
-    jobs.LayOut: splitting.lay_out_parts,
-    jobs.Extract: shard.prepare_shard,
-    jobs.Resume: shard.prepare_shard,
+    jobs.OpenPart: front.open_part,
+    jobs.LayOut: front.lay_out_parts,
+    jobs.Extract: shard.extract_shard,
     jobs.Optimise: shard.optimise_shard,
     jobs.Place: shard.place_shard,
     jobs.Decide: barrier.decide,

@@ -2,44 +2,64 @@
 
 from pathlib import Path
 
-from parpm.driver.jobs import Extract, Optimise, Optimised, Place, Prepared, Resume
+from parpm.driver.jobs import Exporting, Extract, Optimise, Optimised, Place, Prepared
 from parpm.driver.work.machine import generate_code
 from parpm.driver.work.workshop import Workshop
-from parpm.llvm.module import open_module
-from parpm.llvm.symbols import find_functions, hollow_out
+from parpm.llvm.module import Module, open_module
+from parpm.llvm.symbols import find_functions, hollow_out, keep
 from parpm.plan.steps import may_be_idle
 from parpm.shards.boundary.assembly import reads_files
 from parpm.shards.boundary.liveness import find_uses, remaining_size
+from parpm.shards.boundary.views import View
 from parpm.shards.extract.extraction import extract
-from parpm.shards.extract.resume import resume
+from parpm.shards.extract.offers import make_exports
+from parpm.shards.extract.recipe import recipe_for
+from parpm.shards.extract.resume import text_to_resume_from
+from parpm.shards.extract.supply import load_supply
+from parpm.shards.ipa.final_attributes import add_attributes, note_attributes
 from parpm.shards.join.emit import emit_shard
 from parpm.shards.join.real_positions import with_real_positions
-from parpm.shards.text.grammar import unescape
+from parpm.shards.text.grammar import KEEP_LIST, unescape
 from parpm.shards.text.instructions import all_assembly
 from parpm.shards.text.listing import Listing
 from parpm.shards.workspace import Workspace, load_base
+from parpm.support import typed_files
 from parpm_workers import packing
 
 
-def prepare_shard(job: Extract | Resume, shop: Workshop) -> Prepared:
+def extract_shard(job: Extract, shop: Workshop) -> Prepared:
     workspace, index = Workspace(Path(job.workspace)), job.shard
-    base = load_base(workspace)
-    kept = job.kept if isinstance(job, Resume) else base.decision["kept"][index]
-    shard = (
-        resume(workspace, index, job.stage, kept) if isinstance(job, Resume) else extract(workspace, index, job.stage)
+    supply = load_supply(workspace)
+    base, recipe = supply.base, recipe_for(supply, index)
+    decision, members = base.decision, base.layout["shards"][index]["members"]
+    text, origins = extract(supply, index, recipe)
+    shop.writes["text"].write_bytes(text)
+    if not decision["naming"].types:
+        packing.save(workspace.file(index, "origins"), origins)
+    originals = decision["original_names"] if job.wants_user_names else {}
+    named = (*members, *(each.name for each in recipe.stand_ins)) if originals else ()
+    views = {name: base.boundary.view(name) for name in members if base.boundary.view(name) in (View.HOT, View.FOLDING)}
+    return Prepared(
+        kept=decision["kept"][index],
+        used=base.boundary.used_by(index, KEEP_LIST),
+        questions=decision["redirected"] if index == base.boundary.home else [],
+        user_names={name: originals[name] for name in named if name in originals},
+        imports=recipe.imports,
+        acyclic_imports=recipe.acyclic_imports,
+        exporting=Exporting(decision["naming"], views) if index in supply.exporters else None,
+        needs_type_units=decision["types"]["needs_type_units"],
+        hides_positions=base.positions is not None,
     )
-    shop.writes["text"].write_bytes(shard.text)
-    originals = base.decision["original_names"] if job.wants_user_names else {}
-    names = {n: originals[n] for n in (*base.layout["shards"][index]["members"], *shard.foreign) if n in originals}
-    questions = base.decision["redirected"] if index == base.boundary.home else []
-    debugging = (base.decision["types"]["needs_type_units"], base.positions is not None)
-    return Prepared(kept, questions, names, shard.imports, shard.acyclic_imports, *debugging)
 
 
 def optimise_shard(job: Optimise, shop: Workshop) -> Optimised:
     prepared, text = job.prepared, shop.reads["text"].read_bytes()
     target = job.target | {"flags": [*job.target["flags"], *["-generate-type-units"] * prepared.needs_type_units]}
     with open_module(text, target, shop.diagnostics, keep_names=job.keep_names) as module:
+        kept = job.resumption.kept if job.resumption else prepared.kept
+        if job.resumption:
+            keep(module, map(unescape, kept))
+            add_attributes(module, job.resumption.attributes)
         runner = shop.runner(module, job.keep_names, job.aids)
         runner.carried, runner.user_names = job.carried, prepared.user_names
         imports, acyclic = (list(map(unescape, names)) for names in (prepared.imports, prepared.acyclic_imports))
@@ -48,19 +68,34 @@ def optimise_shard(job: Optimise, shop: Workshop) -> Optimised:
         if "object" in shop.writes:
             # A plugin's pass may have added the assembly.
             runner.cacheable &= not reads_files(all_assembly(module.text() if runner.plugins else text))
-            code = generate_code(runner, job.segments, lambda: emit_shard(module, prepared.kept, prepared.questions))
+            code = generate_code(runner, job.segments, lambda: emit_shard(module, kept, prepared.questions))
             shop.writes["object"].write_bytes(code)
             return Optimised(0, reports)
-        if may_be_idle(job.segments) and not runner.has_changed:
-            Listing.scan(b"").save(shop.writes["listing"])
+        if "listing" in shop.writes:
+            is_idle = may_be_idle(job.segments) and not runner.has_changed
+            Listing.scan(b"" if is_idle else module.text()).save(shop.writes["listing"])
             return Optimised(0, reports)
         # Nothing reads these copies again, and they can outweigh the shard's own code.
         hollow_out(module, find_functions(module, imports))
-        listing = Listing.scan(module.text())
-    listing.save(shop.writes["listing"])
-    if "uses" in shop.writes:
-        packing.save(shop.writes["uses"], find_uses(listing))
-    return Optimised(remaining_size(listing), reports)
+        return Optimised(_leave_inliner(module, prepared, shop), reports)
+
+
+def _leave_inliner(module: Module, prepared: Prepared, shop: Workshop) -> int:
+    """Writes what the shard itself, late IPA and the shards that wait for it go on from. Returns its size."""
+    output = Listing.scan(module.text())
+    text = text_to_resume_from(output, released=set(prepared.kept).difference(prepared.used))
+    shop.writes["text"].write_bytes(text)
+    uses = find_uses(output)
+    note_attributes(module, output, uses)
+    typed_files.save(shop.writes["uses"], uses)
+    if exporting := prepared.exporting:
+        exports = make_exports(output, prepared.kept, exporting.views, exporting.naming)
+        if not exporting.naming.nodes:
+            start, end = output.index["numbered_nodes"]
+            exports.tokens["numbered_nodes"] = (len(text) - (end - start), len(text))
+            exports.tokens["named_metadata"] = output.named_metadata
+        typed_files.save(shop.writes["exports"], exports)
+    return remaining_size(output)
 
 
 def place_shard(job: Place, shop: Workshop) -> list[str]:

@@ -1,45 +1,118 @@
-"""Takes a printed module to its shards: survey its parts, then lay them out."""
+"""Takes a module whose passes have run to its shards: print and summarise it, decide on the summary, lay it out."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Sequence
+from itertools import takewhile
 from pathlib import Path
 
-from parpm.driver.jobs import LayOut, Outline, Split, Survey
-from parpm.driver.work.workshop import Workshop
-from parpm.passes.carried import Carried
+from parpm.driver.jobs import Outline, Split
+from parpm.llvm.flags import Target
+from parpm.llvm.lasting_flags import lasting
+from parpm.llvm.lazy import LazyPart
+from parpm.llvm.module import Module
+from parpm.llvm.symbols import rename_all
+from parpm.options import Options
+from parpm.passes.carried import Carried, nothing_carried
+from parpm.passes.planner import KEEP_USE_ORDER
+from parpm.passes.runner import Runner
+from parpm.plan.steps import Step, has_plugin_passes
 from parpm.shards.boundary.decision import Brief
-from parpm.shards.boundary.survey import Row, count_parts, join_surveys, survey
-from parpm.shards.partition.assignment import DEFAULT_SHARD_SIZE
+from parpm.shards.boundary.instrumentation import check_instrumentation
+from parpm.shards.boundary.naming import rename_for_sharding, wrongly_renamed
+from parpm.shards.boundary.obstacles import obstacle
+from parpm.shards.ipa.passes import run_summary_passes
+from parpm.shards.ipa.program import Program
+from parpm.shards.parts import Part, join_parts, write_part
 from parpm.shards.split import lay_out
 from parpm.shards.text.listing import Listing
-from parpm.shards.workspace import Workspace, load_listing
-from parpm_workers import packing
+from parpm.shards.text.tokens import Naming
+from parpm.shards.workspace import Workspace
+from parpm.support import typed_files
+from parpm.support.errors import NeedsOnePiece
 
 
-def split(workspace: Workspace, listing: Listing, brief: Brief, carried: Carried, shop: Workshop) -> Split | None:
-    """A small module is one part, and needs no more jobs. None if it makes only one shard."""
-    workspace.folder.mkdir(exist_ok=True)
-    listing.save(workspace.listing)
-    if parts := count_parts(listing, brief["shard_size"] or DEFAULT_SHARD_SIZE):
-        packing.save(workspace.brief, brief)
-        return Split([], parts, carried)
-    shards = _lay_out(workspace, listing, [survey(listing, 0, 1)], brief, shop)
-    return Split(shards, 0, carried) if len(shards) > 1 else None
+def brief_for(steps: Sequence[Step], runner: Runner, carried: Carried, options: Options) -> Brief:
+    """`steps` start with the one that has just run."""
+    (first, *stages), module = steps, runner.module
+    generates_code = all(step["kind"] != "barrier" for step in stages)
+    keeps_type_names = "types" in carried
+    names_nodes = generates_code and not module.has_debug_info and KEEP_USE_ORDER not in module.target["flags"]
+    return Brief(
+        original_names={},
+        shard_size=options.shard_size,
+        inlines=stages[0]["kind"] == "inliner",
+        everywhere=[name for names in carried["shared"].values() for name in names],
+        generates_code=generates_code,
+        hides_positions=generates_code and _only_llvm_runs(stages, options, module.target),
+        is_pic="-relocation-model=pic" in module.target["flags"],
+        keeps_type_names=keeps_type_names,
+        naming=Naming(nodes=names_nodes, types=names_nodes and not keeps_type_names),
+        summary_passes=first.get("summary_passes", []),
+        adds_instrumentation=not generates_code
+        or any("tsan" in each["text"] for s in stages for each in s["segments"]),
+    )
 
 
-def survey_part(job: Survey, shop: Workshop) -> None:
-    workspace = Workspace(Path(job.workspace))
-    packing.save(workspace.file(job.part, "survey"), survey(load_listing(workspace), job.part, job.parts))
+def carried_into(steps: Sequence[Step], runner: Runner) -> Carried:
+    """What the Python passes in the stages up to the next barrier need."""
+    stages = takewhile(lambda step: step["kind"] != "barrier", steps)
+    slots = [slot for stage in stages for segment in stage["segments"] for slot in segment.get("slots", ())]
+    results = runner.carried.get("results", {})
+    if not slots or not runner.plugins:
+        return nothing_carried() | {"results": results}
+    states, shared = runner.carried["states"], runner.carried["shared"]
+    return Carried(
+        states={slot: states[slot] for slot in slots if slot in states},
+        shared={slot: shared[slot] for slot in slots if slot in shared},
+        reports={},
+        unexported=runner.plugins.unexported_names(runner.module),
+        types=b"",
+        results=results,
+    )
 
 
-def lay_out_parts(job: LayOut, shop: Workshop) -> list[Outline]:
-    workspace = Workspace(Path(job.workspace))
-    surveys = (packing.load(workspace.file(part, "survey")) for part in range(job.parts))
-    return _lay_out(workspace, load_listing(workspace), surveys, packing.load(workspace.brief), shop)
+def print_part(
+    module: Module, brief: Brief, path: Path, spelled_out: Container[bytes] = (), part: LazyPart | None = None
+) -> Part:
+    """Under the names that shards use, which `brief` is told of. Without a `part`, it is the whole module."""
+    brief["original_names"] = rename_for_sharding(module, spelled_out)
+    if part:
+        part.drop_what_others_print()
+    if brief["summary_passes"]:
+        module.run_passes("strip-dead-prototypes")
+    path.parent.mkdir(exist_ok=True)
+    return write_part(Listing.scan(module.text()), brief["naming"], path, has_variables=not part or part.is_first)
 
 
-def _lay_out(
-    workspace: Workspace, listing: Listing, surveys: Iterable[list[Row]], brief: Brief, shop: Workshop
-) -> list[Outline]:
-    layout = lay_out(listing, join_surveys(listing, surveys), brief, shop.diagnostics)
-    packing.save(workspace.layout, layout)
-    return [Outline(shard["waits_for"], shard["cost"], shard["largest"]) for shard in layout["shards"]]
+def analyse(parts: Sequence[Part], paths: Sequence[Path], brief: Brief, host: Module) -> Program:
+    """`host` is any module for the same target."""
+    program = Program(*join_parts(parts, paths, brief["naming"]), host.assemble)
+    run_summary_passes(program, brief["summary_passes"])
+    return program
+
+
+def analyse_whole(module: Module, brief: Brief, workspace: Workspace) -> Program:
+    program = analyse([print_part(module, brief, workspace.text)], [workspace.text], brief, module)
+    if not wrongly_renamed(program.summary, brief["original_names"], spelled_out := program.spelled_out):
+        return program
+    # Rare enough that printing twice beats walking every instruction to find assembly first.
+    rename_all(module, brief["original_names"])
+    return analyse([print_part(module, brief, workspace.text, spelled_out)], [workspace.text], brief, module)
+
+
+def shards_of(program: Program, brief: Brief, carried: Carried, workspace: Workspace, host: Module) -> Split:
+    if reason := obstacle(program.listing, program.summary, program.assembly):
+        raise NeedsOnePiece(reason)
+    layout = lay_out(program, brief, host.diagnostics)
+    if len(layout["shards"]) > 1 and not brief["adds_instrumentation"]:
+        check_instrumentation(program.listing, host.diagnostics)
+    typed_files.save(workspace.index_file, program.listing.index)
+    typed_files.save(workspace.layout, layout)
+    if brief["keeps_type_names"]:
+        carried["types"] = b"\n".join(b"%s = %s" % entry for entry in sorted(program.listing.types.items()))
+    return Split([Outline(shard["waits_for"], shard["cost"], shard["largest"]) for shard in layout["shards"]], carried)
+
+
+def _only_llvm_runs(steps: Sequence[Step], options: Options, target: Target) -> bool:
+    """And only to write the object, so that nothing shows what a shard has in place of lines and types."""
+    plain = not any(has_plugin_passes(step) or "as_in_opt" in each for step in steps for each in step["segments"])
+    return plain and not options.debugging and not lasting(flag for flag in target["flags"] if "pgo-test" not in flag)

@@ -76,4 +76,4 @@ def _group_in_object(symbol: Symbol) -> tuple[bytes, bool] | None:
 def _group_in_module(listing: Listing, name: bytes, header: Header) -> tuple[bytes, bool] | None:
     if (group := header.properties().get(b"comdat")) is None:
         return None
-    return unescape(group or name), listing.read(listing.comdats[b"$" + (group or name)]) != b"comdat nodeduplicate"
+    return unescape(group or name), listing.comdats[b"$" + (group or name)] != b"comdat nodeduplicate"

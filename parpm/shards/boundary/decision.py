@@ -5,7 +5,6 @@ imports, liveness, the join and the check of the object read it, and decide noth
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from enum import IntEnum, auto
 from typing import TypedDict
 
 from parpm.llvm.capi import library_function_names
@@ -14,55 +13,24 @@ from parpm.shards.boundary.debug_types import SharedTypes, share_types
 from parpm.shards.boundary.debug_units import Descriptions, UnitLists, retain
 from parpm.shards.boundary.folding import folding_functions
 from parpm.shards.boundary.naming import linker_name
-from parpm.shards.boundary.summary import UNKNOWN_METADATA, Definition, Summary
+from parpm.shards.boundary.summary import Definition, Summary
 from parpm.shards.boundary.together import Ties
+from parpm.shards.boundary.views import FORCED_VIEWS, ORIGINAL_TEXT, View
 from parpm.shards.boundary.vocabulary import ATTRIBUTES, Rule
-from parpm.shards.text.grammar import addressed_blocks, escape, parse_attributes, referenced_names
-from parpm.shards.text.instructions import has_inline_assembly
+from parpm.shards.text.grammar import escape, parse_attributes
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import compile_units, entry_count, has_flag, hot_count
 from parpm.shards.text.positions import Pieces, cut_into_pieces
+from parpm.shards.text.tokens import Naming
 from parpm.support.graph import postorder
 
-_LARGEST_CONSTANT_BYTES = 64 * 1024
-
-
-class View(IntEnum):
-    """What a symbol is in the shards that do not own it."""
-
-    DECLARATION = auto()
-    """Its type and attributes, with those that its owner has inferred if that has finished."""
-    ADDRESS = auto()
-    """A variable that only debug information may name, as its users are all with it."""
-    REPLACEABLE = auto()
-    """A declaration that may even turn out to have another symbol's address."""
-    SIZE = auto()
-    """A variable of unknown value."""
-    VALUE = auto()
-    """A constant with its value, so that loads fold."""
-    OPTIMISED = auto()
-    """The body as its owner left it, if that has finished and the body is small."""
-    HOT = auto()
-    """The same, up to the size that LLVM inlines at a call that a profile shows to be hot."""
-    FOLDING = auto()
-    """The same, whatever its size."""
-    ORIGINAL = auto()
-    """The body as it was split, since a call demands that it is inlined."""
-    COPY = auto()
-    """The same, as a private copy. It is only ever called, and no shard owns it."""
-
-
-FORCED_VIEWS = (View.ORIGINAL, View.COPY)
-OPTIMISED_VIEWS = (View.OPTIMISED, View.HOT, View.FOLDING)
-# These show other shards the text that was split, which the owner's passes must therefore leave valid.
-_ORIGINAL_TEXT = (View.VALUE, *FORCED_VIEWS)
+LARGEST_CONSTANT_BYTES = 64 * 1024
 
 
 class Brief(TypedDict):
     """What deciding needs to know besides the listing."""
 
     original_names: dict[bytes, bytes]
-    assembly: Assembly
     shard_size: int | None
     inlines: bool
     generates_code: bool
@@ -73,6 +41,10 @@ class Brief(TypedDict):
     is_pic: bool
     keeps_type_names: bool
     """A Python pass may ask for a type by its name."""
+    naming: Naming
+    summary_passes: list[str]
+    adds_instrumentation: bool
+    """A pass that is still to run may."""
 
 
 class Decision(TypedDict):
@@ -95,6 +67,7 @@ class Decision(TypedDict):
     types: SharedTypes
     pieces: Pieces | None
     keeps_type_names: bool
+    naming: Naming
     home_has_assembly: bool
     redirected: list[bytes]
     changed_by_assembly: list[bytes]
@@ -108,12 +81,12 @@ class Decision(TypedDict):
 
 
 class Terms:
-    def __init__(self, listing: Listing, summary: Summary, brief: Brief) -> None:
-        self._listing, self._summary, self._brief = listing, summary, brief
+    def __init__(self, listing: Listing, summary: Summary, assembly: Assembly, brief: Brief) -> None:
+        self._listing, self._summary, self._assembly, self._brief = listing, summary, assembly, brief
         forced = _forced(summary) if brief["inlines"] else set()
         addressed = set[bytes]().union(*(definition.addresses for definition in summary.values()))
         folding = folding_functions(listing, summary, addressed) if brief["inlines"] else set()
-        self._ties = ties = Ties(listing, summary, brief["assembly"], forced | folding)
+        self._ties = ties = Ties(listing, summary, assembly, forced | folding)
         self._hot = _hot_functions(listing, summary)
         self._kept_everywhere = _always_in_sight(listing)
         self.clusters, self.notices = ties.clusters, ties.notices
@@ -161,7 +134,7 @@ class Terms:
         if definition.may_inline:
             return View.FOLDING if name in folding else View.HOT if name in self._hot else View.OPTIMISED
         start, end = self._listing.symbols[name]
-        is_small = end - start <= _LARGEST_CONSTANT_BYTES
+        is_small = end - start <= LARGEST_CONSTANT_BYTES
         return View.VALUE if definition.has_known_value and is_small else View.DECLARATION
 
     def settle(self, members: Sequence[Sequence[bytes]], home: int) -> Decision:
@@ -198,8 +171,9 @@ class Terms:
             types=types,
             pieces=cut_into_pieces(listing) if hides else None,
             keeps_type_names=brief["keeps_type_names"],
-            home_has_assembly=bool(brief["assembly"]["far_reaching"]),
-            redirected=brief["assembly"]["redirected"],
+            naming=brief["naming"],
+            home_has_assembly=bool(self._assembly["far_reaching"]),
+            redirected=self._assembly["redirected"],
             changed_by_assembly=sorted(self._ties.changed_by_assembly),
             exported=[name for name, definition in summary.items() if _is_exported(definition)],
             # The linker may discard a group, and then only a global name still leads anywhere.
@@ -224,9 +198,7 @@ class Terms:
             for copy in postorder(named & copies, lambda name: copies.intersection(summary[name].references)):
                 named.update(summary[copy].references)
             shared.update(name for name in named if owner.get(name, index) != index)
-        return set(
-            postorder(shared, lambda name: summary[name].references if views.get(name) in _ORIGINAL_TEXT else ())
-        )
+        return set(postorder(shared, lambda name: summary[name].references if views.get(name) in ORIGINAL_TEXT else ()))
 
 
 class Boundary:
@@ -234,29 +206,12 @@ class Boundary:
         self.listing, self.decision, self.home = listing, decision, home
         self.owner = owners(members)
         self.described_elsewhere = frozenset(decision["described_elsewhere"])
-        self._confined = frozenset(decision["confined"])
+        self.confined = frozenset(decision["confined"])
+        self._views = dict(zip(listing.symbols, decision["views"], strict=True))
         self._used: dict[bytes, dict[int, list[bytes]]] = {}
 
     def view(self, name: bytes) -> View:
-        return _VIEWS[self.decision["views"][self.listing.numbers[name]]]
-
-    def may_import(self, name: bytes, text: bytes, donor: Listing) -> bool:
-        """Whether a function's optimised text can leave its shard, after all that was inlined into it."""
-        owner = self.owner[name]
-        if self.view(name) not in OPTIMISED_VIEWS or addressed_blocks(text):
-            return False
-        if owner == self.home and self.decision["home_has_assembly"] and has_inline_assembly(text):
-            return False
-        if self._confined and UNKNOWN_METADATA.search(text):
-            return False
-        for other in referenced_names(text):
-            if other in self._confined:
-                return False
-            # What a pass created in the donor, or the donor copied, is out of other shards' reach.
-            created = donor.header(other) if self.owner.get(other) != owner else None
-            if created and created.linkage != b"available_externally":
-                return False
-        return True
+        return _VIEWS[self._views.get(name, View.DECLARATION)]
 
     def used_by(self, shard: int, used_list: bytes) -> list[bytes]:
         """The shard's part of one of the module's own lists."""

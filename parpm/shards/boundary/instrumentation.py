@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import has_flag
+from parpm.support.diagnostics import Diagnostic
+from parpm.support.errors import ParpmError
 
 # The end of each function attribute `sanitize_...`, and the passes that act on it.
 _SANITIZERS = {
@@ -19,8 +21,14 @@ _COUNT = b"call void @llvm.instrprof."
 _SIGNS_OF_WORK = {"type": b"__tysan_init", "numerical_stability": b"__nsan_init", "realtime": b"__rtsan_realtime_enter"}
 
 
-def missing_instrumentation(listing: Listing) -> Iterator[str]:
+def check_instrumentation(listing: Listing, diagnostics: list[Diagnostic]) -> None:
     """For a module that only code generation, or passes that add none, will still see."""
+    if _has_unlowered_counters(listing):
+        raise ParpmError("the input has profile counters. Compile it with `parpm cc`, or start --passes with instrprof")
+    diagnostics += [Diagnostic("warning", message) for message in _missing_instrumentation(listing)]
+
+
+def _missing_instrumentation(listing: Listing) -> Iterator[str]:
     for kind, passes in _SANITIZERS.items():
         is_done = has_flag(listing, f"nosanitize_{kind}".encode()) or _SIGNS_OF_WORK.get(kind) in listing.symbols
         if listing.groups_with(f"sanitize_{kind}".encode()) and not is_done:
@@ -30,5 +38,6 @@ def missing_instrumentation(listing: Listing) -> Iterator[str]:
             )
 
 
-def has_unlowered_counters(listing: Listing) -> bool:
-    return any(name.startswith(b"llvm.instrprof.") for name in listing.symbols) and listing.contains(_COUNT)
+def _has_unlowered_counters(listing: Listing) -> bool:
+    is_declared = any(name.startswith(b"llvm.instrprof.") for name in listing.symbols)
+    return is_declared and any(_COUNT in listing.text(name) for name in listing.symbols)

@@ -19,10 +19,14 @@ class Uses(TypedDict):
     imported: dict[bytes, list[bytes]]
     """Other shards' constants, which late passes may still fold into references to what they name."""
     roots: list[bytes]
+    functions: dict[bytes, int]
+    """For each that it defines or declares, which of the `attributes` it has."""
+    attributes: list[dict[bytes, int]]
+    """Those that LLVM infers, with their values."""
 
 
 def find_uses(listing: Listing) -> Uses:
-    uses = Uses(defined={}, imported={}, roots=[])
+    uses = Uses(defined={}, imported={}, roots=[], functions={}, attributes=[])
     groups: dict[bytes, list[bytes]] = defaultdict(list)
     for name in listing.symbols:
         text = listing.text(name)

@@ -6,8 +6,9 @@ from collections.abc import Container, Mapping
 
 from parpm.llvm.capi import library_function_names
 from parpm.llvm.module import Module
-from parpm.llvm.symbols import Symbol, find, rename_all, symbols
+from parpm.llvm.symbols import Symbol, find, local_symbols, rename_all
 from parpm.shards.boundary.assembly import is_temporary
+from parpm.shards.boundary.summary import Summary
 from parpm.shards.text.grammar import without_names
 
 # Under this name globalopt does not see the list. With only some constructors in its shard,
@@ -16,6 +17,8 @@ CONSTRUCTORS = b"parpm.global_ctors"
 REAL_CONSTRUCTORS = b"llvm.global_ctors"
 
 _NUMBERING = re.compile(rb"[.\d]+$|^anon\..*")
+# Passes change the addresses of labels, and only in the part that has their function.
+_FROM_LABEL = re.compile(rb"(?:blockaddress|inttoptr ).*", re.DOTALL)
 _HELPER_NAME = re.compile(rb"(?:\.L)?(parpm\.[0-9a-f]{12}\.\d+)")
 
 
@@ -39,14 +42,10 @@ def rename_for_sharding(module: Module, spelled_out: Container[bytes] = ()) -> d
     return originals
 
 
-def wrongly_renamed(module: Module, originals: Mapping[bytes, bytes], spelled_out: Container[bytes]) -> bool:
+def wrongly_renamed(summary: Summary, originals: Mapping[bytes, bytes], spelled_out: Container[bytes]) -> bool:
     """Whether `rename_for_sharding` would have left one of these alone, had it known what is `spelled_out`."""
-    suspects = (
-        (find(module, new), old)
-        for new, old in originals.items()
-        if linker_name(old, private=False) in spelled_out or linker_name(old, private=True) in spelled_out
-    )
-    return any(symbol and _is_used_as_text(symbol, old, spelled_out) for symbol, old in suspects)
+    privacy = ((old, summary[new].linkage == b"private") for new, old in originals.items() if old and new in summary)
+    return any(linker_name(old, private) in spelled_out for old, private in privacy)
 
 
 def reveal_constructors(module: Module) -> None:
@@ -68,7 +67,7 @@ def has_helper_name(name: bytes) -> bool:
 
 
 def _named_locals(module: Module) -> list[tuple[Symbol, bytes]]:
-    named = [(symbol, symbol.name) for symbol in symbols(module) if symbol.is_local]
+    named = [(symbol, symbol.name) for symbol in local_symbols(module)]
     for number, (symbol, name) in enumerate(named):
         if not name:
             # To print a constant that holds a symbol without a name, LLVM numbers the whole module.
@@ -91,5 +90,6 @@ def _needs_another(symbol: Symbol, name: bytes) -> bool:
 
 def _stable_name(symbol: Symbol, name: bytes) -> bytes:
     # Contents, not position: one more string literal renumbers every later `.str.N`.
-    identity = _NUMBERING.sub(b"", name) + b"\0" + without_names(symbol.initialiser_text())
+    value = _FROM_LABEL.sub(b"", without_names(symbol.initialiser_text()))
+    identity = _NUMBERING.sub(b"", name) + b"\0" + value
     return b"parpm." + hashlib.sha256(identity).hexdigest()[:12].encode()

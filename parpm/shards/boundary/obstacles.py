@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 from parpm.shards.boundary import vocabulary
 from parpm.shards.boundary.assembly import Assembly
+from parpm.shards.boundary.summary import Summary
 from parpm.shards.boundary.vocabulary import Entry, Rule
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import module_flags
 from parpm.support.errors import readable
 
 
-def obstacle(listing: Listing, assembly: Assembly) -> str | None:
+def obstacle(listing: Listing, summary: Summary, assembly: Assembly) -> str | None:
     if b"%0" in listing.types:
         return "it has structure types without names"
-    for kind, name, entry in _module_wide(listing, assembly):
+    for kind, name, entry in _module_wide(listing, summary, assembly):
         if entry is None:
             return f"parpm does not know the {kind} {readable(name)}"
         if entry.rule is Rule.WHOLE:
@@ -21,7 +22,7 @@ def obstacle(listing: Listing, assembly: Assembly) -> str | None:
     return None
 
 
-def _module_wide(listing: Listing, assembly: Assembly) -> Iterator[tuple[str, bytes, Entry | None]]:
+def _module_wide(listing: Listing, summary: Summary, assembly: Assembly) -> Iterator[tuple[str, bytes, Entry | None]]:
     """What has no users that could be kept together, and what may need the whole module although it has."""
     for name in listing.symbols:
         if name.startswith(b"llvm.") and not listing.is_function(name):
@@ -29,9 +30,8 @@ def _module_wide(listing: Listing, assembly: Assembly) -> Iterator[tuple[str, by
         elif name.startswith(b"llvm.") and (entry := vocabulary.intrinsic(name)):
             yield "intrinsic", name, entry
     for name, entry in vocabulary.PROPERTIES.items():
-        if entry.rule is Rule.WHOLE and listing.contains(b' %s "' % name):
-            headers = filter(None, map(listing.header, listing.symbols))
-            yield from (("property", name, entry) for header in headers if name in header.properties())
+        if entry.rule is Rule.WHOLE and any(name in definition.properties for definition in summary.values()):
+            yield "property", name, entry
     for name, _ in module_flags(listing).values():
         yield "module flag", name, vocabulary.MODULE_FLAGS.entry(name)
     for name in listing.named_metadata:

@@ -19,13 +19,13 @@ _DROPPED_ATTRIBUTES = [name for name, entry in ATTRIBUTES.items() if entry.rule 
 _COPIED_PROPERTIES = [name for name, entry in PROPERTIES.items() if entry.rule in (Rule.COPIED, Rule.SECTION)]
 
 
-def function_copy(listing: Listing, header: Header, text: bytes, *, private: bool = False) -> bytes:
-    """The function with its body: there only to be inlined, or with `private` also to be emitted if need be."""
+def start_of_copy(listing: Listing, header: Header, *, private: bool = False) -> bytes:
+    """The first line of a function that is there only to be inlined, or with `private` also to be emitted."""
     fields = header.fields
-    return b"define %s%s%s%s %s%s%s" % (
+    return b"define %s%s%s%s %s%s {" % (
         b"internal " if private else b"available_externally " + _binding(header),
-        *(text[fields.start("result") : fields.end("parameters")], header("unnamed"), header("space")),
-        *(_attributes(listing, header), without_comdat(header.tail), text[fields.end("tail") :]),
+        *(fields.string[fields.start("result") : fields.end("parameters")], header("unnamed"), header("space")),
+        *(_attributes(listing, header), without_comdat(header.tail)),
     )
 
 

@@ -1,7 +1,9 @@
 """What the boundary and the partitioner need to know about each symbol that a module defines."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from functools import cached_property
+
+import msgspec
 
 from parpm.shards.boundary.vocabulary import LINKAGES, METADATA, Rule
 from parpm.shards.text.grammar import (
@@ -10,7 +12,6 @@ from parpm.shards.text.grammar import (
     Header,
     addressed_blocks,
     differences,
-    mentions,
     parse_header,
     referenced_names,
 )
@@ -21,15 +22,15 @@ from parpm.shards.text.instructions import (
     instruction_count,
     other_attachments,
 )
-from parpm.shards.text.listing import Listing, Span
+from parpm.shards.text.lexer import Lexed
+from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import has_flag
 
 UNKNOWN_METADATA = other_attachments(METADATA)
 _TYING_METADATA = [b"!" + kind for kind, entry in METADATA.items() if entry.rule is Rule.TOGETHER]
 
 
-@dataclass(slots=True)
-class Definition:
+class Definition(msgspec.Struct, array_like=True, gc=False):
     name: bytes
     calls: dict[bytes, int]
     """How often it calls each defined function."""
@@ -39,7 +40,7 @@ class Definition:
     linkage: bytes
     size: int
     weight: int
-    properties: Mapping[bytes, bytes]
+    properties: dict[bytes, bytes]
     attributes: bytes
     always_inline: bool
     may_inline: bool
@@ -53,7 +54,9 @@ class Definition:
     forces: list[bytes]
     """Callees that a call here demands to have inlined."""
     unknown_metadata: list[bytes]
-    references: list[bytes] = field(init=False)
+    in_metadata: list[bytes]
+    """The symbols that its metadata names, where that is known. That keeps none of them alive."""
+    references: list[bytes] = []
     """The calls, then the addresses."""
 
     @property
@@ -77,54 +80,59 @@ class Definition:
 Summary = dict[bytes, Definition]
 
 
-def definitions(listing: Listing, span: Span) -> Iterator[Definition]:
-    """Those that start in the span. Their `calls` include declared functions, until `collect` has seen them all."""
-    always_inline, never_inline = listing.groups_with(b"alwaysinline"), listing.groups_with(b"noinline")
-    # Nearly every definition has a processor, so the groups without one are those of calls.
-    forcing = always_inline - listing.groups_with(b"target-cpu")
-    interposition = has_flag(listing, b"SemanticInterposition")
-    # One object for each name, since C++ names are long enough for hashing and comparing them to dominate.
-    names, numbers = listing.names, listing.numbers
-    for name in listing.symbols_from(span):
-        text = listing.text(name)
+class Summariser:
+    def __init__(self, printed: Listing, lasting_names: Mapping[bytes, bytes]) -> None:
+        """`lasting_names` has what the lexer calls attribute groups and metadata, once it has met them."""
+        self._printed, self._lasting = printed, lasting_names
+        self._always, self._never = printed.groups_with(b"alwaysinline"), printed.groups_with(b"noinline")
+        self._interposition = has_flag(printed, b"SemanticInterposition")
+
+    def definition(self, name: bytes, text: bytes, lexed: Lexed) -> Definition | None:
+        """Its `calls` include declared functions, until `resolve_calls` has seen every definition."""
         if name in USED_LISTS or (header := parse_header(text)) is None:
-            continue
-        linkage, attributes, properties = header.linkage, header.attributes, header.properties()
+            return None
+        linkage, attributes, lasting, mentions = header.linkage, header.attributes, self._lasting, lexed.mentions
         is_function = header.kind == "function"
-        mentioned = mentions(header, text)
         exported = linkage not in LOCAL and not header("visibility")
-        interposable = LINKAGES[linkage].replaceable or (interposition and exported and not header("dso_local"))
+        interposable = LINKAGES[linkage].replaceable or (self._interposition and exported and not header("dso_local"))
         size = instruction_count(text) if is_function else 0
-        yield Definition(
+        return Definition(
             name=name,
             kind=header.kind,
             linkage=linkage,
             size=size,
-            weight=inlining_weight(text, size, mentioned) if is_function else 0,
-            calls={names[numbers[c[:-1]]]: n for c, n in mentioned.items() if c.endswith(b"(") and c[:-1] in numbers},
-            addresses=[names[numbers[other]] for other in mentioned if other in numbers],
-            properties=properties,
-            attributes=attributes,
-            always_inline=is_function and attributes in always_inline,
-            may_inline=is_function and not interposable and attributes not in never_inline,
+            weight=inlining_weight(text, size, mentions) if is_function else 0,
+            calls={other[:-1]: count for other, count in mentions.items() if other.endswith(b"(")},
+            addresses=[other for other in mentions if not other.endswith(b"(")],
+            properties={key: lasting.get(value, value) for key, value in header.properties().items()},
+            attributes=lasting.get(attributes, attributes),
+            always_inline=is_function and attributes in self._always,
+            may_inline=is_function and not interposable and attributes not in self._never,
             interposable=interposable,
             binds_locally=exported and not linkage and bool(header("dso_local")) and header.kind != "ifunc",
             has_known_value=header.kind == "constant" and not header("uninitialised") and linkage != b"appending",
-            neighbours=_neighbours(listing, header, text),
+            neighbours=_neighbours(self._printed, header, text),
             has_assembly=is_function and has_inline_assembly(text),
-            forces=callees_with(text, forcing) if forcing else [],
+            forces=self._forced_by(text) if is_function else [],
             unknown_metadata=_unknown_metadata(header, text),
+            in_metadata=lexed.in_metadata,
         )
 
+    def _forced_by(self, function: bytes) -> list[bytes]:
+        return callees_with(function, self._forcing) if self._forcing else []
 
-def collect(found: Iterable[Definition]) -> Summary:
-    summary = {definition.name: definition for definition in found}
+    @cached_property
+    def _forcing(self) -> set[bytes]:
+        # Nearly every definition has a processor, so the groups without one are those of calls.
+        return self._always - self._printed.groups_with(b"target-cpu")
+
+
+def resolve_calls(summary: Summary) -> None:
     for definition in summary.values():
         for declared in [name for name in definition.calls if name not in summary]:
             definition.addresses.append(declared)
             del definition.calls[declared]
         definition.references = [*definition.calls, *definition.addresses]
-    return summary
 
 
 def _neighbours(listing: Listing, header: Header, text: bytes) -> list[bytes]:

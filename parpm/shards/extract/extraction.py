@@ -1,15 +1,12 @@
 """Writes one shard as a module of its own: its members, and a stand-in for all else that they name."""
 
-from collections.abc import Collection
-from typing import NamedTuple
-
 from parpm.shards.boundary import stand_ins
 from parpm.shards.boundary.debug_units import trimmed_unit
-from parpm.shards.boundary.decision import FORCED_VIEWS
 from parpm.shards.boundary.vocabulary import MODULE_FLAGS, NAMED_METADATA, Rule
-from parpm.shards.extract.offers import optimised_offer, original_offer
-from parpm.shards.text.composer import Composer, Source
-from parpm.shards.text.grammar import KEEP_LIST, USED_LISTS
+from parpm.shards.extract.recipe import Recipe
+from parpm.shards.extract.supply import StandIn, Supply
+from parpm.shards.text.composer import Composer, Origins, Source
+from parpm.shards.text.grammar import KEEP_LIST, USED_LISTS, with_unnamed_address
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import (
     FLAGS,
@@ -21,68 +18,52 @@ from parpm.shards.text.metadata import (
     with_identifier,
     without_members,
 )
-from parpm.shards.workspace import Workspace, load_base
-from parpm.support.graph import postorder
-from parpm_workers import packing
 
 
-class Extracted(NamedTuple):
-    text: bytes
-    imports: list[bytes]
-    """Functions that arrive optimised."""
-    acyclic_imports: list[bytes]
-    """Those that are sure to be in no cycle of calls with another function."""
-    foreign: list[bytes]
-    """All the symbols of other shards that the text names."""
-
-
-def extract(workspace: Workspace, index: int, stage: str) -> Extracted:
-    """`stage` names the outputs of the shards that this one has waited for."""
-    return _Extraction(workspace, index, stage).run()
+def extract(supply: Supply, index: int, recipe: Recipe) -> tuple[bytes, Origins]:
+    return _Extraction(supply, index).run(recipe)
 
 
 class _Extraction:
-    def __init__(self, workspace: Workspace, index: int, stage: str) -> None:
-        self.workspace, self.index, self.stage = workspace, index, stage
-        self.base = load_base(workspace)
-        self.shard = self.base.layout["shards"][index]
+    def __init__(self, supply: Supply, index: int) -> None:
+        self.supply, self.base, self.index = supply, supply.base, index
         self.is_home = index == self.base.layout["home"]
-        self.composer = Composer(self.base.listing, for_shard=True, is_donor=index in self.base.donors)
+        self.composer = Composer(self.base.listing, for_shard=True, is_donor=index in supply.exporters)
         self.composer.renumbers_types = not self.base.decision["keeps_type_names"]
-        self.donors: dict[int, Source] = {}
-        self.supplied = {*self.shard["members"], *USED_LISTS}
-        self.stand_ins: list[bytes] = []
-        self.imports: list[bytes] = []
-        self.named_by: dict[bytes, Collection[bytes]] = {}
-        """For each stand-in that is a definition, the other symbols that it names."""
+        self.composer.types_are_named_by_content = self.base.decision["naming"].types
+        self.sources: dict[int | None, Source] = {None: self.composer.base}
 
-    def run(self) -> Extracted:
-        listing, decision, composer = self.base.listing, self.base.decision, self.composer
-        described = decision["described"][self.index]
-        is_home = self.is_home
+    def run(self, recipe: Recipe) -> tuple[bytes, Origins]:
+        listing, composer, is_home = self.base.listing, self.composer, self.is_home
+        described, own = self.base.decision["described"][self.index], self.base.layout["shards"][self.index]["members"]
         composer.edit_unit = lambda unit, line: trimmed_unit(line, described.get(unit), is_home=is_home)
         if self.base.positions:
             composer.edit_nodes, composer.edit_structure = self.base.positions.hidden, self._structure
-        members = [composer.base.translate(listing.text(name)) for name in self.shard["members"]]
-        self._supply_names(depth=1)
-
+        unnamed = (self.supply.names[position] for position in self.base.layout["unused_addresses"][self.index])
+        first_lines = {name: with_unnamed_address(listing.first_line(name)) for name in unnamed}
+        members = [composer.base.join(listing.piece(name, first_lines.get(name))) for name in own]
         members += map(composer.base.translate, self._used_lists())
-        composer.named.extend((composer.base, name) for name in decision["declared_everywhere"])
+        others = list(map(self._stand_in, recipe.stand_ins))
+
+        supplied = {*own, *USED_LISTS, *(each.name for each in recipe.stand_ins)}
+        composer.is_deleted = lambda name: name not in supplied and name not in listing.symbols
         composer.base.translate(b" ".join(compile_units(listing) if is_home else described))
         metadata = {name: composer.base.translate(nodes) for name, nodes in _named_metadata(listing, is_home).items()}
         composer.close()
-        while composer.named:
-            # Metadata keeps nothing alive, so what only it names is merely declared.
-            self._supply_names(depth=None)
+        # Only now is it known what numbered metadata names. That keeps nothing alive, so it is merely declared.
+        while unforeseen := dict.fromkeys(name for name in composer.named if name not in supplied):
+            supplied.update(unforeseen)
+            others += (self._stand_in(StandIn(name, None, False)) for name in unforeseen)
             composer.close()
 
-        groups = self.base.layout["comdats"][self.index]
-        comdats = (b"%s = %s" % (group, listing.read(listing.comdats[group])) for group in groups)
+        comdats = (b"%s = %s" % (group, listing.comdats[group]) for group in self.base.layout["comdats"][self.index])
         preamble = [*(listing.assembly if is_home else ()), *comdats]
-        text = composer.finish(preamble, [*self.stand_ins, *members], metadata)
-        foreign = sorted(name for name in self.supplied if self.base.owner.get(name, self.index) != self.index)
-        packing.save(self.workspace.file(self.index, "origins"), composer.origins)
-        return Extracted(text, self.imports, self._acyclic_imports(), foreign)
+        return composer.finish(preamble, [*others, *members], metadata), composer.origins
+
+    def _stand_in(self, stand_in: StandIn) -> bytes:
+        if (exporter := stand_in.exporter) not in self.sources and exporter is not None:
+            self.sources[exporter] = self.composer.source(*self.supply.output_of(exporter))
+        return self.sources[exporter].join(self.supply.piece(stand_in))
 
     def _structure(self, node: bytes, text: bytes) -> bytes:
         if (identifier := self.base.decision["types"]["identifiers"].get(node)) is None:
@@ -96,59 +77,10 @@ class _Extraction:
         lists, kept = [], self.base.decision["kept"][self.index]
         for name in USED_LISTS:
             members = [*self.base.boundary.used_by(self.index, name), *(kept if name == KEEP_LIST else ())]
-            lists.append(stand_ins.used_list(name, {member: self.base.listing.text(member) for member in members}))
+            lists.append(
+                stand_ins.used_list(name, {member: self.base.listing.first_line(member) for member in members})
+            )
         return lists
-
-    def _supply_names(self, depth: int | None) -> None:
-        """Supply every name so far and those that they bring, nearest first. With no depth, as declarations."""
-        named = self.composer.named
-        while named:
-            ring = list(named)
-            named.clear()
-            for source, name in ring:
-                if name in self.supplied:
-                    continue
-                self.supplied.add(name)
-                already_named = len(named)
-                self.stand_ins.append(self._stand_in(source, name, depth))
-                if name in self.base.listing.symbols and self.base.boundary.view(name) in FORCED_VIEWS:
-                    # It becomes part of its caller, so what it names is no further away than itself.
-                    ring += named[already_named:]
-                    del named[already_named:]
-            depth = depth and depth + 1
-
-    def _stand_in(self, source: Source, name: bytes, depth: int | None) -> bytes:
-        if name not in self.base.listing.symbols:
-            # A declaration that a pass added is known only to the shard that it ran on.
-            return source.translate(source.listing.text(name))
-        donor = self._donor(name) if depth else None
-        optimised = None if donor is None else optimised_offer(self.base, donor.listing, name)
-        source = self.composer.base if donor is None or optimised is None else donor
-        offer = optimised or original_offer(self.base, name)
-        if depth is None or depth > offer.reach:
-            return source.join(offer.declaration)
-        if optimised:
-            self.imports.append(name)
-        self.named_by[name] = offer.names
-        return source.join(offer.definition)
-
-    def _acyclic_imports(self) -> list[bytes]:
-        """All that they name, however indirectly, leads neither back to them nor to the shard's own symbols."""
-        owner, named_by = self.base.owner, self.named_by
-        ends: set[bytes] = set()
-        for name in postorder(named_by, lambda name: named_by.get(name, ())):
-            if owner.get(name) != self.index and ends.issuperset(named_by.get(name, ())):
-                ends.add(name)
-        return [name for name in self.imports if name in ends]
-
-    def _donor(self, name: bytes) -> Source | None:
-        """The output of the symbol's owner, if that is sure to be finished whatever the timing."""
-        owner = self.base.owner.get(name)
-        if owner is None or not self.base.finished_before[self.index] >> owner & 1:
-            return None
-        if owner not in self.donors:
-            self.donors[owner] = self.composer.source(*self.base.donor_output(owner, self.stage))
-        return self.donors[owner]
 
 
 def _named_metadata(listing: Listing, is_home: bool) -> dict[bytes, bytes]:

@@ -1,78 +1,117 @@
 """What a symbol offers the shards that do not own it. Worked out once, however many shards ask."""
 
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
 from parpm.shards.boundary import stand_ins
-from parpm.shards.boundary.decision import FORCED_VIEWS, View
-from parpm.shards.text.composer import Tokens, tokenise
-from parpm.shards.text.grammar import Header, mentions, parse_header
-from parpm.shards.text.instructions import inlining_weight, instruction_count
-from parpm.shards.text.listing import Listing
-from parpm.shards.workspace import Base, Offer
-
-# By how many references an import is away from the shard's own code: the most that it may weigh.
-# What a callee's owner chose not to inline is seldom inlined further up.
-_IMPORT_LIMITS = (200, 60)
-_HOT_IMPORT_LIMITS = (1500, 1500, 200)
-_DEEPEST_CONSTANT = 4
-_ANY_DEPTH = 1 << 30
+from parpm.shards.boundary.decision import LARGEST_CONSTANT_BYTES, Boundary
+from parpm.shards.boundary.imports import Body, is_worth_offering
+from parpm.shards.boundary.summary import UNKNOWN_METADATA
+from parpm.shards.boundary.views import FORCED_VIEWS, View
+from parpm.shards.text.grammar import Header, addressed_blocks, differences, parse_header
+from parpm.shards.text.instructions import has_inline_assembly, inlining_weight, instruction_count, rough_weight
+from parpm.shards.text.lexer import Lexer
+from parpm.shards.text.listing import Index, Listing
+from parpm.shards.text.tokens import Naming, Piece, lexed
+from parpm.support.graph import postorder
 
 
-def original_offer(base: Base, name: bytes) -> Offer:
-    """The symbol as it was when the module was split."""
-    if name not in base.original_offers:
-        base.original_offers[name] = _original_offer(base, name)
-    return base.original_offers[name]
+class Offer(NamedTuple):
+    """What a shard's output offers of one symbol."""
+
+    declaration: Piece
+    definition: Piece = Piece(b"")
+    body: Body | None = None
+    """If its definition is on offer."""
 
 
-def optimised_offer(base: Base, donor: Listing, name: bytes) -> Offer | None:
-    """The function as its owner left it. None for any other symbol."""
-    if name not in base.optimised_offers:
-        base.optimised_offers[name] = _optimised_offer(base, donor, name)
-    return base.optimised_offers[name]
+class Exports(NamedTuple):
+    offers: dict[bytes, Offer]
+    defined: dict[bytes, None]
+    """Of all that the offers name, what the shard defines."""
+    tokens: Index
+    """What those of the offers stand for."""
 
 
-def _original_offer(base: Base, name: bytes) -> Offer:
-    text, view = base.listing.text(name), base.boundary.view(name)
-    if (header := parse_header(text)) is None:
-        return Offer(tokenise(text))
-
-    def described(variable: bytes) -> bytes:
-        return stand_ins.with_description(variable, header) if name in base.boundary.described_elsewhere else variable
-
-    if view in (View.SIZE, View.ADDRESS):
-        form = stand_ins.sized_variable if view is View.SIZE else stand_ins.address_only
-        return Offer(tokenise(described(form(name, header))))
-    declaration = tokenise(described(_declaration(base, base.listing, name, header)))
-    if view is View.VALUE:
-        return _with_definition(name, declaration, described(stand_ins.constant_copy(name, header)), _DEEPEST_CONSTANT)
-    if view in FORCED_VIEWS:
-        private = view is View.COPY and header.linkage != b"available_externally"
-        copy = stand_ins.function_copy(base.listing, header, text, private=private)
-        return _with_definition(name, declaration, copy, _ANY_DEPTH)
-    return Offer(declaration)
+def original_declaration(boundary: Boundary, name: bytes) -> Piece:
+    """The symbol as it was when the module was split, without its body or its value."""
+    listing, view = boundary.listing, boundary.view(name)
+    if (header := listing.header(name)) is None:
+        return listing.piece(name)
+    if view is View.SIZE:
+        text = stand_ins.sized_variable(name, header)
+    elif view is View.ADDRESS:
+        text = stand_ins.address_only(name, header)
+    else:
+        text = stand_ins.declaration(listing, name, header, replaceable=view is View.REPLACEABLE)
+    return Piece(lexed(_described(boundary, name, header, text)))
 
 
-def _optimised_offer(base: Base, donor: Listing, name: bytes) -> Offer | None:
-    view = base.boundary.view(name)
-    if view in FORCED_VIEWS or name not in donor.symbols or not donor.is_function(name):
-        return None
-    if (header := parse_header(text := donor.text(name))) is None:
-        return None
-    declaration = tokenise(_declaration(base, donor, name, header))
-    weight = inlining_weight(text, instruction_count(text), mentions(header, text))
-    # A function that asks whether its arguments are constant may have got that question from a callee.
-    folds = view is View.FOLDING or b"@llvm.is.constant" in text
-    limits = _HOT_IMPORT_LIMITS if view is View.HOT else _IMPORT_LIMITS
-    reach = _ANY_DEPTH if folds else sum(weight <= limit for limit in limits)
-    if reach and base.boundary.may_import(name, text, donor):
-        return _with_definition(name, declaration, stand_ins.function_copy(donor, header, text), reach)
-    return Offer(declaration)
+def original_definition(boundary: Boundary, name: bytes) -> Piece:
+    listing, view, header = boundary.listing, boundary.view(name), boundary.listing.header(name)
+    assert header is not None
+    if view not in FORCED_VIEWS:
+        return Piece(lexed(_described(boundary, name, header, stand_ins.constant_copy(name, header))))
+    private = view is View.COPY and header.linkage != b"available_externally"
+    return listing.piece(name, stand_ins.start_of_copy(listing, header, private=private))
 
 
-def _with_definition(name: bytes, declaration: Tokens, definition: bytes, reach: int) -> Offer:
-    tokens = tokenise(definition)
-    names = {token[1:] for token in set(tokens[1::2]) if token.startswith(b"@")} - {name}
-    return Offer(declaration, tokens, reach, names)
+def _described(boundary: Boundary, name: bytes, header: Header, text: bytes) -> bytes:
+    return stand_ins.with_description(text, header) if name in boundary.described_elsewhere else text
 
 
-def _declaration(base: Base, listing: Listing, name: bytes, header: Header) -> bytes:
-    return stand_ins.declaration(listing, name, header, replaceable=base.boundary.view(name) is View.REPLACEABLE)
+def make_exports(output: Listing, kept: Collection[bytes], views: Mapping[bytes, View], naming: Naming) -> Exports:
+    """Of all that other shards can come to name: what is `kept` for them, and what those offers lead to.
+
+    `views` has those of the functions that are imported beyond the usual size.
+    """
+    lexer, offers, defined, is_kept = Lexer(output, naming, is_shard=True), {}, [], set(kept).__contains__
+
+    def offer(name: bytes) -> Collection[bytes]:
+        if name not in output.symbols:
+            return ()
+        text, view = output.text(name), views.get(name, View.OPTIMISED)
+        if (header := parse_header(text)) is None:
+            # A pass may have added it, and then no other shard knows its type.
+            offers[name] = Offer(lexer.lex(text).piece)
+            return ()
+        if header.linkage == b"available_externally":
+            return ()
+        defined.append(name)
+        if header.kind == "function":
+            declaration, definition = _function(output, name, header, text, view)
+        elif header.kind in ("global", "constant") and header.is_local and not is_kept(name):
+            # globalopt may have given it another type or value.
+            declaration, definition = _variable(output, name, header, text)
+        else:
+            return ()
+        offers[name] = Offer(lexer.lex(declaration).piece)
+        if not definition:
+            return ()
+        piece, mentions, in_metadata = lexer.lex(definition)
+        weight = inlining_weight(text, instruction_count(text), mentions) if header.kind == "function" else None
+        names = [other for other in dict.fromkeys(each.removesuffix(b"(") for each in mentions) if other != name]
+        body = Body(weight, names, in_metadata, has_inline_assembly(text), bool(UNKNOWN_METADATA.search(text)))
+        if not is_worth_offering(body, view):
+            return ()
+        offers[name] = Offer(offers[name].declaration, piece, body)
+        return [*names, *in_metadata]
+
+    postorder(kept, offer)
+    return Exports(offers, dict.fromkeys(defined), lexer.index())
+
+
+def _function(output: Listing, name: bytes, header: Header, text: bytes, view: View) -> tuple[bytes, bytes]:
+    declaration = stand_ins.declaration(output, name, header)
+    asks = [b"llvm.is.constant"] if b"@llvm.is.constant" in text else []
+    if addressed_blocks(text) or not is_worth_offering(Body(rough_weight(text), asks, [], False, False), view):
+        return declaration, b""
+    return declaration, stand_ins.start_of_copy(output, header) + text[text.index(b"\n") :]
+
+
+def _variable(output: Listing, name: bytes, header: Header, text: bytes) -> tuple[bytes, bytes]:
+    if header.kind == "global":
+        return stand_ins.sized_variable(name, header), b""
+    is_bound = addressed_blocks(text) or differences(header("value"))
+    has_value = len(text) <= LARGEST_CONSTANT_BYTES and not is_bound and not header("uninitialised")
+    return stand_ins.declaration(output, name, header), stand_ins.constant_copy(name, header) if has_value else b""

@@ -1,7 +1,7 @@
 """Joins the shards' outputs into one module again, for a barrier that needs all of the IR."""
 
 from parpm.shards.boundary import stand_ins
-from parpm.shards.boundary.decision import View
+from parpm.shards.boundary.views import View
 from parpm.shards.text.composer import Composer, Source
 from parpm.shards.text.grammar import USED_LISTS, escape, parse_header, unescape
 from parpm.shards.text.metadata import compile_units
@@ -43,13 +43,13 @@ def merge(workspace: Workspace, stage: str) -> bytes:
 
     texts = [source.translate(text) for source, text in pieces.values()]
     texts += [_used_list(name, base, sources, pieces) for name in USED_LISTS]
-    composer.forget(base.listing.symbols.keys() - pieces.keys())
+    composer.is_deleted = (base.listing.symbols.keys() - pieces.keys()).__contains__
     composer.base.translate(b" ".join(compile_units(base.listing)))
     metadata = {name: composer.base.translate(nodes) for name, nodes in base.listing.named_metadata.items()}
     composer.close()
-    comdats = {name: source.listing.read(span) for source in sources for name, span in source.listing.comdats.items()}
+    comdats = {name: kind for source in sources for name, kind in source.listing.comdats.items()}
     if any(source.listing.is_empty for source in sources):
-        comdats = {name: base.listing.read(span) for name, span in base.listing.comdats.items()} | comdats
+        comdats = base.listing.comdats | comdats
     return composer.finish(
         [*base.listing.assembly, *(b"%s = %s" % group for group in comdats.items())], texts, metadata
     )

@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from parpm.shards.boundary.decision import FORCED_VIEWS, OPTIMISED_VIEWS, Terms, View
+from parpm.shards.boundary.decision import Terms
 from parpm.shards.boundary.summary import Definition, Summary
+from parpm.shards.boundary.views import FORCED_VIEWS, OPTIMISED_VIEWS, View
 from parpm.shards.text.instructions import CALL_WEIGHT
 from parpm.support.graph import Clusters, postorder
 

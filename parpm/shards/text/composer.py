@@ -7,31 +7,21 @@ of the module that they came from. That is what lets its hash be a cache key.
 import re
 import weakref
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import TypedDict
 
 from parpm.shards.text.grammar import in_parsing_order
+from parpm.shards.text.lexer import relabelled
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import UNITS, as_list, compile_units, references
+from parpm.shards.text.tokens import SEPARATOR, Piece, tokenise
 
-# Strings are tokens too, so that nothing inside one is taken for a reference.
-_TOKEN = re.compile(
-    rb'([@%!#"](?!(?<=%)[0-9])(?:(?<=[!#])[0-9]++|(?<=")[^"]*+"|(?<=[@%])(?:"[^"]*+"|[-0-9A-Z_a-z.$]++)))'
-)
 _NUMBERED_TYPE = re.compile(rb'(%"?(?:struct|class|union)\..*?)(?:\.\d+)+("?)')
 _ANCHORS = b"!parpm.anchors"
 _HAS_IDENTITY = (b"distinct !DI", b"!DICompositeType")
 _BELONGS_TO_INSTRUCTIONS = (b"distinct !DILocation", b"distinct !DIAssignID")
 _ALIASING_NODE = re.compile(rb"(?m)^(![0-9]++) = !\{![^@\n]*, i64 [0-9]++\}$")
 _BELONGS_TO_FUNCTION = (b"distinct !DISubprogram", b"distinct !DILexicalBlock")
-
-
-Tokens = Sequence[bytes]
-"""A piece of text, with what may need translating at the odd positions."""
-
-
-def tokenise(text: bytes) -> Tokens:
-    return _TOKEN.split(text)
 
 
 class Origins(TypedDict):
@@ -58,15 +48,12 @@ class Source(dict[bytes, bytes]):
 
     def __missing__(self, token: bytes) -> bytes:
         sigil, composer = token[:1], self.composer
-        if token in self.in_base:
+        if sigil == b"@":
+            new = self[token[:-1]] + b"(" if token.endswith(b"(") else composer.symbol_for(self, token)
+        elif token in self.in_base:
             new = composer.base[self.in_base[token]]
         elif sigil == b"!":
-            new = b"!%d" % composer.node_count
-            composer.node_count += 1
-            self.pending_nodes.append(token)
-        elif sigil == b"@":
-            new = composer.base.get(token, token)
-            composer.named.append((self, token[1:]))
+            new = composer.node_for(self, token)
         elif sigil == b"#":
             new = composer.attribute_groups.setdefault(
                 self.listing.attributes(token), b"#%d" % len(composer.attribute_groups)
@@ -79,16 +66,19 @@ class Source(dict[bytes, bytes]):
         return new
 
     def translate(self, text: bytes) -> bytes:
-        return self.join(tokenise(text))
+        return self._joined(tokenise(text))
 
-    def join(self, tokens: Tokens) -> bytes:
-        parts = list(tokens)
+    def join(self, piece: Piece) -> bytes:
+        for number in range(piece.own_nodes):
+            self[b"!%d" % number] = self.composer.new_node()
+        return self._joined(piece.lexed.split(SEPARATOR))
+
+    def _joined(self, parts: list[bytes]) -> bytes:
         parts[1::2] = map(self.__getitem__, parts[1::2])
         text = b"".join(parts)
         for label in self.listing.ambiguous_labels:
-            # The uses of such a block follow the type's new name, and its label has no sigil to make it a token.
-            if (line := b"\n%s:" % label) in text:
-                text = text.replace(line, b"\n%s:" % self[b"%" + label][1:])
+            if b"\n%s:" % label in text:
+                text = relabelled(text, label, self[b"%" + label][1:])
         return text
 
 
@@ -96,17 +86,22 @@ class Composer:
     def __init__(self, base: Listing, *, for_shard: bool, is_donor: bool = False) -> None:
         """Other shards will import from a donor, so it keeps track of the type-based aliasing nodes as well."""
         self.base = Source(self, base, {})
-        self.node_count = 0
         self.attribute_groups: dict[bytes, bytes] = {}
-        self.named: list[tuple[Source, bytes]] = []
+        self.named: list[bytes] = []
         """Symbols that the pieces name, for the caller to supply."""
+        self.is_deleted: Callable[[bytes], bool] = lambda _: False
+        """Set once only metadata is left to translate, which gets a null pointer in place of such a symbol."""
         self.edit_unit: Callable[[bytes, bytes], bytes] = lambda _, unit: unit
         self.edit_structure: Callable[[bytes, bytes], bytes] = lambda _, structure: structure
         self.edit_nodes: Callable[[list[bytes]], list[bytes]] = lambda nodes: nodes
         self.renumbers_types = for_shard
+        self.types_are_named_by_content = False
         self.origins = Origins(types={}, anchors=[])
         self._for_shard, self._is_donor = for_shard, is_donor
         self._sources = [self.base]
+        self._node_count = 0
+        self._shared: dict[bytes, bytes] = {}
+        """What is named by its content, and so the same in every source."""
         self._pending_types: list[tuple[Source, bytes]] = []
         self._type_stems: Counter[bytes] = Counter()
         self._types: list[bytes] = []
@@ -123,7 +118,30 @@ class Composer:
         self._sources.append(Source(self, listing, in_base))
         return self._sources[-1]
 
+    def new_node(self) -> bytes:
+        self._node_count += 1
+        return b"!%d" % (self._node_count - 1)
+
+    def node_for(self, source: Source, token: bytes) -> bytes:
+        if (new := self._shared.get(token)) is None:
+            new = self.new_node()
+            source.pending_nodes.append(token)
+            if token in source.listing.index["nodes"]:
+                self._shared[token] = new
+        return new
+
+    def symbol_for(self, source: Source, token: bytes) -> bytes:
+        if self.is_deleted(name := token[1:]) or (source is self.base and name in source.listing.dropped):
+            return b"null"
+        self.named.append(name)
+        return token
+
     def type_for(self, source: Source, token: bytes) -> bytes:
+        if self.types_are_named_by_content:
+            if token not in self._shared:
+                self._shared[token] = token
+                self._pending_types.append((source, token))
+            return token
         new = token
         numbered = _NUMBERED_TYPE.fullmatch(token) if self.renumbers_types else None
         if numbered or source is not self.base:
@@ -137,11 +155,6 @@ class Composer:
         self._pending_types.append((source, token))
         return new
 
-    def forget(self, names: Iterable[bytes]) -> None:
-        """Metadata that names one of these deleted symbols gets a null pointer instead."""
-        for name in names:
-            self.base.setdefault(b"@" + name, b"null")
-
     def close(self) -> None:
         """Bring in the types and metadata that the pieces so far refer to. That may name more symbols."""
         while (source := next((source for source in self._sources if source.pending_nodes), None)) is not None:
@@ -151,12 +164,12 @@ class Composer:
                 self._note_debug_nodes(batch, lines)
                 lines = self.edit_nodes(lines)
             text = b"\n".join(lines)
-            if source is self.base and self._is_donor:
+            if source is self.base and self._is_donor and not source.listing.index["nodes"]:
                 self.origins["anchors"] += _ALIASING_NODE.findall(text)
             self._nodes.append(source.translate(text))
         while self._pending_types:
             source, token = self._pending_types.pop()
-            self._types.append(source.translate(b"%s = %s" % (token, source.listing.read(source.listing.types[token]))))
+            self._types.append(source.translate(b"%s = %s" % (token, source.listing.types[token])))
 
     def _note_debug_nodes(self, batch: list[bytes], lines: list[bytes]) -> None:
         for index, (token, line) in enumerate(zip(batch, lines, strict=True)):

@@ -8,7 +8,6 @@ takes memory for each turn, so none runs over a variable's value, which may have
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
@@ -47,6 +46,7 @@ _FUNCTION_TYPE = re.compile(rb'(.* )(\((?:[^()"]++|"[^"]*+"|\(\d+\))*\))')
 _ATTRIBUTE = re.compile(rb'(?:"([^"]*)"(?:="([^"]*)")?|(\w+)(?:=\w+|%s)?)' % _PARENTHESES)
 _BLOCK_ADDRESS = re.compile(rb"blockaddress\(@(%s)," % NAME)
 _STRING_OR_DIFFERENCE = re.compile(rb'"[^"]*+"|\bsub (?:n[us]w )*\(')
+_STRING_OR_GROUP = re.compile(rb'"[^"]*+"|(#\d++)')
 _STRING_OR_PARENTHESIS = re.compile(rb'"[^"]*+"|[()]')
 _CONSTRUCTOR_KEY = re.compile(rb", ptr @(%s) \}" % NAME)
 _ANY_NAME = re.compile(rb"[@%%](?:%s)" % NAME)
@@ -147,8 +147,22 @@ def parse_attributes(group: bytes) -> tuple[Attribute, ...]:
     )
 
 
+def function_attribute_group(first_line: bytes) -> bytes:
+    """Of a definition or a declaration, as `#N`, or nothing."""
+    return next(filter(None, _STRING_OR_GROUP.findall(first_line)), b"")
+
+
 def attribute_groups_in(text: bytes) -> set[bytes]:
-    return set(re.findall(rb'"[^"]*"|(#\d+)', text)) - {b""}
+    return set(_STRING_OR_GROUP.findall(text)) - {b""}
+
+
+def with_unnamed_address(first_line: bytes) -> bytes:
+    """Of a function. No more can be said of an exported one than that this module does not compare its address."""
+    if (header := parse_header(first_line)) is None or header("unnamed") == b" unnamed_addr":
+        return first_line
+    end = header.fields.end("parameters")
+    marker = b" unnamed_addr" if header.is_local else b" local_unnamed_addr"
+    return first_line[:end] + marker + first_line[end + len(header("unnamed")) :]
 
 
 def without_comdat(tail: bytes) -> bytes:
@@ -201,11 +215,6 @@ def in_parsing_order(symbols: Iterable[bytes]) -> list[bytes]:
     # The variables of named sections keep their order, so they move with any table among them.
     moves_sections = any(is_placed(table) for table in large if not table.startswith(b"@llvm."))
     return sorted(texts, key=lambda text: is_large(text) or (moves_sections and is_placed(text)))
-
-
-def mentions(header: Header, text: bytes) -> Counter[bytes]:
-    """How often a definition names each symbol, with a `(` after the name where it is called."""
-    return Counter(_MENTION.findall(text, header.fields.start("parameters" if header.kind == "function" else "value")))
 
 
 def exact_names(text: bytes) -> list[bytes]:

@@ -1,8 +1,7 @@
 """What can be read from the instructions of a printed function."""
 
 import re
-from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from parpm.shards.text.grammar import NAME, Header, exact_names, unescape
@@ -36,13 +35,19 @@ def instruction_count(function: bytes) -> int:
     return function.count(b"\n  ") - function.count(b"\n   ")
 
 
-def inlining_weight(text: bytes, size: int, mentioned: Counter[bytes]) -> int:
+def rough_weight(function: bytes) -> int:
+    """No more than its `inlining_weight`."""
+    free = sum(map(function.count, _FREE)) + sum(function.count(b"@" + name) for name in _FREE_INTRINSICS)
+    return instruction_count(function) - 1 - free
+
+
+def inlining_weight(function: bytes, size: int, mentions: Mapping[bytes, int]) -> int:
     """Roughly what LLVM's inliner charges for a function, given its size and what its body mentions."""
-    weight = size - 1 - sum(map(text.count, _FREE))
-    for name, count in mentioned.items():
-        if name.startswith(_FREE_INTRINSICS):
-            weight -= count
-        elif name.endswith(b"(") and not name.startswith(b"llvm."):
+    weight = size - 1 - sum(map(function.count, _FREE))
+    for name, count in mentions.items():
+        if name.startswith(b"llvm."):
+            weight -= count if name.startswith(_FREE_INTRINSICS) else 0
+        elif name.endswith(b"("):
             weight += count * (CALL_WEIGHT - 1)
     return weight
 
@@ -58,9 +63,9 @@ def inline_assembly(text: bytes) -> list[InlineAssembly]:
     ]
 
 
-def templates_in(listing: Listing) -> list[bytes]:
-    """Each different piece of inline assembly, in module order."""
-    return [unescape(template) for template in dict.fromkeys(listing.find_all(_TEMPLATE))]
+def templates_in(functions: Iterable[bytes]) -> list[bytes]:
+    """Each different piece of inline assembly, in order."""
+    return list(map(unescape, dict.fromkeys(template for text in functions for template in _TEMPLATE.findall(text))))
 
 
 def module_assembly(listing: Listing) -> bytes:

@@ -2,8 +2,7 @@
 
 import mmap
 import re
-from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypedDict
@@ -18,6 +17,7 @@ from parpm.shards.text.grammar import (
     parse_attributes,
     parse_header,
 )
+from parpm.shards.text.tokens import Piece, lexed, plain
 from parpm_workers import packing
 
 Span = tuple[int, int]
@@ -29,28 +29,37 @@ _TRAILER_SIZE = 8
 _WORTH_MAPPING = 1 << 20
 
 
-class _Index(TypedDict):
+class Index(TypedDict):
+    types: dict[bytes, bytes]
+    attributes: dict[bytes, bytes]
+    nodes: dict[bytes, bytes]
+    """The lines of those that are named by their content."""
     settings: list[bytes]
     assembly: list[bytes]
-    types: dict[bytes, Span]
-    comdats: dict[bytes, Span]
+    comdats: dict[bytes, bytes]
     symbols: dict[bytes, Span]
-    attributes: list[bytes]
     named_metadata: dict[bytes, bytes]
-    nodes: Span
+    numbered_nodes: Span
     ambiguous_labels: list[bytes]
+    """The blocks that are named like a type."""
+    is_lexed: bool
+    own_nodes: dict[bytes, tuple[int, int]]
+    """For a lexed symbol that its own nodes follow: how many, and where they end."""
+    first_lines: dict[bytes, bytes]
+    """In place of those in the text."""
+    dropped: list[bytes]
+    """Dead symbols, which metadata may still name."""
 
 
 class Listing:
     """The parts of a module's text. Types and comdats are keyed with their sigils, symbols without."""
 
-    def __init__(self, data: bytes | mmap.mmap, index: _Index) -> None:
-        self._data, self._index = data, index
+    def __init__(self, data: bytes | mmap.mmap, index: Index) -> None:
+        self.data, self.index = data, index
         self.settings, self.assembly = index["settings"], index["assembly"]
         self.types, self.comdats, self.symbols = index["types"], index["comdats"], index["symbols"]
-        self.named_metadata = index["named_metadata"]
-        self.ambiguous_labels = index["ambiguous_labels"]
-        """The blocks that are named like a type."""
+        self.named_metadata, self.ambiguous_labels = index["named_metadata"], index["ambiguous_labels"]
+        self.attribute_groups = index["attributes"]
 
     @classmethod
     def scan(cls, text: bytes) -> "Listing":
@@ -58,40 +67,51 @@ class Listing:
         return cls(text, _scan(text))
 
     @classmethod
-    def load(cls, path: Path) -> "Listing":
+    def load(cls, path: Path, index: Index | None = None) -> "Listing":
+        """Without an index, the file is one that `save` wrote."""
         with path.open("rb") as file:
             # Workers share a mapping, but each one holds a file descriptor.
             large = path.stat().st_size > _WORTH_MAPPING
             data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else file.read()
+        if index:
+            return cls(data, index)
         index_start = int.from_bytes(data[-_TRAILER_SIZE:])
         return cls(data if index_start else b"", packing.unpack(data[index_start:-_TRAILER_SIZE]))
 
     def save(self, path: Path) -> None:
         with path.open("wb") as file:
-            file.writelines((self._data, packing.pack(self._index), len(self._data).to_bytes(_TRAILER_SIZE)))
+            file.writelines((self.data, packing.pack(self.index), len(self.data).to_bytes(_TRAILER_SIZE)))
 
     @property
     def is_empty(self) -> bool:
         """It then stands for a shard that its stage has not changed."""
-        return not self._data
-
-    def read(self, span: Span) -> bytes:
-        return self._data[span[0] : span[1]]
+        return not self.data
 
     def text(self, name: bytes) -> bytes:
         start, end = self.symbols[name]
-        return self._data[start:end]
+        if not self.index["is_lexed"]:
+            return self.data[start:end]
+        return self.first_line(name) + plain(self.data[self._end_of_line(start, end) : end])
+
+    def first_line(self, name: bytes) -> bytes:
+        start, end = self.symbols[name]
+        return self.index["first_lines"].get(name) or plain(self.data[start : self._end_of_line(start, end)])
+
+    def piece(self, name: bytes, first_line: bytes | None = None) -> Piece:
+        """The whole symbol, perhaps with another first line."""
+        start, end = self.symbols[name]
+        count, last = self.index["own_nodes"].get(name, (0, end))
+        if line := first_line or self.index["first_lines"].get(name, b""):
+            start = self._end_of_line(start, end)
+        rest = self.data[start:last]
+        return Piece(lexed(line) + (rest if self.index["is_lexed"] else lexed(rest)), count)
 
     def header(self, name: bytes) -> Header | None:
         """None for a declaration, and for a name that the module lacks."""
-        if name not in self.symbols:
-            return None
-        start, end = self.symbols[name]
-        line_end = self._data.find(b"\n", start, end)
-        return parse_header(self._data[start : end if line_end < 0 else line_end])
+        return parse_header(self.first_line(name)) if name in self.symbols else None
 
     def is_function(self, name: bytes) -> bool:
-        return self._data[self.symbols[name][0]] != ord("@")
+        return self.data[self.symbols[name][0]] == ord("d")
 
     def used(self, used_list: bytes) -> list[bytes]:
         """The members of `llvm.used` or `llvm.compiler.used`."""
@@ -101,52 +121,36 @@ class Listing:
     def all_used(self) -> list[bytes]:
         return [name for used_list in USED_LISTS for name in self.used(used_list)]
 
-    def find_all(self, pattern: re.Pattern[bytes]) -> list[bytes]:
-        """In the text of all symbols."""
-        return pattern.findall(self._data, self._symbols_start, self.symbols_end)
+    @cached_property
+    def dropped(self) -> frozenset[bytes]:
+        return frozenset(self.index["dropped"])
+
+    def drop(self, dead: Iterable[bytes]) -> None:
+        for name in dead:
+            del self.symbols[name]
+            self.index["dropped"].append(name)
+
+    def offered_functions(self) -> list[bytes]:
+        """Those that are there only to be inlined."""
+        start = b"define available_externally "
+        return [name for name, (at, _) in self.symbols.items() if self.data[at : at + len(start)] == start]
 
     def find_in_nodes(self, pattern: re.Pattern[bytes]) -> list[Any]:
         """In the numbered metadata, each line of which follows a line break."""
-        start, end = self._index["nodes"]
-        return pattern.findall(self._data, max(start - 1, 0), end)
+        start, end = self.index["numbered_nodes"]
+        return pattern.findall(self.data, max(start - 1, 0), end)
 
-    @cached_property
-    def names(self) -> list[bytes]:
-        """The symbols, in the order of the text."""
-        return list(self.symbols)
-
-    @cached_property
-    def numbers(self) -> dict[bytes, int]:
-        return {name: number for number, name in enumerate(self.symbols)}
-
-    @property
-    def _symbols_start(self) -> int:
-        return self.symbols[self.names[0]][0] if self.symbols else self.symbols_end
-
-    @property
-    def symbols_end(self) -> int:
-        return self.symbols[self.names[-1]][1] if self.symbols else self._index["nodes"][0]
-
-    def contains(self, text: bytes) -> bool:
-        return self._data.find(text) >= 0
-
-    def symbols_from(self, span: Span) -> list[bytes]:
-        """Those whose text starts in the span."""
-        first, last = (bisect_left(self.names, at, key=lambda name: self.symbols[name][0]) for at in span)
-        return self.names[first:last]
-
-    def with_symbols(self, texts: Iterable[bytes]) -> bytes:
-        """The module's text, with these symbols in place of its own."""
-        before, after = self._data[: self._symbols_start], self._data[self.symbols_end : self._index["nodes"][1]]
-        return b"\n".join([before, *in_parsing_order(texts), after])
+    def with_symbols(self, texts: Mapping[bytes, bytes], added: Iterable[bytes]) -> bytes:
+        """A scanned module's text, with these texts in place of their symbols'."""
+        spans = list(self.symbols.values())
+        nodes_start, nodes_end = self.index["numbered_nodes"]
+        start, end = (spans[0][0], spans[-1][1]) if spans else (nodes_start, nodes_start)
+        symbols = (texts[name] if name in texts else self.data[a:b] for name, (a, b) in self.symbols.items())
+        return b"\n".join([self.data[:start], *in_parsing_order([*symbols, *added]), self.data[end:nodes_end]])
 
     def attributes(self, group: bytes) -> bytes:
         """The contents of `#N`, braces included."""
-        return self._index["attributes"][int(group[1:])]
-
-    @property
-    def attribute_groups(self) -> dict[bytes, bytes]:
-        return {b"#%d" % number: group for number, group in enumerate(self._index["attributes"])}
+        return self.attribute_groups[group]
 
     def groups_with(self, attribute: bytes) -> set[bytes]:
         return {
@@ -160,32 +164,45 @@ class Listing:
         return self.line_of(reference)[len(reference) + 3 :]
 
     def line_of(self, reference: bytes) -> bytes:
-        return self._nodes[int(reference[1:])]
+        return self.index["nodes"].get(reference) or self._numbered_nodes[int(reference[1:])]
 
     @cached_property
-    def _nodes(self) -> list[bytes]:
-        return self.read(self._index["nodes"]).split(b"\n")
+    def _numbered_nodes(self) -> list[bytes]:
+        start, end = self.index["numbered_nodes"]
+        return self.data[start:end].split(b"\n")
+
+    def _end_of_line(self, start: int, end: int) -> int:
+        return end if (found := self.data.find(b"\n", start, end)) < 0 else found
 
 
-def _scan(text: bytes) -> _Index:
-    index = _Index(
+def empty_index() -> Index:
+    return Index(
+        types={},
+        attributes={},
+        nodes={},
         settings=[],
         assembly=[],
-        types={},
         comdats={},
         symbols={},
-        attributes=[],
         named_metadata={},
-        nodes=(0, 0),
+        numbered_nodes=(0, 0),
         ambiguous_labels=[],
+        is_lexed=False,
+        own_nodes={},
+        first_lines={},
+        dropped=[],
     )
+
+
+def _scan(text: bytes) -> Index:
+    index = empty_index()
     entry = _ENTRY.search(text)
     position = entry.start() if entry else len(text)
     for line in _PREAMBLE_LINE.finditer(text, 0, position):
         if line[1] == b"@":
             index["symbols"][line[2]] = line.span()
         elif line[1]:
-            index["types" if line[1] == b"%" else "comdats"][line[1] + line[2]] = (line.end(2) + 3, line.end())
+            index["types" if line[1] == b"%" else "comdats"][line[1] + line[2]] = text[line.end(2) + 3 : line.end()]
         else:
             index["assembly" if line[0].startswith((b"module asm", b" ")) else "settings"].append(line[0])
 
@@ -199,11 +216,11 @@ def _scan(text: bytes) -> _Index:
         index["ambiguous_labels"] = sorted(label for label in labels if b"%" + label in index["types"])
 
     first_node = text.find(b"\n!0 = ", position) + 1 or len(text)
-    index["nodes"] = (first_node, len(text))
+    index["numbered_nodes"] = (first_node, len(text))
     for rest in text[position:first_node].split(b"\n"):
         name, _, value = rest.partition(b" = ")
         if name.startswith(b"attributes #"):
-            index["attributes"].append(value)
+            index["attributes"][name.removeprefix(b"attributes ")] = value
         elif name.startswith(b"!"):
             index["named_metadata"][name] = value
     return index

@@ -55,6 +55,9 @@ class DaskPool(Pool):
                 Path(path).write_bytes(contents[role])
         return Outcome(*outcome)
 
+    def room(self) -> int:
+        return min(super().room(), self._local.room())
+
     def warm_up(self, variant: str) -> None:
         self._local.warm_up(variant)
 

@@ -36,12 +36,15 @@ class JobserverPool(ProcessPool):
             finally:
                 self._give_back(token)
 
-    def warm_up(self, variant: str) -> None:
-        """Only as many as there are tokens for now, or each command of a full build would start a whole pool."""
+    def room(self) -> int:
         tokens = list(islice(iter(self._jobserver.take, None), self.size - 1))
         for token in tokens:
             self._jobserver.give_back(token)
-        self._start_up_to(1 + len(tokens), variant)
+        return 1 + len(tokens)
+
+    def warm_up(self, variant: str) -> None:
+        """Only as many as there are tokens for now, or each command of a full build would start a whole pool."""
+        self._start_up_to(self.room(), variant)
 
     def close(self) -> None:
         try:

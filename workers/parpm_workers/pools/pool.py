@@ -24,6 +24,10 @@ class Pool(ABC):
         """The right to `run` one job at a time."""
         return self.turns.take(holder, priority)
 
+    def room(self) -> int:
+        """How many jobs that stay on this machine could start now. At least 1."""
+        return max(1, self.turns.free)
+
     @abstractmethod
     async def run(self, job: Job) -> Outcome:
         """Run a job during a turn."""

@@ -22,6 +22,10 @@ class Turns:
     def waiting(self) -> int:
         return sum(map(len, self._waiting.values()))
 
+    @property
+    def free(self) -> int:
+        return self.capacity - self._held.total() - self.waiting
+
     @asynccontextmanager
     async def take(self, holder: Hashable, priority: float) -> AsyncIterator[None]:
         granted = trio.Event()

@@ -1,0 +1,25 @@
+"""Whether an input is read in parts, and in how many."""
+
+from collections.abc import Sequence
+
+from parpm.llvm.lasting_flags import lasting
+from parpm.llvm.producer import producer_major
+from parpm.options import Options
+from parpm.results import Input
+from parpm.shards.partition.assignment import DEFAULT_SHARD_SIZE
+
+# Bitcode for a shard's worth of instructions is the least that repays opening the module once more.
+_BYTES_PER_INSTRUCTION = 25
+MOST_PARTS = 64
+
+
+def count_parts(inputs: Sequence[Input], options: Options, llvm_major: int, workers: int) -> int:
+    """0 if one worker reads it whole. That never depends on `workers`, and the output not on the count."""
+    if len(inputs) != 1 or options.emit != "obj" or options.exact or options.debugging or lasting(options.llvm_args):
+        return 0
+    data = inputs[0].data
+    # LLVM upgrades older bitcode as a whole. The flag's name is a hint that spares the attempt.
+    if producer_major(data) != llvm_major or b"Debug Info Version" in data:
+        return 0
+    most = len(data) // ((options.shard_size or DEFAULT_SHARD_SIZE) * _BYTES_PER_INSTRUCTION)
+    return 0 if most < 2 else min(options.parts or workers, most, MOST_PARTS)

@@ -1,0 +1,144 @@
+"""The jobs that read the input: whole, or in parts that a barrier then decides on."""
+
+from pathlib import Path
+
+from parpm.driver.jobs import LayOut, Open, Opened, OpenedPart, OpenPart, Split
+from parpm.driver.work import splitting
+from parpm.driver.work.barrier import advance, finish
+from parpm.driver.work.workshop import Workshop
+from parpm.llvm.flags import Target
+from parpm.llvm.lasting_flags import counting
+from parpm.llvm.module import Module, open_module
+from parpm.llvm.process_state import llvm_flags
+from parpm.llvm.producer import is_bitcode
+from parpm.llvm.reading import read_input, read_part
+from parpm.llvm.symbols import find_all
+from parpm.llvm.target import can_link_shards, choose_target, retarget
+from parpm.options import Aids, Options
+from parpm.passes.own_passes import unoptimised_share
+from parpm.passes.planner import Plan, make_plan
+from parpm.plan.departures import Traits
+from parpm.plan.description import as_text, describe
+from parpm.shards.boundary.decision import Brief
+from parpm.shards.boundary.naming import wrongly_renamed
+from parpm.shards.parts import Part
+from parpm.shards.workspace import Workspace
+from parpm.support import typed_files
+from parpm.support.diagnostics import Diagnostic, OneCoreNotice
+from parpm.support.errors import NeedsOnePart
+
+# Instructions as a front end emits them. Below this, more workers cost more time than they save.
+_SMALL_MODULE = 12_000
+_TYPE_TESTS = (
+    *(b"llvm.type.test", b"llvm.public.type.test", b"llvm.icall.branch.funnel"),
+    *(b"llvm.type.checked.load", b"llvm.type.checked.load.relative"),
+)
+
+
+def open_input(job: Open, shop: Workshop) -> Opened:
+    options, diagnostics = job.options, shop.diagnostics
+    with llvm_flags():
+        inputs = ((name, Path(path)) for path, name in job.inputs.items())
+        module = read_input(inputs, diagnostics, keep_names=_reads_names(options, shop), verify=options.verify_input)
+    with open(next(iter(job.inputs)), "rb") as first:
+        target, plan = _plan_for(module, options, shop, from_bitcode=is_bitcode(first.read(4)))
+    _announce(plan, options, diagnostics)
+    with llvm_flags(target["flags"]):
+        module.aim_at(target)
+        small = job.whole or _is_small(module.instruction_count(), options)
+        if not small and (reason := _reason_for_one_piece(options, target)):
+            diagnostics.append(OneCoreNotice.because(reason))
+            small = True
+        runner = shop.runner(module, options.keeps_names, Aids(**options.debugging))
+        made = finish(job, runner, plan.steps) if small else advance(job, runner, plan.steps, shop)
+    return Opened(target, plan.steps, made)
+
+
+def open_part(job: OpenPart, shop: Workshop) -> OpenedPart:
+    options, workspace, is_first = job.options, Workspace(Path(job.workspace)), job.part == 0
+    with llvm_flags():
+        keep_names = _reads_names(options, shop)
+        part = read_part(Path(job.input), job.part, job.parts, keep_names=keep_names, verify=options.verify_input)
+    target, plan = _plan_for(module := part.module, options, shop, from_bitcode=True)
+    if plan.steps[0]["kind"] != "parts" or module.has_debug_info:
+        raise NeedsOnePart("its first passes need the whole module")
+    with llvm_flags(target["flags"]):
+        module.aim_at(target)
+        runner = shop.runner(module, options.keeps_names, Aids())
+        segments = plan.steps[0]["segments"]
+        runner.run_on_module([segment for segment in segments if "needs_bodies" not in segment])
+        part.drop_other_bodies()
+        runner.run_on_module([segment for segment in segments if "needs_bodies" in segment])
+        if module.diagnostics:
+            raise NeedsOnePart("the order of what its passes say would depend on the parts")
+        carried = splitting.carried_into(plan.steps[1:], runner)
+        brief = splitting.brief_for(plan.steps, runner, carried, options)
+        printed = splitting.print_part(module, brief, workspace.file(job.part, "part"), part=part)
+    printed.positions = part.positions
+    typed_files.save(workspace.file(job.part, "summary"), printed)
+    if is_first:
+        _announce(plan, options, shop.diagnostics)
+        typed_files.save(workspace.brief, brief)
+    return OpenedPart(target, plan.steps, carried, part.instructions)
+
+
+def lay_out_parts(job: LayOut, shop: Workshop) -> Split:
+    workspace, numbers = Workspace(Path(job.workspace)), range(job.parts)
+    if _is_small(job.instructions, job.options):
+        raise NeedsOnePart("it is small")
+    brief = typed_files.load(workspace.brief, Brief)
+    parts = [typed_files.load(workspace.file(number, "summary"), Part) for number in numbers]
+    with open_module(b"", job.target, shop.diagnostics, keep_names=False) as host:
+        program = splitting.analyse(parts, [workspace.file(number, "part") for number in numbers], brief, host)
+        if wrongly_renamed(program.summary, brief["original_names"], program.spelled_out):
+            raise NeedsOnePart("its assembly names a symbol that the parts have renamed")
+        split = splitting.shards_of(program, brief, job.carried, workspace, host)
+    if len(split.shards) == 1:
+        raise NeedsOnePart("it makes one shard")
+    return split
+
+
+def _reads_names(options: Options, shop: Workshop) -> bool:
+    return options.keeps_names or shop.plugins is not None
+
+
+def _plan_for(module: Module, options: Options, shop: Workshop, *, from_bitcode: bool) -> tuple[Target, Plan]:
+    """Also makes the module agree with its target."""
+    with llvm_flags():
+        if shop.plugins and not options.keeps_names:
+            # Python passes see the input's names, without the cost of those that LLVM's passes would add.
+            shop.plugins.discard_new_names(module)
+        target = choose_target(module, options)
+    with llvm_flags(target["flags"]):
+        retarget(module, target, options)
+        traits = Traits(
+            triple=target["triple"],
+            has_debug_info=module.has_debug_info,
+            tests_types=bool(find_all(module, _TYPE_TESTS)),
+            unoptimised=unoptimised_share(module) if "rust-lto" in (options.passes or "") else 0,
+            uses_openmp=module.integer_flag(b"openmp") is not None,
+        )
+        plan = make_plan(options, traits, shop.plugins, from_bitcode=from_bitcode)
+    target["flags"] += [*plan.llvm_flags, *options.llvm_args]
+    return target, plan
+
+
+def _is_small(instructions: int, options: Options) -> bool:
+    return instructions <= (options.shard_size or _SMALL_MODULE)
+
+
+def _reason_for_one_piece(options: Options, target: Target) -> str | None:
+    if options.emit == "obj" and not can_link_shards(target["triple"]):
+        return f"only 64-bit ELF on x86-64 and AArch64 is split, not {target['triple']}"
+    if flags := counting(options.llvm_args):
+        return f"{flags[0]} counts through the whole compile"
+    return None
+
+
+def _announce(plan: Plan, options: Options, diagnostics: list[Diagnostic]) -> None:
+    diagnostics += [Diagnostic("note", note) for note in plan.notes]
+    diagnostics += [Diagnostic("warning", warning) for warning in plan.warnings]
+    if options.debug_pass:
+        diagnostics.append(Diagnostic("output", f"Pass arguments: {plan.arguments}\n"))
+    if options.debug_pass not in (None, "arguments"):
+        diagnostics.append(Diagnostic("output", as_text(describe(plan.steps, plan.arguments, plan.registry))))

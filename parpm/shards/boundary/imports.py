@@ -1,0 +1,60 @@
+"""The one policy on which definitions a shard imports. Each refusal has its reason."""
+
+from collections.abc import Container
+from typing import NamedTuple
+
+from parpm.shards.boundary.decision import Boundary
+from parpm.shards.boundary.views import FORCED_VIEWS, OPTIMISED_VIEWS, View
+
+# By how many references an import is away from the shard's own code: the most that it may weigh.
+# What a callee's owner chose not to inline is seldom inlined further up.
+_LIMITS = (200, 60)
+_HOT_LIMITS = (1500, 1500, 200)
+_DEEPEST_CONSTANT = 4
+_ANY_DEPTH = 1 << 30
+
+AS_SPLIT = (View.ADDRESS, View.REPLACEABLE, *FORCED_VIEWS)
+"""Their stand-ins never come from their owners' output."""
+
+
+class Body(NamedTuple):
+    """What the policy knows of a definition that its owner has optimised."""
+
+    weight: int | None
+    """None for a constant."""
+    names: list[bytes]
+    in_metadata: list[bytes]
+    has_assembly: bool
+    has_unknown_metadata: bool
+
+
+def original_reach(view: View) -> int:
+    """A shard imports the definition as it was split if that is at most this many references away."""
+    return _ANY_DEPTH if view in FORCED_VIEWS else _DEEPEST_CONSTANT if view is View.VALUE else 0
+
+
+def optimised_reach(body: Body, view: View) -> int:
+    if body.weight is None:
+        return _DEEPEST_CONSTANT
+    # A function that asks whether its arguments are constant may have got that question from a callee.
+    if view is View.FOLDING or any(name.startswith(b"llvm.is.constant") for name in body.names):
+        return _ANY_DEPTH
+    return sum(body.weight <= limit for limit in (_HOT_LIMITS if view is View.HOT else _LIMITS))
+
+
+def is_worth_offering(body: Body, view: View) -> bool:
+    return optimised_reach(body, view) > 0
+
+
+def refusal(boundary: Boundary, name: bytes, body: Body, defined: Container[bytes]) -> str | None:
+    """Why a definition cannot leave its shard, after all that was inlined into it. `defined` is by that shard."""
+    owner, confined = boundary.owner[name], boundary.confined
+    if boundary.view(name) not in (OPTIMISED_VIEWS if body.weight is not None else (View.SIZE, View.VALUE)):
+        return "it may not be inlined, or its text makes sense only in its own shard"
+    if body.has_assembly and owner == boundary.home and boundary.decision["home_has_assembly"]:
+        return "its assembly may depend on the module's"
+    if confined and (body.has_unknown_metadata or not confined.isdisjoint(body.names)):
+        return "it uses what only its own shard may name"
+    if any(other in defined and boundary.owner.get(other) != owner for other in (*body.names, *body.in_metadata)):
+        return "it names what a pass has created, or its shard has copied"
+    return None

@@ -1,0 +1,17 @@
+"""Runs the passes on the summary."""
+
+from collections.abc import Callable, Iterable
+
+from parpm.shards.ipa.dead_symbols import remove_dead_symbols
+from parpm.shards.ipa.program import Program
+from parpm.shards.ipa.unused_addresses import find_unused_addresses
+
+PASSES: dict[str, Callable[[Program], None]] = {
+    "dead-symbols": remove_dead_symbols,
+    "unused-addresses": find_unused_addresses,
+}
+
+
+def run_summary_passes(program: Program, names: Iterable[str]) -> None:
+    for name in names:
+        PASSES[name](program)

@@ -1,0 +1,90 @@
+"""A module is printed, lexed and summarised in parts, which then make one listing. Their number leaves no trace."""
+
+import shutil
+from collections.abc import Container, Sequence
+from pathlib import Path
+
+import msgspec
+
+from parpm.shards.boundary.summary import Definition, Summariser, Summary, resolve_calls
+from parpm.shards.text.lexer import Lexer
+from parpm.shards.text.listing import Index, Listing, Span
+from parpm.shards.text.tokens import Naming, plain
+from parpm.support.errors import NeedsOnePart, NeedsOnePiece
+
+
+class Part(msgspec.Struct):
+    """All of a part but its text, which is in a file of its own."""
+
+    index: Index
+    variables: list[Definition]
+    functions: list[Definition]
+    positions: list[int] = []
+    """Where each function stands among those of all parts. Empty if it is the only part."""
+
+
+def write_part(printed: Listing, naming: Naming, path: Path, *, has_variables: bool = True) -> Part:
+    lexer, size = Lexer(printed, naming), 0
+    summariser, definitions = Summariser(printed, lexer), []
+    symbols: dict[bytes, Span] = {}
+    own_nodes: dict[bytes, tuple[int, int]] = {}
+    with path.open("wb") as file:
+        for name in printed.symbols if has_variables else filter(printed.is_function, printed.symbols):
+            lexed = lexer.lex(text := printed.text(name))
+            piece, count = lexed.piece
+            symbols[name] = (size, end := size + file.write(piece))
+            if count:
+                # No other line starts with a token.
+                symbols[name], own_nodes[name] = (size, size + piece.index(b"\n\0!0\0 = ")), (count, end)
+            size = end
+            if definition := summariser.definition(name, text, lexed):
+                definitions.append(definition)
+        named = {name: lexer.lex(nodes).piece for name, nodes in printed.named_metadata.items()}
+        if any(piece.own_nodes for piece in named.values()):
+            raise NeedsOnePiece("its named metadata has distinct nodes")
+        index = lexer.index()
+        if not naming.nodes:
+            start, end = printed.index["numbered_nodes"]
+            index["numbered_nodes"] = (size + 1, size + file.write(b"\n" + printed.data[start:end]))
+    index["named_metadata"] = {name: plain(piece.lexed) for name, piece in named.items()}
+    index["settings"], index["assembly"], index["comdats"] = printed.settings, printed.assembly, printed.comdats
+    index["symbols"], index["own_nodes"] = symbols, own_nodes
+    variables = [each for each in definitions if not each.is_function]
+    return Part(index, variables, definitions[len(variables) :])
+
+
+def join_parts(parts: Sequence[Part], paths: Sequence[Path], naming: Naming) -> tuple[Listing, Summary]:
+    """The other parts' text is added to the first one's file."""
+    first, *others = parts
+    functions = first.functions
+    if others:
+        placed = {at: each for part in parts for at, each in zip(part.positions, part.functions, strict=True)}
+        functions = [placed[at] for at in range(len(placed))]
+    summary = {each.name: each for each in (*first.variables, *functions)}
+    with paths[0].open("ab") as file:
+        for part, path in zip(others, paths[1:], strict=True):
+            _add_part(first.index, part.index, file.tell(), {each.name for each in part.functions}, summary)
+            with path.open("rb") as text:
+                shutil.copyfileobj(text, file, 1 << 20)
+            path.unlink()
+    if naming.nodes:
+        # Each part prints only the declarations that it uses, so those go last, by name.
+        spans = first.index["symbols"]
+        first.index["symbols"] = {name: spans[name] for name in (*summary, *sorted(spans.keys() - summary.keys()))}
+    resolve_calls(summary)
+    return Listing.load(paths[0], first.index), summary
+
+
+def _add_part(whole: Index, part: Index, offset: int, defined: Container[bytes], anywhere: Container[bytes]) -> None:
+    for name, (start, end) in part["symbols"].items():
+        if name in defined or (name not in anywhere and name not in whole["symbols"]):
+            whole["symbols"][name] = (start + offset, end + offset)
+            if own := part["own_nodes"].get(name):
+                whole["own_nodes"][name] = (own[0], own[1] + offset)
+    if part["named_metadata"] != whole["named_metadata"]:
+        raise NeedsOnePart("a pass has changed the module's own metadata")
+    whole["types"] |= part["types"]
+    whole["attributes"] |= part["attributes"]
+    whole["nodes"] |= part["nodes"]
+    whole["comdats"] |= part["comdats"]
+    whole["ambiguous_labels"] = sorted({*whole["ambiguous_labels"], *part["ambiguous_labels"]})

@@ -1,0 +1,161 @@
+"""Lexes the symbols of a printed module, and can name what they refer to by its content.
+
+LLVM numbers attribute groups, metadata and namesake types afresh in each module that it prints. Named by content, a
+symbol's text is the same whichever part printed it and whatever else the module holds.
+"""
+
+import hashlib
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from parpm.shards.text.listing import Index, Listing, empty_index
+from parpm.shards.text.tokens import SEPARATOR, Naming, Piece, tokenise
+from parpm.support.graph import postorder
+
+_NUMBERED_TYPE = re.compile(rb"(?:\.\d+)+$")
+_HASHED_TYPE = re.compile(rb"\.h[0-9a-f]{16}$")
+_LONGEST_STEM = 24
+_REFERENCE = re.compile(rb'"[^"]*+"|(![0-9]++)')
+
+
+class Lexed(NamedTuple):
+    piece: Piece
+    mentions: dict[bytes, int]
+    """How often the text names each symbol after its own name, with a `(` after the name where it is called."""
+    in_metadata: list[bytes]
+    """The symbols that its metadata names, if nodes are named by content."""
+
+
+class Lexer(dict[bytes, bytes]):
+    """From a listing's tokens to their lasting names."""
+
+    def __init__(self, listing: Listing, naming: Naming, *, is_shard: bool = False) -> None:
+        self._listing, self._naming, self._is_shard = listing, naming, is_shard
+        self._types: dict[bytes, bytes] = {}
+        self._attributes: dict[bytes, bytes] = {}
+        self._nodes: dict[bytes, bytes] = {}
+        self._own_nodes: list[bytes] = []
+        self._is_shared: dict[bytes, bool] = {}
+        self._names_in: dict[bytes, list[bytes]] = {}
+        """For the few shared nodes that lead to a symbol."""
+
+    def lex(self, text: bytes) -> Lexed:
+        parts = tokenise(text)
+        counts = Counter(parts[1::2])
+        mentions = {token[1:]: count for token, count in counts.items() if token[0] == 0x40}
+        if own := next(iter(mentions), None):
+            mentions[own] -= 1
+            if not mentions[own]:
+                del mentions[own]
+        if not self._naming.nodes:
+            return Lexed(Piece(SEPARATOR.join(parts)), mentions, [])
+        lexed, done, tokens = self._renamed(parts), 0, list(counts)
+        first_of_nodes = len(tokens)
+        while batch := self._own_nodes[done:]:
+            done += len(batch)
+            parts = tokenise(b"\n" + b"\n".join(map(self._listing.line_of, batch)))
+            tokens += parts[1::2]
+            lexed += self._renamed(parts)
+        in_metadata = [token[1:] for token in tokens[first_of_nodes:] if token[0] == 0x40]
+        if self._names_in:
+            in_metadata += (name for token in tokens for name in self._names_in.get(token, ()))
+        for token in self._own_nodes:
+            del self[token]
+        self._own_nodes = []
+        for label in self._listing.ambiguous_labels if self._naming.types else ():
+            lexed = relabelled(lexed, label, self[b"%" + label][1:])
+        return Lexed(Piece(lexed, done), mentions, in_metadata)
+
+    def index(self) -> Index:
+        """For the pieces so far. It lacks their symbols and the numbered nodes."""
+        index, listing = empty_index(), self._listing
+        index["types"], index["attributes"], index["nodes"] = self._types, self._attributes, self._nodes
+        if not self._naming.nodes:
+            index["types"], index["attributes"] = listing.types, listing.attribute_groups
+        elif b"%0" in listing.types:
+            # A type without a name is no token.
+            index["types"][b"%0"] = listing.types[b"%0"]
+        index["ambiguous_labels"], index["is_lexed"] = [] if self._naming.types else listing.ambiguous_labels, True
+        return index
+
+    def __missing__(self, token: bytes) -> bytes:
+        sigil, new = token[:1], token
+        if sigil == b"!" and self._naming.nodes:
+            if self._shares(token):
+                return self[token]
+            new = b"!%d" % len(self._own_nodes)
+            self._own_nodes.append(token)
+        elif sigil == b"#" and self._naming.nodes:
+            new = b"#%s" % _number_for(group := self._plain(self._listing.attributes(token)))
+            self._attributes[new] = group
+        elif token in self._listing.types:
+            return self._name_type(token)
+        self[token] = new
+        return new
+
+    def _renamed(self, parts: list[bytes]) -> bytes:
+        parts[1::2] = map(self.__getitem__, parts[1::2])
+        return SEPARATOR.join(parts)
+
+    def _plain(self, text: bytes) -> bytes:
+        return self._renamed(tokenise(text)).replace(SEPARATOR, b"")
+
+    def _shares(self, node: bytes) -> bool:
+        """Whether no distinct node is in its reach. If so it has been named, like all that it refers to."""
+        known, listing = self._is_shared, self._listing
+        if node in known:
+            return known[node]
+        children: dict[bytes, list[bytes]] = {}
+
+        def unseen_children(parent: bytes) -> list[bytes]:
+            if (text := listing.node(parent)).startswith(b"distinct "):
+                known[parent] = False
+                return []
+            children[parent] = list(filter(None, _REFERENCE.findall(text)))
+            return [child for child in children[parent] if child not in known]
+
+        for each in postorder([node], unseen_children):
+            if known.setdefault(each, each in children and all(map(known.get, children[each]))):
+                self._name_node(each)
+        return known[node]
+
+    def _name_node(self, node: bytes) -> None:
+        parts = tokenise(self._listing.node(node))
+        names = [token[1:] for token in parts[1::2] if token[0] == 0x40]
+        names += (name for token in parts[1::2] for name in self._names_in.get(token, ()))
+        if names:
+            self._names_in[node] = list(dict.fromkeys(names))
+        text = self._renamed(parts).replace(SEPARATOR, b"")
+        self[node] = new = b"!%s" % _number_for(text)
+        self._nodes[new] = b"%s = %s" % (new, text)
+
+    def _name_type(self, root: bytes) -> bytes:
+        """Innermost first, since types nest to any depth."""
+        types = self._listing.types
+
+        def members(type_: bytes) -> list[bytes]:
+            return [token for token in tokenise(types[type_])[1::2] if token in types and token not in self]
+
+        for token in postorder([root], members):
+            body, name = self._plain(types[token]), token[1:].strip(b'"')
+            self[token] = token
+            if self._naming.types and not (self._is_shard and _HASHED_TYPE.search(name)):
+                stem = _NUMBERED_TYPE.sub(b"", name)
+                digest = hashlib.sha256(b"%s = %s" % (stem, body)).hexdigest()[:16].encode()
+                # Just as LLVM prints it.
+                self[token] = b"%%%s.h%s" % (re.sub(rb"^\d|[^\w.]", b"_", stem[:_LONGEST_STEM]), digest)
+            self._types[self[token]] = body
+        return self[root]
+
+
+def relabelled(text: bytes, label: bytes, new: bytes) -> bytes:
+    """The uses of a block that is named like a type follow the type's new name, and its label has no sigil."""
+    if label.startswith(b'"'):
+        text = text.replace(b"\n%s%s%s:" % (SEPARATOR, label, SEPARATOR), b"\n%s:" % label)
+    return text.replace(b"\n%s:" % label, b"\n%s:" % new)
+
+
+def _number_for(content: bytes) -> bytes:
+    """Longer than any that LLVM gives."""
+    return b"%020d" % int.from_bytes(hashlib.sha256(content).digest()[:8])

@@ -1,0 +1,40 @@
+"""Cuts IR at all that may need translating. The result is stored, and splits again at little cost."""
+
+import re
+from typing import NamedTuple
+
+SEPARATOR = b"\0"
+"""LLVM never prints one."""
+# Strings are tokens too, so that nothing inside one is taken for a reference. A call's token ends in its parenthesis.
+_TOKEN = re.compile(
+    rb'([@%!#"](?!(?<=%)[0-9])(?:(?<=[!#])[0-9]++|(?<=")[^"]*+"|(?<=%)(?:"[^"]*+"|[-0-9A-Z_a-z.$]++)'
+    rb'|(?<=@)(?:"[^"]*+"|[-0-9A-Z_a-z.$]++)\(?))'
+)
+
+
+class Naming(NamedTuple):
+    """What is named by its content."""
+
+    nodes: bool = False
+    """And attribute groups. A distinct node then belongs to one symbol, which debug information does not allow."""
+    types: bool = False
+
+
+class Piece(NamedTuple):
+    """Lexed text. It may end with the definitions of some metadata nodes of its own, which are `!0` and up."""
+
+    lexed: bytes
+    own_nodes: int = 0
+
+
+def tokenise(text: bytes) -> list[bytes]:
+    """With the tokens at the odd positions."""
+    return _TOKEN.split(text)
+
+
+def lexed(text: bytes) -> bytes:
+    return SEPARATOR.join(tokenise(text))
+
+
+def plain(text: bytes) -> bytes:
+    return text.replace(SEPARATOR, b"")
