@@ -13,6 +13,7 @@ Emit = Literal["obj", "bc", "ll"]
 RelocationModel = Literal["pic", "static"]
 CodeModel = Literal["tiny", "small", "kernel", "medium", "large"]
 DebugLevel = Literal["arguments", "structure", "executions", "details"]
+DEFAULT_SHARD_SIZE = 6000
 
 
 class Aids(NamedTuple):

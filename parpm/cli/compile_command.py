@@ -4,12 +4,12 @@ import argparse
 from contextlib import closing
 
 from parpm.cli.batch import Batch
-from parpm.cli.batch_on_daemon import compile_on_daemon
 from parpm.cli.log_flags import add_log_flags, start_logs
 from parpm.cli.option_flags import add_option_flags, options_from
 from parpm.cli.pool_flags import add_pool_flags, pool_from
 from parpm.cli.progress import progress_display
 from parpm.cli.units import units_from
+from parpm.driver.pools import LARGE_INPUT
 from parpm.support.errors import ParpmError
 from parpm.support.settings import setting
 
@@ -51,9 +51,12 @@ def run(arguments: argparse.Namespace) -> int:
     with closing(Batch(units, options, arguments)) as batch, progress_display(not arguments.verbose) as progress:
         batch.progress = progress
         if wants_daemon:
+            from parpm.cli.batch_on_daemon import compile_on_daemon
+
             compile_on_daemon(batch)
         if toolchain := batch.first_toolchain():
-            with closing(pool_from(arguments, toolchain)) as pool:
+            is_large = sum(unit.size() for unit in batch.unfinished()) > LARGE_INPUT
+            with closing(pool_from(arguments, toolchain, warm=is_large)) as pool:
                 from parpm.cli.batch_on_pool import compile_on_pool  # Deferred: the daemon's client needs no trio.
 
                 compile_on_pool(batch, pool)

@@ -22,9 +22,9 @@ def add_pool_flags(parser: argparse.ArgumentParser) -> None:
     add("--tls-key", metavar="FILE", help="its private key, unless the certificate's file holds it")
 
 
-def pool_from(arguments: argparse.Namespace, toolchain: Toolchain) -> "Pool":
+def pool_from(arguments: argparse.Namespace, toolchain: Toolchain, *, warm: bool = False) -> "Pool":
     tls_files = (arguments.tls_ca_file, arguments.tls_cert, arguments.tls_key)
     if any(tls_files) and not arguments.scheduler:
         raise ParpmError("the TLS flags are for --backend dask --scheduler ADDRESS")
     cluster = Cluster(arguments.scheduler, *tls_files) if arguments.scheduler else None
-    return open_pool(arguments.backend, arguments.jobs, cluster, toolchain=toolchain)
+    return open_pool(arguments.backend, arguments.jobs, cluster, toolchain=toolchain, warm=warm)

@@ -13,7 +13,7 @@ from parpm.cache.store import Store
 from parpm.driver.dispatch import DiagnosticsCallback, Dispatcher
 from parpm.driver.flow import compile_module
 from parpm.driver.part_count import count_parts
-from parpm.driver.pools import pool_errors
+from parpm.driver.pools import LARGE_INPUT, pool_errors
 from parpm.driver.stats import statistics
 from parpm.driver.stopping import StoppableLoop
 from parpm.driver.trace import chrome_trace
@@ -25,9 +25,6 @@ from parpm.support.diagnostics import packed, unpacked
 from parpm.support.errors import ParpmError
 from parpm_workers.failures import first_cause
 from parpm_workers.pools.pool import Pool, job_directory
-
-# An input of more bytes than this is likely to be split, so workers start while it is being read.
-_LARGE_INPUT = 200_000
 
 
 def compile_now(inputs: Sequence[Input], options: Options, pool: Pool, *, cache: bool) -> Result:
@@ -76,7 +73,7 @@ async def compile_inputs(
 
 
 async def _run(inputs: Sequence[Input], options: Options, jobs: Dispatcher, parts: int) -> bytes:
-    if sum(len(source.data) for source in inputs) > _LARGE_INPUT:
+    if sum(len(source.data) for source in inputs) > LARGE_INPUT:
         with pool_errors():
             jobs.pool.warm_up(jobs.variant)
     # A copy, so that a file that changes meanwhile cannot end up under another's cache key.

@@ -17,7 +17,7 @@ from parpm.llvm.lasting_flags import lasting
 from parpm.results import Progress
 from parpm.support import logs
 from parpm.support.diagnostics import CacheNotice, Diagnostic, PassMessage, unpacked
-from parpm.support.errors import Mismatch, NamedPassFailed, NeedsOnePiece, ParpmError, PassFailed
+from parpm.support.errors import Mismatch, NamedPassFailed, NeedsOnePart, NeedsOnePiece, ParpmError, PassFailed
 from parpm.support.fingerprints import digest
 from parpm_workers import job as pooled
 from parpm_workers.pools.pool import Pool
@@ -27,7 +27,7 @@ DiagnosticsCallback = Callable[[list[Diagnostic]], None]
 Files = Mapping[str, str]
 """Paths by role. They are no part of a portable job, since they differ from one compile and machine to the next."""
 _NONE: Files = {}
-_ERRORS = {kind.__name__: kind for kind in (PassFailed, NamedPassFailed, NeedsOnePiece, Mismatch)}
+_ERRORS = {kind.__name__: kind for kind in (PassFailed, NamedPassFailed, NeedsOnePart, NeedsOnePiece, Mismatch)}
 
 
 @dataclass

@@ -69,6 +69,8 @@ class Prepared(Record, frozen=True):
     acyclic_imports: list[bytes]
     exporting: Exporting | None
     needs_type_units: bool
+    reads_files: bool
+    """Some assembly in the module may."""
     hides_positions: bool
 
 

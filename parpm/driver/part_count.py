@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from parpm.llvm.lasting_flags import lasting
 from parpm.llvm.producer import producer_major
-from parpm.options import Options
+from parpm.options import DEFAULT_SHARD_SIZE, Options
 from parpm.results import Input
-from parpm.shards.partition.assignment import DEFAULT_SHARD_SIZE
 
 # Bitcode for a shard's worth of instructions is the least that repays opening the module once more.
 _BYTES_PER_INSTRUCTION = 25

@@ -28,6 +28,8 @@ _ALLOCATOR_SETTINGS = {
     "MIMALLOC_LARGE_OS_PAGES": "1",
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=2000:glibc.malloc.top_pad=0x2000000",
 }
+LARGE_INPUT = 200_000
+"""An input of more bytes is likely to be split, so all workers start before it is read."""
 _PRINT_VERSION = "from parpm.llvm.capi import version; print(version())"
 
 
@@ -37,12 +39,15 @@ def open_pool(
     cluster: Cluster | None = None,
     jobserver: Tokens | None = None,
     toolchain: Toolchain | None = None,
+    *,
+    warm: bool = False,
 ) -> "Pool":
     """The caller closes it. It serves any toolchain, and gets ready for this one, or else the usual one."""
     if cluster and (patience := setting("cluster_timeout")):
         cluster = cluster._replace(patience=patience)
     with pool_errors():
-        return make_pool(COMPILING, variant_of(toolchain or find_toolchain()), backend, workers, cluster, jobserver)
+        variant = variant_of(toolchain or find_toolchain())
+        return make_pool(COMPILING, variant, backend, workers, cluster, jobserver, warm=warm)
 
 
 @contextmanager

@@ -13,7 +13,8 @@ from parpm.driver.stats import WHOLE_MODULE
 from parpm.options import Options
 from parpm.plan.steps import EARLY_PASSES, SUMMARY_IPA, Step
 from parpm.support import logs
-from parpm.support.errors import ParpmError
+from parpm.support.errors import NeedsOnePart, NeedsOnePiece, ParpmError
+from parpm.support.settings import setting
 
 
 class Walk:
@@ -35,6 +36,7 @@ class Walk:
         self._workspaces = (str(jobs.folder / f"split{number}") for number in count())
         self._steps: list[Step] = []
         """Those that have not started."""
+        self._fault: ParpmError | None = None
 
     @property
     def is_at_end(self) -> bool:
@@ -54,16 +56,20 @@ class Walk:
             size = sum(part.instructions for part in parts)
             job = LayOut(workspace, len(parts), size, first.carried, first.target, self._options)
             split = await self._jobs.barrier(SUMMARY_IPA, job, "the summaries")
-        except ParpmError as error:
+        except (NeedsOnePart, NeedsOnePiece) as error:
             logs.info("read_whole", because=str(error))
             self._jobs.forget_all()
             return None
+        for part in range(1, len(parts)):
+            Path(workspace, f"{part}.part").unlink()
         self._steps, self._target = first.steps[1:], first.target
         return self._shards(workspace, split)
 
     async def read_whole(self) -> Shards | None:
         job = Open(self._inputs, self._options, self._whole, next(self._workspaces), self.output)
         opened = await self._jobs.barrier("read input", job, self._subject)
+        if self._fault and setting("strict"):
+            raise ParpmError(f"a part failed although the whole module is sound: {self._fault}")
         (barrier, *self._steps), self._target = opened.steps, opened.target
         self._jobs.stages[-1].name = barrier["name"] if opened.split else WHOLE_MODULE
         return self._shards(job.workspace, opened.split)
@@ -86,8 +92,10 @@ class Walk:
                 job = OpenPart(next(iter(self._inputs)), self._options, workspace, part, self._parts)
                 try:
                     outcomes[part] = await task.run(job, self._subject)
-                except ParpmError as error:
+                except (NeedsOnePart, NeedsOnePiece) as error:
                     outcomes[part] = error
+                except ParpmError as error:
+                    outcomes[part], self._fault = NeedsOnePart(str(error)), error
 
         self._jobs.begin(EARLY_PASSES, self._parts, barrier=False)
         async with trio.open_nursery() as tasks:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from parpm.daemon.client import try_compile
-from parpm.driver.pools import open_pool
+from parpm.driver.pools import LARGE_INPUT, open_pool
 from parpm.driver.stats import largest_function
 from parpm.driver.stats_table import format_stats, write_reports
 from parpm.driver.trace import stages_of
@@ -32,7 +32,7 @@ from parpm.support.settings import setting
 from parpm_workers.pools.backends import MAX_WORKERS
 from parpm_workers.pools.cluster import Cluster
 from parpm_workers.pools.cores import usable_cores
-from parpm_workers.pools.jobserver import NoMoreJobs, Tokens, find_jobserver
+from parpm_workers.pools.jobserver import NoMoreJobs, Tokens, find_jobserver, free_tokens
 
 if TYPE_CHECKING:
     from parpm_workers.pools.pool import Pool
@@ -57,7 +57,7 @@ class BackEnd:
     def warm_up(self) -> None:
         """Get ready while another program writes the bitcode."""
         if self._command.policy.expects_split and not self._uses_daemon:
-            self._own_pool()
+            self._own_pool(warm=True)
             import parpm.driver.compilation  # noqa: F401
 
     def has_spare_core(self) -> bool:
@@ -71,9 +71,7 @@ class BackEnd:
         if tokens is None:
             return True
         with closing(tokens):
-            if token := tokens.take():
-                tokens.give_back(token)
-        return bool(token)
+            return bool(free_tokens(tokens, 1))
 
     def compile(self, modules: Sequence[Module]) -> list[Result]:
         """What LLVM has to say is a refusal, since the stock tool says it better, unless that would lose passes."""
@@ -130,7 +128,7 @@ class BackEnd:
         try:
             if self._uses_daemon and (result := try_compile([source], options, use_cache=settings.cache)):
                 return result
-            pool = self._own_pool()
+            pool = self._own_pool(warm=len(source.data) > LARGE_INPUT)
             from parpm.driver.compilation import compile_now  # Deferred: the daemon's client needs no trio.
 
             return compile_now([source], options, pool, cache=settings.cache)
@@ -141,7 +139,7 @@ class BackEnd:
     def _uses_daemon(self) -> bool:
         return self._settings.daemon and not self._settings.scheduler
 
-    def _own_pool(self) -> "Pool":
+    def _own_pool(self, *, warm: bool = False) -> "Pool":
         if self._pool is None:
             settings, cluster = self._settings, None
             if settings.scheduler:
@@ -153,7 +151,7 @@ class BackEnd:
                 workers, tokens = 1, None
             try:
                 self._pool = open_pool(
-                    "dask" if cluster else "process", workers, cluster, tokens, self.scratch.toolchain
+                    "dask" if cluster else "process", workers, cluster, tokens, self.scratch.toolchain, warm=warm
                 )
             except ParpmError as error:
                 raise error if cluster else Refusal(SURROUNDINGS, str(error)) from None

@@ -16,6 +16,7 @@ from parpm.support.errors import NeedsOnePart, NeedsOnePiece
 class Part(msgspec.Struct):
     """All of a part but its text, which is in a file of its own."""
 
+    size: int
     index: Index
     variables: list[Definition]
     functions: list[Definition]
@@ -24,12 +25,13 @@ class Part(msgspec.Struct):
 
 
 def write_part(printed: Listing, naming: Naming, path: Path, *, has_variables: bool = True) -> Part:
+    """Without `has_variables`, it has only their outlines."""
     lexer, size = Lexer(printed, naming), 0
     summariser, definitions = Summariser(printed, lexer), []
     symbols: dict[bytes, Span] = {}
     own_nodes: dict[bytes, tuple[int, int]] = {}
     with path.open("wb") as file:
-        for name in printed.symbols if has_variables else filter(printed.is_function, printed.symbols):
+        for name in printed.symbols:
             lexed = lexer.lex(text := printed.text(name))
             piece, count = lexed.piece
             symbols[name] = (size, end := size + file.write(piece))
@@ -37,7 +39,9 @@ def write_part(printed: Listing, naming: Naming, path: Path, *, has_variables: b
                 # No other line starts with a token.
                 symbols[name], own_nodes[name] = (size, size + piece.index(b"\n\0!0\0 = ")), (count, end)
             size = end
-            if definition := summariser.definition(name, text, lexed):
+            if (has_variables or printed.is_function(name)) and (
+                definition := summariser.definition(name, text, lexed)
+            ):
                 definitions.append(definition)
         named = {name: lexer.lex(nodes).piece for name, nodes in printed.named_metadata.items()}
         if any(piece.own_nodes for piece in named.values()):
@@ -50,7 +54,7 @@ def write_part(printed: Listing, naming: Naming, path: Path, *, has_variables: b
     index["settings"], index["assembly"], index["comdats"] = printed.settings, printed.assembly, printed.comdats
     index["symbols"], index["own_nodes"] = symbols, own_nodes
     variables = [each for each in definitions if not each.is_function]
-    return Part(index, variables, definitions[len(variables) :])
+    return Part(path.stat().st_size, index, variables, definitions[len(variables) :])
 
 
 def join_parts(parts: Sequence[Part], paths: Sequence[Path], naming: Naming) -> tuple[Listing, Summary]:
@@ -61,17 +65,17 @@ def join_parts(parts: Sequence[Part], paths: Sequence[Path], naming: Naming) -> 
         placed = {at: each for part in parts for at, each in zip(part.positions, part.functions, strict=True)}
         functions = [placed[at] for at in range(len(placed))]
     summary = {each.name: each for each in (*first.variables, *functions)}
-    with paths[0].open("ab") as file:
+    with paths[0].open("r+b") as file:
+        file.seek(first.size)
         for part, path in zip(others, paths[1:], strict=True):
             _add_part(first.index, part.index, file.tell(), {each.name for each in part.functions}, summary)
             with path.open("rb") as text:
                 shutil.copyfileobj(text, file, 1 << 20)
-            path.unlink()
     if naming.nodes:
         # Each part prints only the declarations that it uses, so those go last, by name.
         spans = first.index["symbols"]
         first.index["symbols"] = {name: spans[name] for name in (*summary, *sorted(spans.keys() - summary.keys()))}
-    resolve_calls(summary)
+    resolve_calls(summary, first.index["symbols"])
     return Listing.load(paths[0], first.index), summary
 
 

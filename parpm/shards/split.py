@@ -2,11 +2,12 @@
 
 from typing import TypedDict
 
+from parpm.options import DEFAULT_SHARD_SIZE
 from parpm.shards.boundary.decision import Brief, Decision, Terms
 from parpm.shards.boundary.summary import Summary
 from parpm.shards.boundary.views import ORIGINAL_TEXT
 from parpm.shards.ipa.program import Program
-from parpm.shards.partition.assignment import DEFAULT_SHARD_SIZE, Shard, partition
+from parpm.shards.partition.assignment import Shard, partition
 from parpm.shards.partition.clustering import with_inliner, without_inliner
 from parpm.shards.text.metadata import compile_units
 from parpm.support.diagnostics import Diagnostic

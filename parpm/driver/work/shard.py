@@ -9,7 +9,7 @@ from parpm.llvm.module import Module, open_module
 from parpm.llvm.symbols import find_functions, hollow_out, keep
 from parpm.plan.steps import may_be_idle
 from parpm.shards.boundary.assembly import reads_files
-from parpm.shards.boundary.liveness import find_uses, remaining_size
+from parpm.shards.boundary.liveness import find_uses
 from parpm.shards.boundary.views import View
 from parpm.shards.extract.extraction import extract
 from parpm.shards.extract.offers import make_exports
@@ -48,6 +48,7 @@ def extract_shard(job: Extract, shop: Workshop) -> Prepared:
         acyclic_imports=recipe.acyclic_imports,
         exporting=Exporting(decision["naming"], views) if index in supply.exporters else None,
         needs_type_units=decision["types"]["needs_type_units"],
+        reads_files=decision["assembly_reads_files"],
         hides_positions=base.positions is not None,
     )
 
@@ -67,7 +68,8 @@ def optimise_shard(job: Optimise, shop: Workshop) -> Optimised:
         module, reports = runner.module, runner.carried["reports"]
         if "object" in shop.writes:
             # A plugin's pass may have added the assembly.
-            runner.cacheable &= not reads_files(all_assembly(module.text() if runner.plugins else text))
+            if prepared.reads_files or runner.plugins:
+                runner.cacheable &= not reads_files(all_assembly(module.text() if runner.plugins else text))
             code = generate_code(runner, job.segments, lambda: emit_shard(module, kept, prepared.questions))
             shop.writes["object"].write_bytes(code)
             return Optimised(0, reports)
@@ -89,13 +91,13 @@ def _leave_inliner(module: Module, prepared: Prepared, shop: Workshop) -> int:
     note_attributes(module, output, uses)
     typed_files.save(shop.writes["uses"], uses)
     if exporting := prepared.exporting:
-        exports = make_exports(output, prepared.kept, exporting.views, exporting.naming)
+        exports = make_exports(output, prepared.kept, set(prepared.imports), exporting.views, exporting.naming)
         if not exporting.naming.nodes:
             start, end = output.index["numbered_nodes"]
             exports.tokens["numbered_nodes"] = (len(text) - (end - start), len(text))
             exports.tokens["named_metadata"] = output.named_metadata
         typed_files.save(shop.writes["exports"], exports)
-    return remaining_size(output)
+    return module.instruction_count()
 
 
 def place_shard(job: Place, shop: Workshop) -> list[str]:

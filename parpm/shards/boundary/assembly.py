@@ -53,6 +53,7 @@ class Assembly(TypedDict):
     unexportable: list[bytes]
     """Names that it gives several values, so that a use means something only in its place."""
     directives: list[bytes]
+    reads_files: bool
 
 
 def examine(module_level: bytes, templates: Iterable[bytes], assemble: Callable[[bytes], bytes]) -> Assembly:
@@ -85,6 +86,7 @@ def examine(module_level: bytes, templates: Iterable[bytes], assemble: Callable[
         redirected=sorted(name for name in redirected if values[name] <= 1 and not is_temporary(name)),
         unexportable=sorted(name for name, count in values.items() if count > 1),
         directives=sorted(set(_PRINTED_DIRECTIVE.findall(printed))),
+        reads_files=reads_files([module_level, *inline]),
     )
 
 

@@ -69,6 +69,7 @@ class Decision(TypedDict):
     keeps_type_names: bool
     naming: Naming
     home_has_assembly: bool
+    assembly_reads_files: bool
     redirected: list[bytes]
     changed_by_assembly: list[bytes]
     exported: list[bytes]
@@ -173,6 +174,7 @@ class Terms:
             keeps_type_names=brief["keeps_type_names"],
             naming=brief["naming"],
             home_has_assembly=bool(self._assembly["far_reaching"]),
+            assembly_reads_files=self._assembly["reads_files"],
             redirected=self._assembly["redirected"],
             changed_by_assembly=sorted(self._ties.changed_by_assembly),
             exported=[name for name, definition in summary.items() if _is_exported(definition)],

@@ -6,8 +6,7 @@ from typing import TypedDict
 
 from parpm.shards.boundary.decision import Boundary
 from parpm.shards.boundary.vocabulary import LINKAGES
-from parpm.shards.text.grammar import USED_LISTS, is_offered_function, parse_header, referenced_names
-from parpm.shards.text.instructions import instruction_count
+from parpm.shards.text.grammar import USED_LISTS, parse_header, referenced_names
 from parpm.shards.text.listing import Listing
 from parpm.support.errors import NeedsOnePiece, readable
 
@@ -74,9 +73,3 @@ def still_kept(shards: Sequence[Uses], boundary: Boundary) -> list[list[bytes]]:
     always.update(name for name in boundary.decision["kept_while_live"] if name in seen[owner[name]])
     kept = boundary.decision["kept"]
     return [sorted(names.union(always.intersection(before))) for names, before in zip(shared, kept, strict=True)]
-
-
-def remaining_size(listing: Listing) -> int:
-    """The instructions in the shard's own functions, which is what the next stage works on."""
-    texts = map(listing.text, listing.symbols)
-    return sum(instruction_count(text) for text in texts if not is_offered_function(text))

@@ -1,7 +1,8 @@
 """What the boundary and the partitioner need to know about each symbol that a module defines."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import chain
 
 import msgspec
 
@@ -38,6 +39,9 @@ class Definition(msgspec.Struct, array_like=True, gc=False):
     """The other symbols that it names, declared ones included."""
     kind: str
     linkage: bytes
+    is_function: bool
+    is_local: bool
+    is_discardable: bool
     size: int
     weight: int
     properties: dict[bytes, bytes]
@@ -58,18 +62,6 @@ class Definition(msgspec.Struct, array_like=True, gc=False):
     """The symbols that its metadata names, where that is known. That keeps none of them alive."""
     references: list[bytes] = []
     """The calls, then the addresses."""
-
-    @property
-    def is_function(self) -> bool:
-        return self.kind == "function"
-
-    @property
-    def is_local(self) -> bool:
-        return self.linkage in LOCAL
-
-    @property
-    def is_discardable(self) -> bool:
-        return LINKAGES[self.linkage].discardable
 
     @property
     def comdat(self) -> bytes | None:
@@ -100,6 +92,9 @@ class Summariser:
             name=name,
             kind=header.kind,
             linkage=linkage,
+            is_function=is_function,
+            is_local=linkage in LOCAL,
+            is_discardable=LINKAGES[linkage].discardable,
             size=size,
             weight=inlining_weight(text, size, mentions) if is_function else 0,
             calls={other[:-1]: count for other, count in mentions.items() if other.endswith(b"(")},
@@ -127,12 +122,20 @@ class Summariser:
         return self._always - self._printed.groups_with(b"target-cpu")
 
 
-def resolve_calls(summary: Summary) -> None:
+def resolve_calls(summary: Summary, symbols: Iterable[bytes]) -> None:
+    # One object for each name, since C++ names are long enough for hashing and comparing them to dominate.
+    same = {name: name for name in chain(symbols, summary)}
     for definition in summary.values():
-        for declared in [name for name in definition.calls if name not in summary]:
-            definition.addresses.append(declared)
-            del definition.calls[declared]
-        definition.references = [*definition.calls, *definition.addresses]
+        if addresses := definition.addresses:
+            addresses[:] = map(same.__getitem__, addresses)
+        if named := definition.calls:
+            definition.calls = calls = {}
+            for name, count in named.items():
+                if (name := same[name]) in summary:
+                    calls[name] = count
+                else:
+                    addresses.append(name)
+        definition.references = [*definition.calls, *addresses]
 
 
 def _neighbours(listing: Listing, header: Header, text: bytes) -> list[bytes]:

@@ -1,6 +1,6 @@
 """What a symbol offers the shards that do not own it. Worked out once, however many shards ask."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping
 from typing import NamedTuple
 
 from parpm.shards.boundary import stand_ins
@@ -60,7 +60,9 @@ def _described(boundary: Boundary, name: bytes, header: Header, text: bytes) -> 
     return stand_ins.with_description(text, header) if name in boundary.described_elsewhere else text
 
 
-def make_exports(output: Listing, kept: Collection[bytes], views: Mapping[bytes, View], naming: Naming) -> Exports:
+def make_exports(
+    output: Listing, kept: Collection[bytes], imported: Container[bytes], views: Mapping[bytes, View], naming: Naming
+) -> Exports:
     """Of all that other shards can come to name: what is `kept` for them, and what those offers lead to.
 
     `views` has those of the functions that are imported beyond the usual size.
@@ -75,9 +77,10 @@ def make_exports(output: Listing, kept: Collection[bytes], views: Mapping[bytes,
             # A pass may have added it, and then no other shard knows its type.
             offers[name] = Offer(lexer.lex(text).piece)
             return ()
-        if header.linkage == b"available_externally":
+        if header.linkage != b"available_externally":
+            defined.append(name)
+        elif name in imported:
             return ()
-        defined.append(name)
         if header.kind == "function":
             declaration, definition = _function(output, name, header, text, view)
         elif header.kind in ("global", "constant") and header.is_local and not is_kept(name):

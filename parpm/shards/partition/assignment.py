@@ -8,7 +8,6 @@ from parpm.shards.partition.clustering import Forecast
 from parpm.shards.partition.timetable import Booking, timetable
 from parpm.support.graph import Clusters
 
-DEFAULT_SHARD_SIZE = 6000
 # What a function costs before its first instruction.
 _FUNCTION_OVERHEAD = 5
 

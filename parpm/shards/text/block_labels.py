@@ -25,7 +25,12 @@ def name_addressed_blocks(text: bytes) -> bytes:
         blocks[found[1]].add(found[2])
         return b"blockaddress(@%s, %%%s%s)" % (found[1], prefix, found[2])
 
-    preamble, *functions = _STRING_OR_ADDRESS.sub(name_address, text).split(b"\ndefine ")
+    pieces: list[bytes] = []
+    done = 0
+    while (found := text.find(b"blockaddress(", done)) >= 0:
+        start, previous, done = text.rfind(b"\n", 0, found) + 1, done, text.index(b"\n", found)
+        pieces += (text[previous:start], _STRING_OR_ADDRESS.sub(name_address, text[start:done]))
+    preamble, *functions = b"".join([*pieces, text[done:]]).split(b"\ndefine ")
     for index, function in enumerate(functions):
         name = re.match(rb'(?:[^"@]++|"[^"]*+")*@(%s)' % NAME, function)
         if name and name[1] in blocks:

@@ -7,16 +7,17 @@ symbol's text is the same whichever part printed it and whatever else the module
 import hashlib
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
 from parpm.shards.text.listing import Index, Listing, empty_index
 from parpm.shards.text.tokens import SEPARATOR, Naming, Piece, tokenise
+from parpm.support.errors import NeedsOnePiece
 from parpm.support.graph import postorder
 
 _NUMBERED_TYPE = re.compile(rb"(?:\.\d+)+$")
 _HASHED_TYPE = re.compile(rb"\.h[0-9a-f]{16}$")
 _LONGEST_STEM = 24
-_REFERENCE = re.compile(rb'"[^"]*+"|(![0-9]++)')
 
 
 class Lexed(NamedTuple):
@@ -82,8 +83,11 @@ class Lexer(dict[bytes, bytes]):
     def __missing__(self, token: bytes) -> bytes:
         sigil, new = token[:1], token
         if sigil == b"!" and self._naming.nodes:
-            if self._shares(token):
-                return self[token]
+            try:
+                if self._shares(token):
+                    return self[token]
+            except RecursionError:
+                raise NeedsOnePiece("its metadata nests too deeply") from None
             new = b"!%d" % len(self._own_nodes)
             self._own_nodes.append(token)
         elif sigil == b"#" and self._naming.nodes:
@@ -102,33 +106,26 @@ class Lexer(dict[bytes, bytes]):
         return self._renamed(tokenise(text)).replace(SEPARATOR, b"")
 
     def _shares(self, node: bytes) -> bool:
-        """Whether no distinct node is in its reach. If so it has been named, like all that it refers to."""
-        known, listing = self._is_shared, self._listing
-        if node in known:
-            return known[node]
-        children: dict[bytes, list[bytes]] = {}
-
-        def unseen_children(parent: bytes) -> list[bytes]:
-            if (text := listing.node(parent)).startswith(b"distinct "):
-                known[parent] = False
-                return []
-            children[parent] = list(filter(None, _REFERENCE.findall(text)))
-            return [child for child in children[parent] if child not in known]
-
-        for each in postorder([node], unseen_children):
-            if known.setdefault(each, each in children and all(map(known.get, children[each]))):
-                self._name_node(each)
-        return known[node]
-
-    def _name_node(self, node: bytes) -> None:
-        parts = tokenise(self._listing.node(node))
-        names = [token[1:] for token in parts[1::2] if token[0] == 0x40]
-        names += (name for token in parts[1::2] for name in self._names_in.get(token, ()))
+        """Whether no distinct node or cycle is in its reach. If so it has been named, like all that it refers to."""
+        if (known := self._is_shared.get(node)) is not None:
+            return known
+        self._is_shared[node] = False
+        if (text := self._listing.node(node)).startswith(b"distinct "):
+            return False
+        parts, names = tokenise(text), list[bytes]()
+        for token in parts[1::2]:
+            if token[0] == 0x21:
+                if not self._shares(token):
+                    return False
+                names += self._names_in.get(token, ())
+            elif token[0] == 0x40:
+                names.append(token[1:])
         if names:
             self._names_in[node] = list(dict.fromkeys(names))
-        text = self._renamed(parts).replace(SEPARATOR, b"")
-        self[node] = new = b"!%s" % _number_for(text)
-        self._nodes[new] = b"%s = %s" % (new, text)
+        parts[1::2] = map(self.__getitem__, parts[1::2])
+        self[node] = new = b"!" + _number_for(text := b"".join(parts))
+        self._nodes[new], self._is_shared[node] = b"%s = %s" % (new, text), True
+        return True
 
     def _name_type(self, root: bytes) -> bytes:
         """Innermost first, since types nest to any depth."""
@@ -156,6 +153,7 @@ def relabelled(text: bytes, label: bytes, new: bytes) -> bytes:
     return text.replace(b"\n%s:" % label, b"\n%s:" % new)
 
 
+@lru_cache(1 << 14)
 def _number_for(content: bytes) -> bytes:
     """Longer than any that LLVM gives."""
     return b"%020d" % int.from_bytes(hashlib.sha256(content).digest()[:8])

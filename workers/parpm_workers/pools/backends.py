@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from parpm_workers.job import PoolError, Trade
 from parpm_workers.pools.cluster import Cluster
 from parpm_workers.pools.cores import usable_cores
-from parpm_workers.pools.jobserver import Tokens
+from parpm_workers.pools.jobserver import Tokens, free_tokens
 from parpm_workers.pools.worker_process import make_scratch, start_worker
 
 if TYPE_CHECKING:
@@ -25,10 +25,12 @@ def make_pool(
     workers: int | None,
     cluster: Cluster | None,
     jobserver: Tokens | None,
+    *,
+    warm: bool = False,
 ) -> "Pool":
     """The caller closes it. Each back end is imported only when chosen. `jobserver` limits worker processes here.
 
-    It gets ready for jobs of `variant`, and runs any.
+    It gets ready for jobs of `variant`, and runs any. A `warm` pool starts all the workers that it has room for.
     """
     size = min(usable_cores(), MAX_WORKERS) if workers is None else workers
     if not 1 <= size <= MAX_WORKERS:
@@ -41,23 +43,30 @@ def make_pool(
         from parpm_workers.pools.dask_pool import DaskPool
 
         return DaskPool(
-            trade, variant, cluster, workers, lambda: _processes(trade, variant, min(size, usable_cores()), jobserver)
+            trade,
+            variant,
+            cluster,
+            workers,
+            lambda: _processes(trade, variant, min(size, usable_cores()), jobserver, warm),
         )
     if backend == "process":
-        return _processes(trade, variant, size, jobserver)
+        return _processes(trade, variant, size, jobserver, warm)
     from parpm_workers.pools.threads import ThreadPool
 
     return ThreadPool(trade, size if backend == "thread" else 1)
 
 
-def _processes(trade: Trade, variant: str, size: int, jobserver: Tokens | None) -> "Pool":
+def _processes(trade: Trade, variant: str, size: int, jobserver: Tokens | None, warm: bool) -> "Pool":
     with ExitStack() as unless_made:
         unless_made.callback(shutil.rmtree, scratch := make_scratch(), ignore_errors=True)
-        # It gets ready while this process imports trio.
-        unless_made.callback((first := start_worker(trade, scratch, variant)).stop)
+        # They get ready while this process imports trio.
+        started = []
+        for _ in range(1 if not warm else 1 + free_tokens(jobserver, size - 1) if jobserver else size):
+            started.append(start_worker(trade, scratch, variant))
+            unless_made.callback(started[-1].stop)
         from parpm_workers.pools import jobserver_pool, processes
 
         unless_made.pop_all()
     if jobserver:
-        return jobserver_pool.JobserverPool(trade, size, first, scratch, jobserver)
-    return processes.ProcessPool(trade, size, scratch, [first])
+        return jobserver_pool.JobserverPool(trade, size, started, scratch, jobserver)
+    return processes.ProcessPool(trade, size, scratch, started)

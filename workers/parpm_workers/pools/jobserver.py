@@ -5,6 +5,7 @@ import re
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
@@ -101,3 +102,11 @@ def _this_process_and_make() -> Iterator[Path]:
             if (process / "comm").read_bytes().strip() in (b"make", b"gmake"):
                 yield process
                 return
+
+
+def free_tokens(jobserver: Tokens, most: int) -> int:
+    """How many could be had just now."""
+    tokens = list(islice(iter(jobserver.take, None), most))
+    for token in tokens:
+        jobserver.give_back(token)
+    return len(tokens)

@@ -1,14 +1,13 @@
 """Worker processes that run only while the build's jobserver has room for them."""
 
-from collections.abc import AsyncIterator, Hashable
+from collections.abc import AsyncIterator, Hashable, Sequence
 from contextlib import asynccontextmanager
-from itertools import islice
 from pathlib import Path
 
 import trio
 
 from parpm_workers.job import Trade
-from parpm_workers.pools.jobserver import Tokens
+from parpm_workers.pools.jobserver import Tokens, free_tokens
 from parpm_workers.pools.processes import ProcessPool
 from parpm_workers.pools.worker_process import WorkerProcess
 
@@ -20,8 +19,10 @@ _ASK_SECONDS = 0.05
 class JobserverPool(ProcessPool):
     """A token is held for one turn, so a barrier leaves all but one to the rest of the build."""
 
-    def __init__(self, trade: Trade, size: int, first: WorkerProcess, scratch: Path, jobserver: Tokens) -> None:
-        super().__init__(trade, size, scratch, [first])
+    def __init__(
+        self, trade: Trade, size: int, started: Sequence[WorkerProcess], scratch: Path, jobserver: Tokens
+    ) -> None:
+        super().__init__(trade, size, scratch, started)
         self._jobserver = jobserver
         self._own_token_free = True
         self._queue = trio.StrictFIFOLock()
@@ -37,10 +38,7 @@ class JobserverPool(ProcessPool):
                 self._give_back(token)
 
     def room(self) -> int:
-        tokens = list(islice(iter(self._jobserver.take, None), self.size - 1))
-        for token in tokens:
-            self._jobserver.give_back(token)
-        return 1 + len(tokens)
+        return 1 + free_tokens(self._jobserver, self.size - 1)
 
     def warm_up(self, variant: str) -> None:
         """Only as many as there are tokens for now, or each command of a full build would start a whole pool."""

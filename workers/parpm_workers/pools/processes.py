@@ -62,6 +62,9 @@ class ProcessPool(Pool):
         return worker not in self._idle
 
     def close(self) -> None:
+        # A large process takes a while to end, so they all do that at once.
+        for worker in self.workers:
+            worker.kill()
         for worker in list(self.workers):
             self._stop(worker)
         super().close()

@@ -53,9 +53,12 @@ class WorkerProcess:
             tools = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
         return sum(map(resident_memory, [self.pid, *map(int, tools)]))
 
-    def stop(self) -> None:
+    def kill(self) -> None:
         with suppress(ProcessLookupError):
             os.killpg(self.pid, signal.SIGKILL)
+
+    def stop(self) -> None:
+        self.kill()
         self._process.wait()
         self.socket.close()
         os.close(self._printed)
