@@ -68,6 +68,7 @@ class Prepared(Record, frozen=True):
     imports: list[bytes]
     acyclic_imports: list[bytes]
     exporting: Exporting | None
+    shows_constructors: bool
     needs_type_units: bool
     reads_files: bool
     """Some assembly in the module may."""

@@ -212,7 +212,7 @@ DEPARTURES = (
               "that pass only refreshes a result, and the inliner's is in another job"),
     Departure(Scope.SHARD, _restore_profile_summary, "profile-summary is required again after the inliner",
               "function passes only look it up, to tell hot code from cold"),
-    Departure(Scope.SHARD, _in_the_module, "globalopt does not see llvm.global_ctors",
+    Departure(Scope.SHARD, _in_the_module, "globalopt sees llvm.global_ctors only if one shard has all that they use",
               "it would run one constructor at compile time ahead of those in other shards"),
     Departure(Scope.SHARD, _in_the_module, "elim-avail-extern and strip-dead-prototypes precede code generation",
               "a stand-in must leave nothing in the object"),

@@ -15,6 +15,16 @@ EARLY = (
                 "the linker cannot ask for it, it is not `used`, and all of its comdat group is dead"),
     SummaryPass("unused-addresses", "marks a function `unnamed_addr`, or `local_unnamed_addr` if it is exported",
                 "it is only ever called, is not `used`, and no assembly or attribute names it"),
+    SummaryPass("unwritten-statics", "makes a static variable a constant",
+                "its only uses are plain loads, it is not `used` or externally initialised, and no assembly names it"),
+    SummaryPass("constant-arguments", "gives a parameter the `range` of the numbers that its calls pass",
+                "the function is static and only ever called, is not `used`, `optnone` or `naked`, and neither "
+                "assembly nor LLVM's own list of library functions names it"),
+    SummaryPass("constant-results", "gives a result the `range` of the numbers that the function returns",
+                "the linker cannot choose another version of it, it is not `optnone` or `naked`, and no assembly "
+                "redefines its name"),
+    SummaryPass("constructors", "lets globalopt run constructors at compile time, in the home shard",
+                "that shard has all that any of them can reach, or there is only one"),
 )
 LATE = (
     SummaryPass("shared-symbols", "lets each shard delete or change what no other shard names any more",

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from parpm.shards.boundary.arguments import Arguments, add_call
 from parpm.shards.boundary.summary import Definition, Summariser, Summary, resolve_calls
 from parpm.shards.text.lexer import Lexer
 from parpm.shards.text.listing import Index, Listing, Span
@@ -20,6 +21,7 @@ class Part(msgspec.Struct):
     index: Index
     variables: list[Definition]
     functions: list[Definition]
+    arguments: Arguments
     positions: list[int] = []
     """Where each function stands among those of all parts. Empty if it is the only part."""
 
@@ -54,10 +56,10 @@ def write_part(printed: Listing, naming: Naming, path: Path, *, has_variables: b
     index["settings"], index["assembly"], index["comdats"] = printed.settings, printed.assembly, printed.comdats
     index["symbols"], index["own_nodes"] = symbols, own_nodes
     variables = [each for each in definitions if not each.is_function]
-    return Part(path.stat().st_size, index, variables, definitions[len(variables) :])
+    return Part(path.stat().st_size, index, variables, definitions[len(variables) :], summariser.arguments)
 
 
-def join_parts(parts: Sequence[Part], paths: Sequence[Path], naming: Naming) -> tuple[Listing, Summary]:
+def join_parts(parts: Sequence[Part], paths: Sequence[Path], naming: Naming) -> tuple[Listing, Summary, Arguments]:
     """The other parts' text is added to the first one's file."""
     first, *others = parts
     functions = first.functions
@@ -69,6 +71,8 @@ def join_parts(parts: Sequence[Part], paths: Sequence[Path], naming: Naming) -> 
         file.seek(first.size)
         for part, path in zip(others, paths[1:], strict=True):
             _add_part(first.index, part.index, file.tell(), {each.name for each in part.functions}, summary)
+            for callee, passed in part.arguments.items():
+                add_call(first.arguments, callee, passed)
             with path.open("rb") as text:
                 shutil.copyfileobj(text, file, 1 << 20)
     if naming.nodes:
@@ -76,7 +80,7 @@ def join_parts(parts: Sequence[Part], paths: Sequence[Path], naming: Naming) -> 
         spans = first.index["symbols"]
         first.index["symbols"] = {name: spans[name] for name in (*summary, *sorted(spans.keys() - summary.keys()))}
     resolve_calls(summary, first.index["symbols"])
-    return Listing.load(paths[0], first.index), summary
+    return Listing.load(paths[0], first.index), summary, first.arguments
 
 
 def _add_part(whole: Index, part: Index, offset: int, defined: Container[bytes], anywhere: Container[bytes]) -> None:

@@ -5,6 +5,7 @@ from typing import TypedDict
 from parpm.options import DEFAULT_SHARD_SIZE
 from parpm.shards.boundary.decision import Brief, Decision, Terms
 from parpm.shards.boundary.summary import Summary
+from parpm.shards.boundary.together import HOME
 from parpm.shards.boundary.views import ORIGINAL_TEXT
 from parpm.shards.ipa.program import Program
 from parpm.shards.partition.assignment import Shard, partition
@@ -31,6 +32,7 @@ class Layout(TypedDict):
     """For the symbols that other shards see as they were split."""
     unused_addresses: list[list[int]]
     """Each shard's functions of that kind that it keeps, so that its own passes cannot tell."""
+    shows_constructors: bool
     decision: Decision
 
 
@@ -38,6 +40,7 @@ def lay_out(program: Program, brief: Brief, diagnostics: list[Diagnostic]) -> La
     listing, summary = program.listing, program.summary
     terms = Terms(listing, summary, program.assembly, brief)
     diagnostics += [Diagnostic("note", notice) for notice in terms.notices]
+    terms.clusters.join(HOME, *program.with_constructors)
     size = brief["shard_size"] or DEFAULT_SHARD_SIZE
     forecast = with_inliner(summary, terms, size) if brief["inlines"] else without_inliner(summary)
     if compile_units(listing) and not brief["shard_size"]:
@@ -62,6 +65,7 @@ def lay_out(program: Program, brief: Brief, diagnostics: list[Diagnostic]) -> La
         named_by_shard=[named_by(*shard["members"]) for shard in shards],
         named_by_symbol={name: named_by(name) for name, view in terms.views.items() if view in ORIGINAL_TEXT},
         unused_addresses=[[positions[name] for name in names] for names in unused],
+        shows_constructors=bool(program.with_constructors),
         decision=decision,
     )
 

@@ -10,6 +10,7 @@ from parpm.llvm.symbols import find_functions, hollow_out, keep
 from parpm.plan.steps import may_be_idle
 from parpm.shards.boundary.assembly import reads_files
 from parpm.shards.boundary.liveness import find_uses
+from parpm.shards.boundary.naming import reveal_constructors
 from parpm.shards.boundary.views import View
 from parpm.shards.extract.extraction import extract
 from parpm.shards.extract.offers import make_exports
@@ -47,6 +48,7 @@ def extract_shard(job: Extract, shop: Workshop) -> Prepared:
         imports=recipe.imports,
         acyclic_imports=recipe.acyclic_imports,
         exporting=Exporting(decision["naming"], views) if index in supply.exporters else None,
+        shows_constructors=base.layout["shows_constructors"] and index == base.boundary.home,
         needs_type_units=decision["types"]["needs_type_units"],
         reads_files=decision["assembly_reads_files"],
         hides_positions=base.positions is not None,
@@ -61,6 +63,8 @@ def optimise_shard(job: Optimise, shop: Workshop) -> Optimised:
         if job.resumption:
             keep(module, map(unescape, kept))
             add_attributes(module, job.resumption.attributes)
+        if prepared.shows_constructors:
+            reveal_constructors(module)
         runner = shop.runner(module, job.keep_names, job.aids)
         runner.carried, runner.user_names = job.carried, prepared.user_names
         imports, acyclic = (list(map(unescape, names)) for names in (prepared.imports, prepared.acyclic_imports))

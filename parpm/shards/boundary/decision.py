@@ -15,7 +15,7 @@ from parpm.shards.boundary.folding import folding_functions
 from parpm.shards.boundary.naming import linker_name
 from parpm.shards.boundary.summary import Definition, Summary
 from parpm.shards.boundary.together import Ties
-from parpm.shards.boundary.views import FORCED_VIEWS, ORIGINAL_TEXT, View
+from parpm.shards.boundary.views import FORCED_VIEWS, LARGEST_CONSTANT_BYTES, ORIGINAL_TEXT, View
 from parpm.shards.boundary.vocabulary import ATTRIBUTES, Rule
 from parpm.shards.text.grammar import escape, parse_attributes
 from parpm.shards.text.listing import Listing
@@ -23,8 +23,6 @@ from parpm.shards.text.metadata import compile_units, entry_count, has_flag, hot
 from parpm.shards.text.positions import Pieces, cut_into_pieces
 from parpm.shards.text.tokens import Naming
 from parpm.support.graph import postorder
-
-LARGEST_CONSTANT_BYTES = 64 * 1024
 
 
 class Brief(TypedDict):

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from parpm.llvm.capi import library_function_names
 from parpm.shards.boundary.summary import Definition, Summary
 from parpm.shards.text.grammar import attribute_groups_in
-from parpm.shards.text.instructions import calls_to, inline_assembly, is_constant, parameter_names, passes_pointers
+from parpm.shards.text.instructions import call_arguments, inline_assembly, is_constant, parameters_of, passes_pointers
 from parpm.shards.text.listing import Listing
 
 # Callers wait for a function this light anyway, and import it.
@@ -53,10 +53,14 @@ def folding_functions(listing: Listing, summary: Summary, addressed: Collection[
 
 def _may_assert(listing: Listing, function: Definition, outside: set[bytes]) -> bool:
     """An assertion gives no pointer, and takes none but to a message. That rules out `errno` and `longjmp`."""
-    calls = () if outside.isdisjoint(function.addresses) else calls_to(listing.text(function.name), outside)
+    calls = (
+        ()
+        if outside.isdisjoint(function.addresses)
+        else call_arguments(listing.text(function.name), outside.__contains__)
+    )
     for callee, arguments in calls:
         gives_pointer, takes_pointer = passes_pointers(listing.text(callee))
-        if not gives_pointer and (not takes_pointer or all(map(is_constant, arguments))):
+        if not gives_pointer and (not takes_pointer or all(is_constant(value) for _, value in arguments)):
             return True
     return False
 
@@ -70,7 +74,7 @@ def _needs_immediate(listing: Listing, function: Definition) -> bool:
 
 
 class _Selectors:
-    """Looks for a parameter that is some constant at every call, and not the same one: `ipsccp` has folded those."""
+    """Looks for a parameter that is some constant at every call."""
 
     def __init__(self, listing: Listing, summary: Summary, vanishing: Iterable[bytes]) -> None:
         self.listing, self.summary = listing, summary
@@ -96,7 +100,7 @@ class _Selectors:
                     continue
                 if further:
                     unfinished.append((name, further, values, wrappers | {function for function, _ in further}))
-                elif len(values) > 1:
+                elif values:
                     found.update((name, *wrappers))
             trails = unfinished
         return found
@@ -111,7 +115,7 @@ class _Selectors:
                     values.add(argument)
                     continue
                 header = self.listing.header(caller) if caller in self.wrappers else None
-                if not header or argument not in (own := parameter_names(header)):
+                if not header or argument not in (own := [name for _, name in parameters_of(header)]):
                     return None
                 further.add((caller, own.index(argument)))
         return further
@@ -121,5 +125,5 @@ class _Selectors:
             self.read |= unread
             for name, caller in self.summary.items():
                 if not unread.isdisjoint(caller.calls):
-                    for callee, arguments in calls_to(self.listing.text(name), unread):
-                        self.calls[callee].append((name, arguments))
+                    for callee, arguments in call_arguments(self.listing.text(name), unread.__contains__):
+                        self.calls[callee].append((name, [value for _, value in arguments]))

@@ -1,11 +1,13 @@
 """What the boundary and the partitioner need to know about each symbol that a module defines."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import chain
 
 import msgspec
 
+from parpm.shards.boundary.arguments import Arguments, note_arguments
 from parpm.shards.boundary.vocabulary import LINKAGES, METADATA, Rule
 from parpm.shards.text.grammar import (
     LOCAL,
@@ -18,9 +20,11 @@ from parpm.shards.text.grammar import (
 )
 from parpm.shards.text.instructions import (
     callees_with,
+    constant_results,
     has_inline_assembly,
     inlining_weight,
     instruction_count,
+    loaded_symbols,
     other_attachments,
 )
 from parpm.shards.text.lexer import Lexed
@@ -60,6 +64,12 @@ class Definition(msgspec.Struct, array_like=True, gc=False):
     unknown_metadata: list[bytes]
     in_metadata: list[bytes]
     """The symbols that its metadata names, where that is known. That keeps none of them alive."""
+    only_reads: list[bytes]
+    """The static variables among its `addresses` of which it makes no other use than to load from them."""
+    results: tuple[bytes, int, int] | None
+    """The type and the bounds, if it returns only numbers and the linker cannot choose another version."""
+    is_opaque: bool
+    """Its attributes forbid conclusions about its arguments and results."""
     references: list[bytes] = []
     """The calls, then the addresses."""
 
@@ -78,6 +88,12 @@ class Summariser:
         self._printed, self._lasting = printed, lasting_names
         self._always, self._never = printed.groups_with(b"alwaysinline"), printed.groups_with(b"noinline")
         self._interposition = has_flag(printed, b"SemanticInterposition")
+        self._opaque = set[bytes]().union(*map(printed.groups_with, (b"optnone", b"naked", b"noipa", b"nobuiltin")))
+        statics = printed.statics()
+        self._static_functions = set(filter(printed.is_function, statics))
+        self._static_calls = {name + b"(" for name in self._static_functions}
+        self._static_variables = set(statics) - self._static_functions
+        self.arguments: Arguments = {}
 
     def definition(self, name: bytes, text: bytes, lexed: Lexed) -> Definition | None:
         """Its `calls` include declared functions, until `resolve_calls` has seen every definition."""
@@ -87,7 +103,10 @@ class Summariser:
         is_function = header.kind == "function"
         exported = linkage not in LOCAL and not header("visibility")
         interposable = LINKAGES[linkage].replaceable or (self._interposition and exported and not header("dso_local"))
+        is_exact = not interposable and (linkage in LOCAL or not linkage)
         size = instruction_count(text) if is_function else 0
+        if is_function and not self._static_calls.isdisjoint(mentions):
+            note_arguments(self.arguments, name, header, text, self._static_functions)
         return Definition(
             name=name,
             kind=header.kind,
@@ -111,7 +130,16 @@ class Summariser:
             forces=self._forced_by(text) if is_function else [],
             unknown_metadata=_unknown_metadata(header, text),
             in_metadata=lexed.in_metadata,
+            only_reads=self._only_read(text, mentions) if is_function else [],
+            results=constant_results(text) if is_function and is_exact else None,
+            is_opaque=attributes in self._opaque,
         )
+
+    def _only_read(self, function: bytes, mentions: Mapping[bytes, int]) -> list[bytes]:
+        if self._static_variables.isdisjoint(mentions):
+            return []
+        loads = Counter(name for name in loaded_symbols(function) if name in self._static_variables)
+        return [name for name, count in loads.items() if count == mentions.get(name) and name + b"(" not in mentions]
 
     def _forced_by(self, function: bytes) -> list[bytes]:
         return callees_with(function, self._forcing) if self._forcing else []

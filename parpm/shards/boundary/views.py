@@ -2,6 +2,8 @@
 
 from enum import IntEnum, auto
 
+LARGEST_CONSTANT_BYTES = 64 * 1024
+
 
 class View(IntEnum):
     DECLARATION = auto()

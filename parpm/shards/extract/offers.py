@@ -4,10 +4,10 @@ from collections.abc import Collection, Container, Mapping
 from typing import NamedTuple
 
 from parpm.shards.boundary import stand_ins
-from parpm.shards.boundary.decision import LARGEST_CONSTANT_BYTES, Boundary
+from parpm.shards.boundary.decision import Boundary
 from parpm.shards.boundary.imports import Body, is_worth_offering
 from parpm.shards.boundary.summary import UNKNOWN_METADATA
-from parpm.shards.boundary.views import FORCED_VIEWS, View
+from parpm.shards.boundary.views import FORCED_VIEWS, LARGEST_CONSTANT_BYTES, View
 from parpm.shards.text.grammar import Header, addressed_blocks, differences, parse_header
 from parpm.shards.text.instructions import has_inline_assembly, inlining_weight, instruction_count, rough_weight
 from parpm.shards.text.lexer import Lexer

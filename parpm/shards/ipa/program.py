@@ -1,8 +1,9 @@
 """What the passes on the summary read and change."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 
+from parpm.shards.boundary.arguments import Arguments
 from parpm.shards.boundary.assembly import Assembly, examine
 from parpm.shards.boundary.decision import names_in_attributes
 from parpm.shards.boundary.summary import Summary
@@ -12,9 +13,12 @@ from parpm.shards.text.listing import Listing
 
 
 class Program:
-    def __init__(self, listing: Listing, summary: Summary, assemble: Callable[[bytes], bytes]) -> None:
-        self.listing, self.summary, self._assemble = listing, summary, assemble
+    def __init__(
+        self, listing: Listing, summary: Summary, arguments: Arguments, assemble: Callable[[bytes], bytes]
+    ) -> None:
+        self.listing, self.summary, self.arguments, self._assemble = listing, summary, arguments, assemble
         self.has_unused_address: set[bytes] = set()
+        self.with_constructors: list[bytes] = []
 
     @cached_property
     def assembly(self) -> Assembly:
@@ -30,11 +34,19 @@ class Program:
     @cached_property
     def used_out_of_sight(self) -> set[bytes]:
         """The symbols that are `used` or spelled out."""
-        spellings = (prefix + name.removeprefix(b".L") for name in self.spelled_out for prefix in (b"", b"\x01"))
-        return {*self.listing.all_used, *map(escape, self.spelled_out), *map(escape, spellings)}
+        return {*self.listing.all_used, *_symbols_behind(self.spelled_out)}
+
+    @cached_property
+    def changed_by_assembly(self) -> set[bytes]:
+        return _symbols_behind(self.assembly["touched"])
 
     @cached_property
     def only_called(self) -> list[bytes]:
         """The functions of which the module makes no other use."""
         addressed = self.used_out_of_sight.union(*(each.addresses + each.neighbours for each in self.summary.values()))
         return [name for name, each in self.summary.items() if each.is_function and name not in addressed]
+
+
+def _symbols_behind(names: Collection[bytes]) -> set[bytes]:
+    """Those that may have one of these names in the object."""
+    return {escape(each) for name in names for each in (name, b"\x01" + name, name.removeprefix(b".L"))}

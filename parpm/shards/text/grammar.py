@@ -50,7 +50,6 @@ _STRING_OR_GROUP = re.compile(rb'"[^"]*+"|(#\d++)')
 _STRING_OR_PARENTHESIS = re.compile(rb'"[^"]*+"|[()]')
 _CONSTRUCTOR_KEY = re.compile(rb", ptr @(%s) \}" % NAME)
 _ANY_NAME = re.compile(rb"[@%%](?:%s)" % NAME)
-_LOCAL = re.compile(rb"(?:define|@(?:%s) =) (?:internal|private) " % NAME)
 _LARGE_TABLE = 500
 _TYPE_PIECE = re.compile(rb'"[^"]*"|[\[{<(]|[\]}>)]|,| (?!addrspace\()|$')
 _ESCAPE = re.compile(rb"\\(\\|[0-9A-F]{2})")
@@ -121,15 +120,6 @@ def parse_header(text: bytes) -> Header | None:
     return Header(fields["kind"].decode(), fields, text[end:])
 
 
-def is_local(text: bytes) -> bool:
-    """Quicker than parsing the header, like `is_offered_function`."""
-    return bool(_LOCAL.match(text))
-
-
-def is_offered_function(text: bytes) -> bool:
-    return text.startswith(b"define available_externally ")
-
-
 def _end_of_value(variable: bytes) -> int:
     for found in _STRING_OR_TAIL.finditer(variable):
         if not found[0].startswith(b'"'):
@@ -166,6 +156,11 @@ def with_unnamed_address(first_line: bytes) -> bytes:
     end = header.fields.end("parameters")
     marker = b" unnamed_addr" if header.is_local else b" local_unnamed_addr"
     return first_line[:end] + marker + first_line[end + len(header("unnamed")) :]
+
+
+def as_constant(variable: Header) -> bytes:
+    (start, end), line = variable.fields.span("kind"), variable.fields.string
+    return line[:start] + b"constant" + line[end:]
 
 
 def without_comdat(tail: bytes) -> bytes:

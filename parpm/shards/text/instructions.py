@@ -1,10 +1,10 @@
 """What can be read from the instructions of a printed function."""
 
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from parpm.shards.text.grammar import NAME, Header, exact_names, unescape
+from parpm.shards.text.grammar import NAME, Header, exact_names, parse_header, unescape
 from parpm.shards.text.listing import Listing
 
 CALL_WEIGHT = 8
@@ -15,11 +15,21 @@ _ASSEMBLY_CALL = re.compile(_ASSEMBLY + rb'([^"\n]*+)"(.*)')
 _IMMEDIATE = re.compile(rb"(?:^|,)[inesI-PSZ]+(?:,|$)")
 # From LLVM 23, the lines of assembly are indented below one heading.
 _MODULE_ASSEMBLY = re.compile(rb'^(?:module asm |    )("[^"]*+")$', re.MULTILINE)
-_CALL = re.compile(rb"@(%s)(\(.*)" % NAME)
+# What is in a string is no call, and comes with no callee.
+_CALL = re.compile(rb'"[^"\n]*+"|@(%s)(\(.*)' % NAME)
+_RETURN = re.compile(rb"\n  ret (\S++) ([^\s,]++)")
+_PLAIN_LOAD = re.compile(rb'\n  %%\S++ = load (?!volatile |atomic )(?:[^\n@"]++|"[^"\n]*+")*@(%s)' % NAME)
+_FLAT_LIST = re.compile(rb'\(([^][{}<>()"]*+)\)')
+_WIDTHS = {b"i%d" % width: width for width in range(1, 65)}
+_TRUTH_VALUES = {b"false": 0, b"true": -1}
 _CALL_WITH_ATTRIBUTES = re.compile(rb"@(%s)\(.*\) (#\d+)" % NAME)
 _LIST_PIECE = re.compile(rb'"[^"]*+"|[\[{<(]|[\]}>)]|,')
 _FREE = (b"= getelementptr ", b"  br label", b"= phi ")
 _FREE_INTRINSICS = (b"llvm.lifetime.", b"llvm.assume", b"llvm.experimental.noalias")
+
+
+Operand = tuple[bytes, bytes]
+"""Its first word, which for a number is the type, and its last: `%3`, `7`, `@name`."""
 
 
 class InlineAssembly(NamedTuple):
@@ -83,15 +93,58 @@ def callees_with(text: bytes, groups: Container[bytes]) -> list[bytes]:
     return [callee for callee, group in _CALL_WITH_ATTRIBUTES.findall(text) if group in groups]
 
 
-def calls_to(text: bytes, callees: Container[bytes]) -> Iterator[tuple[bytes, list[bytes]]]:
-    """Each call's callee and arguments. Of an argument, only the last word is given: `%3`, `7`, `@name`."""
-    for callee, rest in _CALL.findall(text, text.index(b"\n")):
-        if callee in callees:
-            yield callee, _last_words(rest)
+def call_arguments(function: bytes, is_wanted: Callable[[bytes], bool]) -> Iterator[tuple[bytes, list[Operand]]]:
+    """The callee and the arguments of each call to a wanted one."""
+    for callee, rest in _CALL.findall(function, function.index(b"\n")):
+        if callee and is_wanted(callee):
+            yield callee, _operands(rest)
 
 
-def parameter_names(function: Header) -> list[bytes]:
-    return _last_words(function("parameters"))
+def parameters_of(function: Header) -> list[Operand]:
+    return _operands(function("parameters"))
+
+
+def as_number(type_: bytes, value: bytes) -> int | None:
+    """A constant of up to 64 bits, signed as LLVM prints it."""
+    if value.startswith(b"%") or type_ not in _WIDTHS:
+        return None
+    return int(value) if value.lstrip(b"-").isdigit() else _TRUTH_VALUES.get(value)
+
+
+def constant_results(function: bytes) -> tuple[bytes, int, int] | None:
+    """The type, the least and the greatest, if it returns only numbers."""
+    last = _RETURN.match(function, max(function.rfind(b"\n  ret "), 0))
+    if not last or as_number(last[1], last[2]) is None:
+        return None
+    numbers = [as_number(*returned) for returned in _RETURN.findall(function)]
+    known = [number for number in numbers if number is not None]
+    return (last[1], min(known), max(known)) if len(known) == len(numbers) else None
+
+
+def loaded_symbols(function: bytes) -> list[bytes]:
+    """The symbol at each plain load from a constant address."""
+    return _PLAIN_LOAD.findall(function)
+
+
+def with_result_range(first_line: bytes, type_: bytes, least: int, greatest: int) -> bytes:
+    header = parse_header(first_line)
+    if not header or b"range(" in header("result") or not (b" " + header("result")).endswith(b" %s " % type_):
+        return first_line
+    at = header.fields.end("result") - len(type_) - 1
+    return first_line[:at] + _range(type_, least, greatest) + first_line[at:]
+
+
+def with_parameter_ranges(first_line: bytes, ranges: Mapping[int, tuple[bytes, int, int]], count: int) -> bytes:
+    """`count` is the number of arguments at its calls."""
+    header = parse_header(first_line)
+    parameters = _list_items(header("parameters")) if header else []
+    if not header or header.is_variadic or len(parameters) != count:
+        return first_line
+    for position, (type_, least, greatest) in ranges.items():
+        if (text := parameters[position]).startswith(type_ + b" ") and b"range(" not in text:
+            parameters[position] = b"%s %s%s" % (type_, _range(type_, least, greatest), text[len(type_) + 1 :])
+    start, end = header.fields.span("parameters")
+    return b"%s(%s)%s" % (first_line[:start], b", ".join(parameters), first_line[end:])
 
 
 def passes_pointers(declaration: bytes) -> tuple[bool, bool]:
@@ -110,12 +163,26 @@ def other_attachments(known: Iterable[bytes]) -> re.Pattern[bytes]:
     return re.compile(rb", !(?!(?:%s) )([-\w.$\\]++) !" % names)
 
 
-def _last_words(parenthesised: bytes) -> list[bytes]:
-    words, depth = [], 0
+def _range(type_: bytes, least: int, greatest: int) -> bytes:
+    """With a space after it. Nothing if that is every value."""
+    low, high = (bound % (1 << _WIDTHS[type_]) for bound in (least, greatest + 1))
+    return b"" if low == high else b"range(%s %d, %d) " % (type_, low, high)
+
+
+def _operands(parenthesised: bytes) -> list[Operand]:
+    return [(item.partition(b" ")[0], item.rpartition(b" ")[2]) for item in _list_items(parenthesised)]
+
+
+def _list_items(parenthesised: bytes) -> list[bytes]:
+    """Of the list with which the text starts."""
+    if flat := _FLAT_LIST.match(parenthesised):
+        return flat[1].split(b", ") if flat[1] else []
+    items, start, depth = [], 1, 0
     for piece in _LIST_PIECE.finditer(parenthesised):
         depth += (piece[0] in b"[{<(") - (piece[0] in b"]}>)")
         if depth == 0 or (depth == 1 and piece[0] == b","):
-            words.append(parenthesised[parenthesised.rfind(b" ", 0, piece.start()) + 1 : piece.start()])
+            items.append(parenthesised[start : piece.start()])
+            start = piece.end() + 1
         if depth == 0:
             break
-    return words
+    return items

@@ -25,6 +25,9 @@ Span = tuple[int, int]
 _ENTRY = re.compile(rb"\n(?:(define|declare) (?:[^\"@]++|\"[^\"]*+\")*@(%s)|attributes #|!)" % NAME)
 _PREAMBLE_LINE = re.compile(rb"^(?:([@%%$])(%s) = |[a-z]|    \").*" % NAME, re.MULTILINE)
 _NAMED_LABEL = re.compile(rb'\n([-A-Z_a-z.$][-\w.$]*+|"[^"\n]*+"):')
+_STATIC = re.compile(
+    rb"(?:define|declare) (?:internal|private) |@(?:%s) = (?:internal|private) (?:\w*unnamed_addr )?global " % NAME
+)
 _TRAILER_SIZE = 8
 _WORTH_MAPPING = 1 << 20
 
@@ -125,10 +128,17 @@ class Listing:
     def dropped(self) -> frozenset[bytes]:
         return frozenset(self.index["dropped"])
 
+    def edit_first_line(self, name: bytes, line: bytes) -> None:
+        self.index["first_lines"][name] = line
+
     def drop(self, dead: Iterable[bytes]) -> None:
         for name in dead:
             del self.symbols[name]
             self.index["dropped"].append(name)
+
+    def statics(self) -> list[bytes]:
+        """The local functions and plain variables of a scanned module. A part declares those that it has not read."""
+        return [name for name, (start, _) in self.symbols.items() if _STATIC.match(self.data, start)]
 
     def offered_functions(self) -> list[bytes]:
         """Those that are there only to be inlined."""

@@ -1,0 +1,79 @@
+"""Finds statics that are never written, and functions whose arguments or results are constants.
+
+Numbers are stated as `range` attributes, which LLVM's own passes then act on in every shard.
+"""
+
+from collections import defaultdict
+
+from parpm.llvm.capi import library_function_names
+from parpm.shards.boundary.arguments import Parameter, Passed
+from parpm.shards.boundary.views import LARGEST_CONSTANT_BYTES
+from parpm.shards.ipa.program import Program
+from parpm.shards.text.grammar import as_constant
+from parpm.shards.text.instructions import with_parameter_ranges, with_result_range
+
+
+def mark_unwritten_statics(program: Program) -> None:
+    listing, summary = program.listing, program.summary
+    unwritten = {name for each in summary.values() for name in each.only_reads} - program.used_out_of_sight
+    for each in summary.values() if unwritten else ():
+        if not unwritten.isdisjoint(each.addresses):
+            unwritten.difference_update(name for name in each.addresses if name not in each.only_reads)
+        unwritten.difference_update(each.neighbours)
+    for name in sorted(unwritten):
+        header = listing.header(name)
+        if (
+            header
+            and header.kind == "global"
+            and not header("uninitialised")
+            and len(header("value")) <= LARGEST_CONSTANT_BYTES
+        ):
+            listing.edit_first_line(name, as_constant(header))
+            summary[name].kind, summary[name].has_known_value = "constant", True
+
+
+def state_constant_results(program: Program) -> None:
+    listing = program.listing
+    for name, each in program.summary.items():
+        if each.results and not each.is_opaque and name not in program.changed_by_assembly:
+            listing.edit_first_line(name, with_result_range(listing.first_line(name), *each.results))
+
+
+def state_constant_arguments(program: Program) -> None:
+    listing, summary, library = program.listing, program.summary, library_function_names()
+    passed = {
+        (name, position): each
+        for name in program.only_called
+        if summary[name].is_local and not summary[name].is_opaque and name not in library
+        for position, each in enumerate(program.arguments.get(name, ()))
+        if each
+    }
+    ranges: dict[bytes, dict[int, tuple[bytes, int, int]]] = defaultdict(dict)
+    for (name, position), numbers in _follow_forwarding(passed).items():
+        if numbers:
+            ranges[name][position] = (passed[name, position].type, min(numbers), max(numbers))
+    for name, known in ranges.items():
+        line = with_parameter_ranges(listing.first_line(name), known, len(program.arguments[name]))
+        listing.edit_first_line(name, line)
+
+
+def _follow_forwarding(passed: dict[Parameter, Passed]) -> dict[Parameter, list[int]]:
+    """The bounds of each parameter that only numbers can reach."""
+    takers: dict[Parameter, list[Parameter]] = defaultdict(list)
+    for parameter, each in passed.items():
+        for source in each.forwarded:
+            takers[source].append(parameter)
+    bounds = {parameter: each.numbers for parameter, each in passed.items()}
+    pending = list(takers)
+    while pending:
+        source = pending.pop()
+        for taker in takers.get(source, ()):
+            if taker not in bounds:
+                continue
+            if source not in bounds or passed[source].type != passed[taker].type:
+                del bounds[taker]
+                pending.append(taker)
+            elif (both := bounds[taker] + bounds[source]) and (wider := [min(both), max(both)]) != bounds[taker]:
+                bounds[taker] = wider
+                pending.append(taker)
+    return bounds
