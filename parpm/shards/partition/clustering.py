@@ -18,6 +18,7 @@ _SOMETIMES_INLINED = 250
 # At a hot call the threshold is about 600.
 _INLINED_IF_HOT = 1800
 _LAST_CALL_INLINED = 4500
+_FEW_CALLS = 4
 _LARGEST_ESTIMATE = 10**7
 
 
@@ -63,12 +64,15 @@ def with_inliner(summary: Summary, terms: Terms, shard_size: int) -> Forecast:
 
     importable = [name for name in order if views[name] in OPTIMISED_VIEWS]
     limits = {View.OPTIMISED: _OFTEN_INLINED, View.HOT: _INLINED_IF_HOT, View.FOLDING: _LARGEST_ESTIMATE}
+    # Once the other calls to such a static are inlined, the inliner favours the last.
+    few_calls = (name for name in importable if summary[name].is_local and call_sites[name] <= _FEW_CALLS)
     forecast = Forecast(
         cost={name: size[name] for name in summary if name in size},
         references={name: bodies[name].references for name in order},
         often_inlined={name for name in importable if weight[name] <= limits[views[name]]},
         sometimes_inlined={name for name in importable if weight[name] <= _SOMETIMES_INLINED},
     )
+    forecast.often_inlined.update(filter(forecast.sometimes_inlined.__contains__, few_calls))
     if shard_size > 1:
         movable = [n for n in order if n in inlinable and summary[n].is_discardable and weight[n] <= _LAST_CALL_INLINED]
         _join_to_callers(terms.clusters, forecast, movable[::-1], called_once, shard_size)
