@@ -21,6 +21,7 @@ from bench.programs import PROGRAMS
 from bench.projection import print_projection
 from bench.quality import measure_quality, print_quality
 from bench.scale import CASES, measure_scale, print_scale, scale_modules
+from bench.shares import measure_shares, print_shares
 from bench.speed import measure_speed, print_speed
 from parpm.support.errors import ParpmError
 from parpm_workers.pools.cores import usable_cores
@@ -57,6 +58,12 @@ def scale(options: argparse.Namespace) -> Outcome:
     modules = scale_modules(options.cases, options.functions, options.entries, options.copies)
     results = measure_scale(modules, options.parpm_args, max(options.jobs), options.runs, options.memory)
     print_scale(results)
+    return results, True
+
+
+def shares(options: argparse.Namespace) -> Outcome:
+    results = measure_shares(_programs(options), options.parpm_args)
+    print_shares(results)
     return results, True
 
 
@@ -150,6 +157,7 @@ def _parser() -> argparse.ArgumentParser:
     add("all", "run speed, then quality", [speed, quality], f"{shared} --levels --memory --limit --plot")
     add("speed", "time whole compiles against clang", [speed], f"{shared} --memory --limit --plot")
     add("quality", "check and measure the generated code", [quality], f"{shared} --levels")
+    add("shares", "show where one run's work goes", [shares], "--programs --parpm-args --json")
     sizes = "--cases --functions --entries --copies"
     add("scale", "time very large and very small modules", [scale], f"{sizes} --runs --memory {common}")
     seeds = "--count --seed --generators --lto --keep"

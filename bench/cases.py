@@ -74,6 +74,7 @@ class Case:
     code_generation: tuple[str, ...] = ()
     link_flags: tuple[str, ...] = ()
     lto: bool = False
+    parts: int = 1
 
     @property
     def cpp(self) -> bool:
@@ -93,6 +94,7 @@ class Case:
         return [
             f"-O{self.level}",
             f"--shard-size={self.shard_size}",
+            f"--parts={self.parts}",
             *(["--exact"] if self.exact else []),
             *(f"--llvm-arg={argument}" for argument in llvm_args if argument),
         ]
@@ -133,6 +135,7 @@ def choose_case(seed: int, generators: Sequence[str] = tuple(GENERATORS)) -> Cas
         target=target,
         code_generation=tuple(name for name in flags if not target or CODE_GENERATION[name].portable),
         link_flags=tuple(link_flags),
+        parts=draw.choice((1, 2, 3, 5)),
     )
 
 

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -96,6 +97,8 @@ def check_case(case: Case, compiler: parpm.Compiler, parpm_options: Sequence[str
         result = anyio.run(_compile, compiler, bitcode, options)
         candidate.write_bytes(result.output)
         verdict.shards, verdict.one_piece = result.stats["shards"], _one_piece_reason(result)
+        if case.parts > 2 and anyio.run(_compile, compiler, bitcode, replace(options, parts=1)).output != result.output:
+            verdict.problems.append("the object depends on the number of parts")
         verdict.problems += object_differences(candidate, reference, bitcode, sources.vanishing)
         if case.debug:
             errors = dwarf_errors(candidate)

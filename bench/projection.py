@@ -26,7 +26,7 @@ def print_projection(results: Sequence[Speed], plot: Path | None) -> None:
         return
     columns = ["program", *(f"{cores} cores" for cores in next(iter(curves.values())))]
     columns += ["largest function's bound", "serial work", "error at -j 2"]
-    note = "A projection from the traces of the -j 1 runs, with the command's start-up added."
+    note = "From the traces of -j 1 runs, with the command's start-up added. Above two cores, from runs in 16 parts."
     print_table("Projected speed-up against clang", columns, rows, note)
     if plot:
         plot.write_bytes(scaling_plot("Projected from one-core traces", "clang -O2", curves))

@@ -16,6 +16,8 @@ from parpm.driver.stats import largest_function
 from parpm.driver.trace import stages_of
 
 PROJECTED_CORES = (1, 2, 4, 8, 16, 64)
+# More workers read a module in more parts, which costs more in all. So their projections have a run of their own.
+_PARTS = 16
 
 
 @dataclass
@@ -86,15 +88,19 @@ def _sample(result: Speed, compiler: Compiler, program: Program, timed: bool) ->
         result.wall.append(timing.wall)
         result.cpu.append(timing.cpu)
         if result.jobs == 1 and build.trace.exists():
-            _add_projection(result, build.trace, timing.wall)
+            _add_projection(result, build.trace, timing.wall, [cores for cores in PROJECTED_CORES if cores <= 2])
+            in_parts = [[[*command, f"--parts={_PARTS}"] for command in step] for step in steps]
+            wall = time_steps(in_parts, cores=1).wall
+            _add_projection(result, build.trace, wall, [cores for cores in PROJECTED_CORES if cores > 2])
 
 
-def _add_projection(result: Speed, trace: Path, wall: float) -> None:
+def _add_projection(result: Speed, trace: Path, wall: float, core_counts: Sequence[int]) -> None:
     recorded = json.loads(trace.read_text())
     stages, seconds = stages_of(recorded)
-    result.largest.append((largest_function(stages) or ("", wall))[1])
-    result.serial.append(sum(stage.seconds for stage in stages if stage.is_barrier) / seconds)
-    for cores in PROJECTED_CORES:
+    if 1 in core_counts:
+        result.largest.append((largest_function(stages) or ("", wall))[1])
+        result.serial.append(sum(stage.seconds for stage in stages if stage.is_barrier) / seconds)
+    for cores in core_counts:
         result.projected.setdefault(cores, []).append(projected_seconds(recorded, wall, cores))
 
 

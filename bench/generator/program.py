@@ -14,6 +14,7 @@ from bench.generator.ir_features import IR_FEATURES
 from bench.generator.join_features import JOIN_FEATURES
 from bench.generator.order_features import ORDER_FEATURES
 from bench.generator.stand_in_features import STAND_IN_FEATURES
+from bench.generator.summary_features import SUMMARY_FEATURES
 
 Feature = Callable[[Draft], None]
 
@@ -25,6 +26,7 @@ BOUNDARY_FEATURES = (
     *ASSEMBLY_FEATURES,
     *ORDER_FEATURES,
     *JOIN_FEATURES,
+    *SUMMARY_FEATURES,
 )
 
 # No headers: parsing them would cost more than the rest of the compile.

@@ -12,7 +12,9 @@ from parpm.support.files import read_input_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "example:\n  parpm compile -j 1 --no-cache --trace big.json big.bc\n  parpm project big.json"
+    parser.epilog = (
+        "example:\n  parpm compile -j 1 --parts 16 --no-cache --trace big.json big.bc\n  parpm project big.json"
+    )
     parser.add_argument("trace", metavar="TRACE", help="from `parpm compile --trace`, best with -j 1 and --no-cache")
     parser.add_argument(
         "--cores", type=worker_counts, default="1,2,4,16,64", metavar="N,N", help="default: %(default)s"
@@ -42,6 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
     print("cores  seconds  against one core")
     for cores, time in seconds.items():
         print(f"{cores:5}  {time:7.2f}  {one_core / time:15.2f}x")
+    if stages[0].jobs[0].kind == "part" and stages[0].shards == trace["otherData"].get("workers") < max(seconds):
+        print(f"More workers would also share the reading. To project that, record with --parts {max(seconds)}.")
     if largest:
         name, time = largest
         print(f"The shard with {name} takes {time:.2f} s, so no machine gives more than {one_core / time:.2f}x.")

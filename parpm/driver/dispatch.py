@@ -58,11 +58,10 @@ class Task:
             if isinstance(failure, pooled.JobCrashed) and job.runs_passes:
                 jobs.suspects[error] = Suspect(request, sent, failure.how)
             raise error from failure
-        self.stage.jobs.append(
-            JobRecord(job.name, self.shard, self.lane, start, jobs.now(), cached, self.waits_for, self.functions)
-        )
+        end, reply = jobs.now(), from_data(outcome.reply, Reply)
+        place, text = (job.name, self.shard, self.lane), (0, 0) if cached else reply.text_bytes
+        self.stage.jobs.append(JobRecord(*place, start, end, cached, self.waits_for, self.functions, *text))
         logs.debug("job_done", kind=job.name, stage=self.stage.name, shard=self.shard, worker=self.lane, cached=cached)
-        reply = from_data(outcome.reply, Reply)
         if outcome.printed:
             self.diagnostics.append(Diagnostic("output", outcome.printed))
         said = (unpacked(*each) for each in reply.diagnostics)

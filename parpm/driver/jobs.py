@@ -212,6 +212,8 @@ class Reply(Record, frozen=True):
     error: str | None = None
     error_kind: str = ""
     """The name of its class."""
+    text_bytes: tuple[int, int] = (0, 0)
+    """Of IR that the job has printed, and parsed."""
 
 
 def to_data(value: object) -> object:

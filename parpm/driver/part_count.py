@@ -7,8 +7,9 @@ from parpm.llvm.producer import producer_major
 from parpm.options import DEFAULT_SHARD_SIZE, Options
 from parpm.results import Input
 
-# Bitcode for a shard's worth of instructions is the least that repays opening the module once more.
 _BYTES_PER_INSTRUCTION = 25
+# A smaller part does not repay opening the module once more.
+_PARTS_PER_SHARD = 2
 MOST_PARTS = 64
 
 
@@ -20,5 +21,5 @@ def count_parts(inputs: Sequence[Input], options: Options, llvm_major: int, work
     # LLVM upgrades older bitcode as a whole. The flag's name is a hint that spares the attempt.
     if producer_major(data) != llvm_major or b"Debug Info Version" in data:
         return 0
-    most = len(data) // ((options.shard_size or DEFAULT_SHARD_SIZE) * _BYTES_PER_INSTRUCTION)
-    return 0 if most < 2 else min(options.parts or workers, most, MOST_PARTS)
+    shards = len(data) / ((options.shard_size or DEFAULT_SHARD_SIZE) * _BYTES_PER_INSTRUCTION)
+    return 0 if shards < 2 else min(options.parts or workers, int(shards * _PARTS_PER_SHARD), MOST_PARTS)

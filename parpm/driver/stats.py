@@ -21,6 +21,9 @@ class JobRecord(NamedTuple):
     cached: bool
     waits_for: Sequence[int]
     functions: Sequence[str]
+    printed: int = 0
+    parsed: int = 0
+    """Bytes of IR as text."""
 
 
 @dataclass

@@ -28,7 +28,7 @@ def chrome_trace(stages: Sequence[StageRecord], stats: dict[str, Any]) -> dict[s
             name = f"{job.kind} {job.functions[0]}" if job.functions else job.kind
             details = {
                 "stage": number,
-                **{key: getattr(job, key) for key in ("kind", "shard", "cached")},
+                **{key: getattr(job, key) for key in ("kind", "shard", "cached", "printed", "parsed")},
                 **{"waits_for": list(job.waits_for), "functions": list(job.functions)},
             }
             events.append(_span(name, "job", job.lane + 1, job.start, job.end, details))
@@ -71,6 +71,8 @@ def _job(event: dict[str, Any], details: dict[str, Any]) -> JobRecord:
         cached=_field(details, "cached", bool),
         waits_for=[_checked(shard, "waits_for", int) for shard in _field(details, "waits_for", list)],
         functions=[_checked(name, "functions", str) for name in _field(details, "functions", list)],
+        printed=_checked(details.get("printed", 0), "printed", int),
+        parsed=_checked(details.get("parsed", 0), "parsed", int),
     )
 
 

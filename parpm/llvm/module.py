@@ -40,6 +40,8 @@ class Module:
     def __init__(self, data: bytes, diagnostics: list[Diagnostic], *, keep_names: bool, lazily: bool = False) -> None:
         """Bitcode that is opened `lazily` has no function's body until that is asked for."""
         self.diagnostics = diagnostics
+        self.printed, self.parsed = 0, 0 if is_bitcode(data) else len(data)
+        """Bytes of text."""
         self.context: Pointer = llvm.ContextCreate()
         weakref.finalize(self, _dispose, self.context).atexit = False
         self._handler = _DiagnosticHandler(lambda info, _: _record(info, diagnostics))
@@ -170,7 +172,9 @@ class Module:
             message = ctypes.c_void_p()
             if llvm.PrintModuleToFile(self.pointer, b"/proc/self/fd/%d" % file.fileno(), ctypes.byref(message)):
                 raise ParpmError(f"cannot print the module: {readable(take_message(message.value))}")
-            return file.read()
+            text = file.read()
+        self.printed += len(text)
+        return text
 
     def _stop_on_errors(self) -> None:
         for severity, message in self.diagnostics:

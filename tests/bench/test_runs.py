@@ -79,3 +79,11 @@ def test_scale_measures_both_sizes(tmp_path):
     rows = json.loads(figures.read_text())["scale"]
     assert [row["size"] for row in rows] == ["10 lines", "20", "200"]
     assert all(row["memory"]["pss"] > 0 for row in rows)
+
+
+def test_shares_add_up_and_count_the_text(program, tmp_path):
+    assert main(["shares", "--programs=tiny", "--parpm-args=--shard-size=1", f"--json={tmp_path / 'shares'}"]) == 0
+    (row,) = json.loads((tmp_path / "shares").read_text())["shares"]
+    assert min(row["shares"].values()) > 0 and "inliner: optimise" in row["shares"]
+    assert row["serial"] < row["critical_path"] < 1
+    assert row["parsed"] > row["printed"] > 1000

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from parpm.driver.jobs import Reply, to_data
 from parpm.llvm.module import Module
 from parpm.llvm.process_state import flags_left_behind, is_own_process
@@ -54,7 +56,9 @@ class Workshop:
             self._finish_remarks(self._runner.user_names)
             if reason := self._runner.reason_not_to_cache:
                 self.diagnostics.append(CacheNotice("note", f"the result is not cached: {reason}"))
-        reply = Reply(result, list(map(packed, self.diagnostics)), self._runner.timings if self._runner else {})
+        reply = Reply(result, list(map(packed, self.diagnostics)), {})
+        if runner := self._runner:
+            reply = replace(reply, timings=runner.timings, text_bytes=(runner.module.printed, runner.module.parsed))
         repeatable = not left and (not self._runner or self._runner.is_repeatable)
         leaves_state = bool(self._runner and (not self._runner.cacheable or (self.plugins and self.plugins.has_read())))
         return Outcome(to_data(reply), repeatable, spent=self.is_spent, leaves_state=leaves_state)
