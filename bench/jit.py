@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bench.commands import llvm_tool, run
+from bench.elf import read_objects
 from parpm.benchmark.measure import CommandFailed
 
 LOADERS = ("mcjit", "orc")
 _SECONDS = 5
 _START = """declare i32 @program_main()
-define i32 @main() {
+define i32 @main() nounwind {
   %status = call i32 @program_main()
   ret i32 %status
 }
@@ -23,10 +24,17 @@ def printed_under(loader: str, objects: Sequence[Path]) -> str | None:
     copies = [path.with_suffix(".jit.o") for path in objects]
     try:
         for path, copy in zip(objects, copies, strict=True):
-            run([llvm_tool("llvm-objcopy"), "--redefine-sym=main=program_main", path, copy])
+            apart = _kept_apart(path) if path != objects[0] else []
+            run([llvm_tool("llvm-objcopy"), "--redefine-sym=main=program_main", *apart, path, copy])
         loaded = [f"--extra-object={copy}" for copy in copies]
         return run(
             [llvm_tool("lli"), f"--jit-kind={loader}", "--relocation-model=pic", *loaded, start], timeout=_SECONDS
         )
     except CommandFailed:
         return None
+
+
+def _kept_apart(path: Path) -> list[str]:
+    """MCJIT fills the gaps between one object's sections with another's, and libgcc then finds no frames in either."""
+    code = {section.name for section in read_objects(path)[0].sections if "EXECINSTR" in section.flags}
+    return [f"--set-section-alignment={name}={1 << 16}" for name in sorted(code)]

@@ -126,7 +126,7 @@ class Module:
         weakref.finalize(self, llvm.DisposeTargetMachine, made.value).atexit = False
         self.target = target
         self.machine: Pointer = made.value
-        set_large_data_threshold(self.machine, target["flags"], target["codegen_level"])
+        set_large_data_threshold(self.machine, target)
 
     def run_passes(self, pipeline: str) -> None:
         options = llvm.CreatePassBuilderOptions()

@@ -15,7 +15,8 @@ _BY_SIGNATURE = {
         IsConstantString IsDeclaration IsEnumAttribute IsFunctionVarArg IsGlobalConstant IsOpaqueStruct IsPackedStruct
         IsStringAttribute IsTypeAttribute StripModuleDebugInfo TypeIsSized""",
     "p:l": "ConstIntGetSExtValue",
-    "p:p": """BuildRetVoid BuildUnreachable ConstNull CreateBuilderInContext CreateTargetDataLayout
+    "p:p": """AliasGetAliasee
+        BuildRetVoid BuildUnreachable ConstNull CreateBuilderInContext CreateTargetDataLayout
         DILocationGetInlinedAt DILocationGetScope DIScopeGetFile DbgVariableRecordGetVariable GetAllocatedType
         GetBasicBlockParent GetBasicBlockTerminator GetBufferStart GetCalledFunctionType GetCalledValue GetComdat
         GetDiagInfoDescription GetElementType GetEntryBasicBlock GetErrorMessage GetFirstBasicBlock GetFirstDbgRecord
@@ -35,6 +36,7 @@ _BY_SIGNATURE = {
         GetPointerAddressSpace GetVectorSize""",
     "p:z": "GetBufferSize",
     "s:p": "NormalizeTargetTriple",
+    "sp:p": "ModuleCreateWithNameInContext",
     "pd:p": "ConstReal",
     "pi:": """ContextSetDiscardValueNames SetCleanup SetComdatSelectionKind SetExact SetGlobalConstant SetICmpSameSign
         SetIsDisjoint SetLinkage SetNNeg SetNSW SetNUW SetThreadLocalMode SetUnnamedAddress SetVisibility
@@ -132,6 +134,7 @@ CXX_FUNCTIONS = {
         "_ZN4llvm28setupLLVMOptimizationRemarksERNS_11LLVMContextERNS_11raw_ostreamENS_9StringRefES4_bSt8optionalImE",
     ),
     "NameProfileFile": ("psz:", "_ZN4llvm24createProfileFileNameVarERNS_6ModuleENS_9StringRefE"),
+    "IsLargeGlobal": ("pp:b", "_ZNK4llvm13TargetMachine18isLargeGlobalValueEPKNS_11GlobalValueE"),
     "Materialise": ("p:E", "_ZN4llvm11GlobalValue11materializeEv"),
     "DeleteBody": ("pb:", "_ZN4llvm8Function14deleteBodyImplEb"),
     "CountInstructions": ("p:u", "_ZNK4llvm6Module19getInstructionCountEv"),

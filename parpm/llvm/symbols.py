@@ -112,6 +112,12 @@ def pointers(module: Module, kind: str) -> Iterator[Pointer]:
         pointer = following(pointer)
 
 
+def exports_static_by_alias(module: Module) -> bool:
+    aliases = (alias for alias in symbols(module, ["GlobalAlias"]) if not alias.is_local)
+    targets = (llvm.IsAGlobalValue(llvm.AliasGetAliasee(alias.pointer)) for alias in aliases)
+    return any(target and Symbol(module, target).is_local for target in targets)
+
+
 def defined_functions(module: Module) -> Iterator[Symbol]:
     return (function for function in symbols(module, ["Function"]) if not function.is_declaration)
 

@@ -38,7 +38,8 @@ class Traits(NamedTuple):
     """As for CFI and whole-program vtables. A link's passes for those lose their settings when they are printed."""
     unoptimised: float = 0
     """The share of a module that rustc has merged which no pass has seen."""
-    uses_openmp: bool = False
+    needs_whole_ipa: bool = False
+    """It uses OpenMP, or globalopt would give a static the name of its alias."""
 
 
 class Situation(NamedTuple):

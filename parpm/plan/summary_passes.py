@@ -13,6 +13,8 @@ class SummaryPass(NamedTuple):
 EARLY = (
     SummaryPass("dead-symbols", "removes what nothing reaches",
                 "the linker cannot ask for it, it is not `used`, and all of its comdat group is dead"),
+    SummaryPass("aliases", "makes the users of an alias use its target",
+                "neither linker can replace the alias or its target, and no assembly redefines them"),
     SummaryPass("unused-addresses", "marks a function `unnamed_addr`, or `local_unnamed_addr` if it is exported",
                 "it is only ever called, is not `used`, and no assembly or attribute names it"),
     SummaryPass("unwritten-statics", "makes a static variable a constant",

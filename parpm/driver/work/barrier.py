@@ -6,7 +6,7 @@ from parpm.driver.jobs import Decide, Link, Merge, Open, Resumption, Split
 from parpm.driver.work import splitting
 from parpm.driver.work.machine import finalise_machine_passes, generate_code
 from parpm.driver.work.workshop import Workshop
-from parpm.llvm.flags import is_turned_off
+from parpm.llvm.flags import flag_value, is_turned_off
 from parpm.llvm.module import open_module
 from parpm.llvm.symbols import rename_all
 from parpm.options import Aids
@@ -59,7 +59,9 @@ def link_shards(job: Link, shop: Workshop) -> None:
     workspace = Workspace(Path(job.workspace))
     base = load_base(workspace)
     objects = [workspace.file(index, "o").read_bytes() for index in range(len(base.layout["shards"]))]
-    unique = is_turned_off(job.target["flags"], "unique-section-names")
+    flags = job.target["flags"]
+    has_own_sections = any(flag_value(flags, f"{kind}-sections") is not None for kind in ("function", "data"))
+    unique = has_own_sections and is_turned_off(flags, "unique-section-names")
     joined = join_objects(objects, base.boundary, unique_sections=unique)
     del objects
     check_object(read_object(joined), base.boundary)

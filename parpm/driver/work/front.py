@@ -12,7 +12,7 @@ from parpm.llvm.module import Module, open_module
 from parpm.llvm.process_state import llvm_flags
 from parpm.llvm.producer import is_bitcode
 from parpm.llvm.reading import read_input, read_part
-from parpm.llvm.symbols import find_all
+from parpm.llvm.symbols import exports_static_by_alias, find_all
 from parpm.llvm.target import can_link_shards, choose_target, retarget
 from parpm.options import Aids, Options
 from parpm.passes.own_passes import unoptimised_share
@@ -116,7 +116,7 @@ def _plan_for(module: Module, options: Options, shop: Workshop, *, from_bitcode:
             has_debug_info=module.has_debug_info,
             tests_types=bool(find_all(module, _TYPE_TESTS)),
             unoptimised=unoptimised_share(module) if "rust-lto" in (options.passes or "") else 0,
-            uses_openmp=module.integer_flag(b"openmp") is not None,
+            needs_whole_ipa=module.integer_flag(b"openmp") is not None or exports_static_by_alias(module),
         )
         plan = make_plan(options, traits, shop.plugins, from_bitcode=from_bitcode)
     target["flags"] += [*plan.llvm_flags, *options.llvm_args]

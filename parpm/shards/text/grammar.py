@@ -49,6 +49,7 @@ _STRING_OR_DIFFERENCE = re.compile(rb'"[^"]*+"|\bsub (?:n[us]w )*\(')
 _STRING_OR_GROUP = re.compile(rb'"[^"]*+"|(#\d++)')
 _STRING_OR_PARENTHESIS = re.compile(rb'"[^"]*+"|[()]')
 _CONSTRUCTOR_KEY = re.compile(rb", ptr @(%s) \}" % NAME)
+_ALIASEE = re.compile(rb", ptr @(%s)" % NAME)
 _ANY_NAME = re.compile(rb"[@%%](?:%s)" % NAME)
 _LARGE_TABLE = 500
 _TYPE_PIECE = re.compile(rb'"[^"]*"|[\[{<(]|[\]}>)]|,| (?!addrspace\()|$')
@@ -156,6 +157,12 @@ def with_unnamed_address(first_line: bytes) -> bytes:
     end = header.fields.end("parameters")
     marker = b" unnamed_addr" if header.is_local else b" local_unnamed_addr"
     return first_line[:end] + marker + first_line[end + len(header("unnamed")) :]
+
+
+def aliasee(alias: Header) -> bytes:
+    """The symbol that it stands for. Nothing if it stands for an expression."""
+    found = _ALIASEE.fullmatch(alias("value"), len(leading_type(alias("value"), up_to_comma=True)))
+    return found[1] if found else b""
 
 
 def as_constant(variable: Header) -> bytes:

@@ -17,7 +17,7 @@ from parpm.shards.text.grammar import (
     parse_attributes,
     parse_header,
 )
-from parpm.shards.text.tokens import Piece, lexed, plain
+from parpm.shards.text.tokens import Piece, lexed, plain, with_other_symbols
 from parpm_workers import packing
 
 Span = tuple[int, int]
@@ -50,6 +50,8 @@ class Index(TypedDict):
     """For a lexed symbol that its own nodes follow: how many, and where they end."""
     first_lines: dict[bytes, bytes]
     """In place of those in the text."""
+    replacements: dict[bytes, dict[bytes, bytes]]
+    """For a lexed symbol, those that it uses in place of others."""
     dropped: list[bytes]
     """Dead symbols, which metadata may still name."""
 
@@ -94,11 +96,11 @@ class Listing:
         start, end = self.symbols[name]
         if not self.index["is_lexed"]:
             return self.data[start:end]
-        return self.first_line(name) + plain(self.data[self._end_of_line(start, end) : end])
+        return self.first_line(name) + plain(self._read(name, self._end_of_line(start, end), end))
 
     def first_line(self, name: bytes) -> bytes:
         start, end = self.symbols[name]
-        return self.index["first_lines"].get(name) or plain(self.data[start : self._end_of_line(start, end)])
+        return self.index["first_lines"].get(name) or plain(self._read(name, start, self._end_of_line(start, end)))
 
     def piece(self, name: bytes, first_line: bytes | None = None) -> Piece:
         """The whole symbol, perhaps with another first line."""
@@ -106,7 +108,7 @@ class Listing:
         count, last = self.index["own_nodes"].get(name, (0, end))
         if line := first_line or self.index["first_lines"].get(name, b""):
             start = self._end_of_line(start, end)
-        rest = self.data[start:last]
+        rest = self._read(name, start, last)
         return Piece(lexed(line) + (rest if self.index["is_lexed"] else lexed(rest)), count)
 
     def header(self, name: bytes) -> Header | None:
@@ -130,6 +132,10 @@ class Listing:
 
     def edit_first_line(self, name: bytes, line: bytes) -> None:
         self.index["first_lines"][name] = line
+
+    def replace_uses(self, user: bytes, replacements: dict[bytes, bytes]) -> None:
+        """Before its first line is edited."""
+        self.index["replacements"][user] = replacements
 
     def drop(self, dead: Iterable[bytes]) -> None:
         for name in dead:
@@ -181,6 +187,11 @@ class Listing:
         start, end = self.index["numbered_nodes"]
         return self.data[start:end].split(b"\n")
 
+    def _read(self, name: bytes, start: int, end: int) -> bytes:
+        if (replacements := self.index["replacements"].get(name)) is None:
+            return self.data[start:end]
+        return with_other_symbols(self.data[start:end], replacements)
+
     def _end_of_line(self, start: int, end: int) -> int:
         return end if (found := self.data.find(b"\n", start, end)) < 0 else found
 
@@ -200,6 +211,7 @@ def empty_index() -> Index:
         is_lexed=False,
         own_nodes={},
         first_lines={},
+        replacements={},
         dropped=[],
     )
 

@@ -1,6 +1,7 @@
 """Cuts IR at all that may need translating. The result is stored, and splits again at little cost."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 SEPARATOR = b"\0"
@@ -38,3 +39,9 @@ def lexed(text: bytes) -> bytes:
 
 def plain(text: bytes) -> bytes:
     return text.replace(SEPARATOR, b"")
+
+
+def with_other_symbols(text: bytes, replacements: Mapping[bytes, bytes]) -> bytes:
+    """Of lexed text."""
+    tokens = {b"@" + old + call: b"@" + new + call for old, new in replacements.items() for call in (b"", b"(")}
+    return SEPARATOR.join([tokens.get(part, part) for part in text.split(SEPARATOR)])

@@ -68,6 +68,22 @@ def test_one_other_use_forbids_the_conclusion(build, source):
     build.assert_prints("6 10", build.objects("a.c", source), strong)
 
 
+def test_a_call_through_an_alias_is_inlined(build):
+    definitions = """int real(int x, int n) { if (n != 4) impossible(); return x + n; }
+        int alias(int, int) __attribute__((alias("real")));"""
+    for path in build.objects("a.c", program(definitions, "alias(x, 4)"), "-fPIE", "-ffunction-sections"):
+        code = build.work.tool("llvm-objdump", "--reloc", "--disassemble-symbols=one,two", path).stdout
+        assert "<one>" in code and "R_X86_64" not in code, path.name
+        build.assert_prints("6 10", [path], build.plain("host.c", "void impossible(void) {}"))
+
+
+def test_a_static_takes_the_name_of_the_alias_that_exports_it(build):
+    definitions = 'static APART int real(int x) { return x + 4; } int alias(int) __attribute__((alias("real")));'
+    for path in build.objects("a.c", program(definitions, "real(x)"), "-fPIE"):
+        assert "real" not in build.sections_of_symbols(path), path.name
+        build.assert_prints("6 10", [path])
+
+
 def test_dead_functions_get_no_shard(build):
     dead = "".join(f"define internal void @d{n}() {{\n call void @d{(n + 1) % 9}()\n ret void\n}}\n" for n in range(9))
     results = [
@@ -94,9 +110,10 @@ def test_no_constructor_runs_ahead_of_one_that_cannot(build):
 
 def test_callers_learn_that_a_large_function_does_not_throw(build):
     stores = " ".join(f"*port = {number};" for number in range(400))
-    source = f"""void impossible() noexcept;
+    source = f"""void impossible() noexcept; void last(volatile int *);
         struct Guard {{ bool armed = true; ~Guard() {{ if (armed) impossible(); }} }};
-        __attribute__((noinline)) void large(volatile int *port) {{ {stores} }}
+        __attribute__((noinline)) void large(volatile int *port) {{ {stores} last(port); }}
+        void last(volatile int *port) {{ *port = 1; }}
         int main() {{ int port; Guard guard; large(&port); guard.armed = false; }}"""
     for path in build.objects("a.cpp", source):
         assert build.undefined(path) == set(), path.name
