@@ -24,7 +24,7 @@ def printed_under(loader: str, objects: Sequence[Path]) -> str | None:
     copies = [path.with_suffix(".jit.o") for path in objects]
     try:
         for path, copy in zip(objects, copies, strict=True):
-            apart = _kept_apart(path) if path != objects[0] else []
+            apart = _kept_apart(path) if loader == "mcjit" and path != objects[0] else []
             run([llvm_tool("llvm-objcopy"), "--redefine-sym=main=program_main", *apart, path, copy])
         loaded = [f"--extra-object={copy}" for copy in copies]
         return run(
