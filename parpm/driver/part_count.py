@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from parpm.llvm.lasting_flags import lasting
 from parpm.llvm.producer import producer_major
 from parpm.options import DEFAULT_SHARD_SIZE, Options
+from parpm.plan.standard import DROP_DEBUG_INFO
 from parpm.results import Input
 
 _BYTES_PER_INSTRUCTION = 25
@@ -17,9 +18,9 @@ def count_parts(inputs: Sequence[Input], options: Options, llvm_major: int, work
     """0 if one worker reads it whole. That never depends on `workers`, and the output not on the count."""
     if len(inputs) != 1 or options.emit != "obj" or options.exact or options.debugging or lasting(options.llvm_args):
         return 0
-    data = inputs[0].data
+    data, drops_debug_info = inputs[0].data, (options.passes or "").startswith(DROP_DEBUG_INFO)
     # LLVM upgrades older bitcode as a whole. The flag's name is a hint that spares the attempt.
-    if producer_major(data) != llvm_major or b"Debug Info Version" in data:
+    if producer_major(data) != llvm_major or (b"Debug Info Version" in data and not drops_debug_info):
         return 0
     shards = len(data) / ((options.shard_size or DEFAULT_SHARD_SIZE) * _BYTES_PER_INSTRUCTION)
     return 0 if shards < 2 else min(options.parts or workers, int(shards * _PARTS_PER_SHARD), MOST_PARTS)

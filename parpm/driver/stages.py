@@ -103,10 +103,10 @@ class Shards:
     async def _run_shard(self, task: Task, stage: Step, generates_code: bool) -> Optimised:
         index, kind, files = task.shard, stage["kind"], f"{self.workspace}/{task.shard}"
         subject = f"stage '{stage['name']}', on the shard with {', '.join(task.functions) or 'only data'}"
-        text = {"text": f"{files}.{kind}.ll"}
+        text = {"module": f"{files}.bc" if kind == "late" else f"{files}.{kind}.ll"}
         if kind == "late":
             prepared, resumption = self._prepared[index], self._resumptions[index]
-            prepared = replace(prepared, kept=[], used=[], imports=[], acyclic_imports=[], exporting=None)
+            prepared = replace(prepared, kept=[], imports=[], acyclic_imports=[], exporting=None)
         else:
             job = Extract(self.workspace, index, self._shows_names)
             prepared = self._prepared[index] = await task.run(job, subject, writes=text)
@@ -115,7 +115,7 @@ class Shards:
         if generates_code:
             suffixes = {"object": "unplaced.o" if prepared.hides_positions else "o"}
         elif kind == "inliner":
-            suffixes = {"text": "late.ll", "uses": "uses"} | ({"exports": "exports"} if prepared.exporting else {})
+            suffixes = {"bitcode": "bc", "uses": "uses"} | ({"exports": "exports"} if prepared.exporting else {})
         else:
             suffixes = {"listing": f"{kind}.listing"}
         writes = {role: f"{files}.{suffix}" for role, suffix in suffixes.items()}

@@ -3,6 +3,12 @@
 from collections.abc import Sequence
 from typing import TypedDict
 
+# A printed pipeline does not say whether it unrolls. A threshold of 0 would also stop the loops that ask for it.
+NO_UNROLLING = (
+    *("-interleave-loops=false", "-unroll-threshold-default=1", "-unroll-threshold-aggressive=1"),
+    *("-unroll-allow-partial=false", "-unroll-runtime=false", "-unroll-peel-max-count=0"),
+)
+
 
 class Target(TypedDict):
     """All that LLVM needs to know, besides the IR, to optimise and generate code."""

@@ -107,6 +107,9 @@ class Module:
     def has_metadata(self, name: bytes) -> bool:
         return bool(llvm.GetNamedMetadata(self.pointer, name, len(name)))
 
+    def has_flag(self, name: bytes) -> bool:
+        return bool(llvm.GetModuleFlag(self.pointer, name, len(name)))
+
     def integer_flag(self, name: bytes) -> int | None:
         flag = llvm.GetModuleFlag(self.pointer, name, len(name))
         if not flag:
@@ -164,7 +167,11 @@ class Module:
         return code
 
     def bitcode(self) -> bytes:
-        return take_buffer(llvm.WriteBitcodeToMemoryBuffer(self.pointer))
+        said = len(self.diagnostics)
+        bitcode = take_buffer(llvm.WriteBitcodeToMemoryBuffer(self.pointer))
+        # The writer reads the module's assembly for its symbols. Code generation says what is wrong with that.
+        del self.diagnostics[said:]
+        return bitcode
 
     def text(self) -> bytes:
         # Through a memory file: LLVM's string stream is unbuffered and takes half as long again.
@@ -187,7 +194,8 @@ def open_module(data: bytes, target: Target, diagnostics: list[Diagnostic], *, k
     """Parse IR that parpm wrote itself, and hold the target's flags while it is in use."""
     with llvm_flags(target["flags"]):
         try:
-            module = Module(data, diagnostics, keep_names=keep_names)
+            module = Module(data, diagnostics, keep_names=True)
+            llvm.ContextSetDiscardValueNames(module.context, not keep_names)
         except InvalidModule as error:
             # The bitcode reader and the verifier let through some damage that the text parser does not.
             cause = str(error).partition("\n")[0].partition(" error: ")[2] or str(error)

@@ -5,8 +5,9 @@ _BY_SIGNATURE = {
     ":p": "ContextCreate CreatePassBuilderOptions GetDefaultTargetTriple GetHostCPUName",
     ":u": "DebugMetadataVersion",
     "p:": """ConsumeError ContextDispose DeleteBasicBlock DeleteFunction DeleteGlobal DisasmDispose DisposeBuilder
-        DisposeErrorMessage DisposeMemoryBuffer DisposeMessage DisposeModule DisposePassBuilderOptions DisposeTargetData
-        DisposeTargetMachine DisposeValueMetadataEntries InstallFatalErrorHandler InstructionEraseFromParent""",
+        DisposeDIBuilder DisposeErrorMessage DisposeMemoryBuffer DisposeMessage DisposeModule DisposePassBuilderOptions
+        DisposeTargetData DisposeTargetMachine DisposeValueMetadataEntries InstallFatalErrorHandler
+        InstructionEraseFromParent""",
     "p:i": """ByteOrder CanValueUseFastMathFlags ContextShouldDiscardValueNames DbgRecordGetKind GetAtomicRMWBinOp
         GetCmpXchgSuccessOrdering GetComdatSelectionKind GetDiagInfoSeverity GetExact GetFCmpPredicate GetICmpPredicate
         GetICmpSameSign GetInlineAsmCanUnwind GetInlineAsmDialect GetInlineAsmHasSideEffects
@@ -15,24 +16,23 @@ _BY_SIGNATURE = {
         IsConstantString IsDeclaration IsEnumAttribute IsFunctionVarArg IsGlobalConstant IsOpaqueStruct IsPackedStruct
         IsStringAttribute IsTypeAttribute StripModuleDebugInfo TypeIsSized""",
     "p:l": "ConstIntGetSExtValue",
-    "p:p": """AliasGetAliasee
-        BuildRetVoid BuildUnreachable ConstNull CreateBuilderInContext CreateTargetDataLayout
-        DILocationGetInlinedAt DILocationGetScope DIScopeGetFile DbgVariableRecordGetVariable GetAllocatedType
-        GetBasicBlockParent GetBasicBlockTerminator GetBufferStart GetCalledFunctionType GetCalledValue GetComdat
-        GetDiagInfoDescription GetElementType GetEntryBasicBlock GetErrorMessage GetFirstBasicBlock GetFirstDbgRecord
-        GetFirstFunction GetFirstGlobal GetFirstGlobalAlias GetFirstGlobalIFunc GetFirstInstruction GetFirstUse
-        GetGEPSourceElementType GetInitializer GetInlineAsmFunctionType GetInstructionParent GetLastGlobal
-        GetModuleDataLayout
-        GetNextBasicBlock GetNextDbgRecord GetNextFunction GetNextGlobal GetNextGlobalAlias GetNextGlobalIFunc
-        GetNextInstruction GetNextUse GetParamParent GetPersonalityFn GetReturnType GetSubprogram GetTypeAttributeValue
-        GetUser GlobalGetValueType InstructionClone InstructionGetDebugLoc Int8TypeInContext IsAFunction IsAGlobalValue
-        IsAGlobalVariable IsAInstruction IsAMDNode IsAPHINode IsATerminatorInst PrintTypeToString PrintValueToString
-        TypeOf ValueAsMetadata VoidTypeInContext WriteBitcodeToMemoryBuffer""",
+    "p:p": """AliasGetAliasee BuildRetVoid BuildUnreachable ConstNull CreateBuilderInContext CreateDIBuilder
+        CreateTargetDataLayout DILocationGetInlinedAt DILocationGetScope DIScopeGetFile DbgVariableRecordGetVariable
+        GetAllocatedType GetBasicBlockParent GetBasicBlockTerminator GetBufferStart GetCalledFunctionType GetCalledValue
+        GetComdat GetDiagInfoDescription GetElementType GetEntryBasicBlock GetErrorMessage GetFirstBasicBlock
+        GetFirstDbgRecord GetFirstFunction GetFirstGlobal GetFirstGlobalAlias GetFirstGlobalIFunc GetFirstInstruction
+        GetFirstUse GetGEPSourceElementType GetInitializer GetInlineAsmFunctionType GetInstructionParent GetLastGlobal
+        GetModuleDataLayout GetNextBasicBlock GetNextDbgRecord GetNextFunction GetNextGlobal GetNextGlobalAlias
+        GetNextGlobalIFunc GetNextInstruction GetNextUse GetParamParent GetPersonalityFn GetReturnType GetSubprogram
+        GetTypeAttributeValue GetUser GlobalGetValueType InstructionClone InstructionGetDebugLoc Int8TypeInContext
+        IsAFunction IsAGlobalObject IsAGlobalValue IsAGlobalVariable IsAInstruction IsAMDNode IsAPHINode
+        IsATerminatorInst PrintTypeToString PrintValueToString TypeOf ValueAsMetadata VoidTypeInContext
+        WriteBitcodeToMemoryBuffer""",
     "p:q": "ConstIntGetZExtValue GetArrayLength2 GetEnumAttributeValue",
     "p:s": "GetDataLayoutStr GetSection GetStructName GetTarget",
     "p:u": """CountIncoming CountParamTypes CountParams CountStructElementTypes DILocationGetColumn DILocationGetLine
-        GEPGetNoWrapFlags GetAlignment GetEnumAttributeKind GetFastMathFlags GetFunctionCallConv
-        GetIntTypeWidth GetMDNodeNumOperands GetModuleDebugMetadataVersion GetNumArgOperands GetNumSuccessors
+        GEPGetNoWrapFlags GetAlignment GetEnumAttributeKind GetFastMathFlags GetFunctionCallConv GetIntTypeWidth
+        GetIntrinsicID GetMDNodeNumOperands GetModuleDebugMetadataVersion GetNumArgOperands GetNumSuccessors
         GetPointerAddressSpace GetVectorSize""",
     "p:z": "GetBufferSize",
     "s:p": "NormalizeTargetTriple",
@@ -81,7 +81,7 @@ _BY_SIGNATURE = {
     "pup:p": "ConstIntOfArbitraryPrecision",
     "puq:p": "CreateEnumAttribute",
     "puu:": "RemoveCallSiteEnumAttribute RemoveEnumAttributeAtIndex",
-    "puu:p": "GetEnumAttributeAtIndex",
+    "puu:p": "GetCallSiteEnumAttribute GetEnumAttributeAtIndex",
     "spp:i": "GetTargetFromTriple",
     "pppp:i": "ParseIRInContext2",
     "pppp:p": "BuildCondBr",
@@ -104,6 +104,8 @@ _BY_SIGNATURE = {
     "puupp:p": "DIBuilderCreateDebugLocation",
     "pippii:p": "BuildAtomicRMW",
     "ppppus:p": "BuildCall2 BuildGEP2",
+    "pppui:p": "DIBuilderCreateSubroutineType",
+    "ppszszpupiiuii:p": "DIBuilderCreateFunction",
     "ppqqpz:z": "DisasmInstruction",
     "ssspipp:p": "CreateDisasmCPUFeatures",
     "ppppupps:p": "BuildInvoke2",
@@ -135,6 +137,7 @@ CXX_FUNCTIONS = {
     ),
     "NameProfileFile": ("psz:", "_ZN4llvm24createProfileFileNameVarERNS_6ModuleENS_9StringRefE"),
     "IsLargeGlobal": ("pp:b", "_ZNK4llvm13TargetMachine18isLargeGlobalValueEPKNS_11GlobalValueE"),
+    "FunctionOf": ("p:p", "_ZNK4llvm11Instruction11getFunctionEv"),
     "Materialise": ("p:E", "_ZN4llvm11GlobalValue11materializeEv"),
     "DeleteBody": ("pb:", "_ZN4llvm8Function14deleteBodyImplEb"),
     "CountInstructions": ("p:u", "_ZNK4llvm6Module19getInstructionCountEv"),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from parpm.llvm.capi import FUNCTION_INDEX, Pointer, llvm, take_message
 from parpm.llvm.module import Module
 
-_INTERNAL, _PRIVATE = 8, 9
+_EXTERNAL, _AVAILABLE_EXTERNALLY, _LINK_ONCE, _LINK_ONCE_ODR, _INTERNAL, _PRIVATE = 0, 1, 2, 3, 8, 9
 _KINDS = ("Global", "Function", "GlobalAlias", "GlobalIFunc")
 
 
@@ -33,12 +33,45 @@ class Symbol(NamedTuple):
         return bool(llvm.GetLinkage(self.pointer) == _PRIVATE)
 
     @property
+    def is_available_externally(self) -> bool:
+        return bool(llvm.GetLinkage(self.pointer) == _AVAILABLE_EXTERNALLY)
+
+    @property
+    def is_discardable(self) -> bool:
+        return llvm.GetLinkage(self.pointer) in (_AVAILABLE_EXTERNALLY, _LINK_ONCE, _LINK_ONCE_ODR, _INTERNAL, _PRIVATE)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether its linkage rules out another version of it."""
+        return llvm.GetLinkage(self.pointer) in (_EXTERNAL, _INTERNAL, _PRIVATE)
+
+    @property
+    def comdat(self) -> Pointer | None:
+        """Stands for its group. An alias has none of its own."""
+        return llvm.GetComdat(self.pointer) if llvm.IsAGlobalObject(self.pointer) else None
+
+    @property
+    def instruction_count(self) -> int:
+        return int(llvm.CountFunctionInstructions(self.pointer))
+
+    @property
+    def attributes_key(self) -> bytes:
+        """Equal for functions of one module with equal attributes."""
+        attributes = (ctypes.c_void_p * llvm.GetAttributeCountAtIndex(self.pointer, FUNCTION_INDEX))()
+        llvm.GetAttributesAtIndex(self.pointer, FUNCTION_INDEX, attributes)
+        return bytes(attributes)
+
+    @property
     def is_declaration(self) -> bool:
         return bool(llvm.IsDeclaration(self.pointer))
 
     @property
     def is_function(self) -> bool:
         return bool(llvm.IsAFunction(self.pointer))
+
+    @property
+    def is_intrinsic(self) -> bool:
+        return bool(llvm.GetIntrinsicID(self.pointer))
 
     def initialiser_text(self) -> bytes:
         value = llvm.IsAGlobalVariable(self.pointer) and llvm.GetInitializer(self.pointer)
@@ -52,18 +85,18 @@ class Symbol(NamedTuple):
         llvm.SetLinkage(self.pointer, _INTERNAL)
 
     def has_attribute(self, name: bytes) -> bool:
-        return bool(llvm.GetEnumAttributeAtIndex(self.pointer, FUNCTION_INDEX, _attribute_kind(name)))
+        return bool(llvm.GetEnumAttributeAtIndex(self.pointer, FUNCTION_INDEX, attribute_kind(name)))
 
     def attribute_value(self, name: bytes) -> int | None:
-        attribute = llvm.GetEnumAttributeAtIndex(self.pointer, FUNCTION_INDEX, _attribute_kind(name))
+        attribute = llvm.GetEnumAttributeAtIndex(self.pointer, FUNCTION_INDEX, attribute_kind(name))
         return int(llvm.GetEnumAttributeValue(attribute)) if attribute else None
 
     def add_attribute(self, name: bytes, value: int = 0) -> None:
-        attribute = llvm.CreateEnumAttribute(self.module.context, _attribute_kind(name), value)
+        attribute = llvm.CreateEnumAttribute(self.module.context, attribute_kind(name), value)
         llvm.AddAttributeAtIndex(self.pointer, FUNCTION_INDEX, attribute)
 
     def remove_attribute(self, name: bytes) -> None:
-        llvm.RemoveEnumAttributeAtIndex(self.pointer, FUNCTION_INDEX, _attribute_kind(name))
+        llvm.RemoveEnumAttributeAtIndex(self.pointer, FUNCTION_INDEX, attribute_kind(name))
 
     def setting(self, key: bytes) -> bytes:
         """The value of a string attribute, empty if the function lacks it."""
@@ -134,6 +167,11 @@ def keep(module: Module, names: Iterable[bytes]) -> None:
         llvm.AppendToCompilerUsed(module.pointer, (ctypes.c_void_p * len(kept))(*kept), len(kept))
 
 
+def keep_nothing(module: Module) -> None:
+    if kept := find(module, b"llvm.compiler.used"):
+        llvm.DeleteGlobal(kept.pointer)
+
+
 @contextmanager
 def skipped_by_passes(module: Module, names: Iterable[bytes]) -> Iterator[None]:
     """`optnone` without `noinline`: LLVM inlines such a function into others, and nothing into it.
@@ -141,10 +179,10 @@ def skipped_by_passes(module: Module, names: Iterable[bytes]) -> Iterator[None]:
     The verifier forbids that, so it must not see the module meanwhile.
     """
     marked = []
-    optnone = llvm.CreateEnumAttribute(module.context, _attribute_kind(b"optnone"), 0)
+    optnone = llvm.CreateEnumAttribute(module.context, attribute_kind(b"optnone"), 0)
     for name in names:
         function = llvm.GetNamedFunctionWithLength(module.pointer, name, len(name))
-        if function and not llvm.GetEnumAttributeAtIndex(function, FUNCTION_INDEX, _attribute_kind(b"optnone")):
+        if function and not llvm.GetEnumAttributeAtIndex(function, FUNCTION_INDEX, attribute_kind(b"optnone")):
             llvm.AddAttributeAtIndex(function, FUNCTION_INDEX, optnone)
             marked.append(name)
     yield
@@ -163,18 +201,6 @@ def plant_dead_instructions(module: Module, functions: Iterable[Symbol]) -> None
     llvm.DisposeBuilder(builder)
 
 
-def hollow_out(module: Module, functions: Iterable[Symbol]) -> None:
-    """Replace each body with `unreachable`. A declaration could not keep the function's debug description."""
-    builder = llvm.CreateBuilderInContext(module.context)
-    for function in functions:
-        description = llvm.GetSubprogram(function.pointer)
-        llvm.DeleteBody(function.pointer, True)
-        llvm.SetSubprogram(function.pointer, description)
-        llvm.PositionBuilderAtEnd(builder, llvm.AppendBasicBlockInContext(module.context, function.pointer, b""))
-        llvm.BuildUnreachable(builder)
-    llvm.DisposeBuilder(builder)
-
-
 @cache
-def _attribute_kind(name: bytes) -> int:
+def attribute_kind(name: bytes) -> int:
     return int(llvm.GetEnumAttributeKindForName(name, len(name)))

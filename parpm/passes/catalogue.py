@@ -120,7 +120,7 @@ class LlvmCatalogue:
     def standard(self, pipeline: Element) -> list[Element]:
         if pipeline.head in standard.RUST_PIPELINES:
             self._for_rust = True
-            return rust_pipeline(pipeline, self.standard, self._traits.unoptimised)
+            return rust_pipeline(pipeline, self.standard, _level_of(pipeline))
         if pipeline.name == "lto" and self._traits.tests_types:
             return _link_in_one_piece(pipeline)
         elements = self._expanded(pipeline, self._libraries)
@@ -133,6 +133,10 @@ class LlvmCatalogue:
         for name in standard.unknown_after_inliner([element for element in elements if not self.is_native(element)]):
             self.notes.append(f"the shards merge for {name}: parpm does not know whether it is sound on a shard")
         return depart(Scope.STANDARD, elements, self._situation(pipeline))
+
+    def as_printed(self, pipeline: Element) -> list[Element]:
+        """With no points and no plugins."""
+        return _parse_printed(_print(pipeline.head, self._triple, ()))
 
     def _at_link_time(self, pipeline: Element, elements: list[Element]) -> list[Element]:
         here = {leaf.name for leaf in leaves(elements)} | self._registry.attached
@@ -154,10 +158,9 @@ class LlvmCatalogue:
     def _expanded(self, pipeline: Element, libraries: tuple[str, ...]) -> list[Element]:
         if self._is_compilers(pipeline):
             return parse(self.printed_by_compiler[pipeline.head])
-        level = version_in_use().levels.get(pipeline.parameters, pipeline.parameters)
         wanted = {each.at for name, each in self._registry.native.items() if name in self._registry.attached}
         inner = [f"-passes-ep-{name}={marker}" for place, (name, marker) in _INNER_MARKERS.items() if place in wanted]
-        run = _print(f"{pipeline.name}<{level}>", self._triple, libraries, (*_MARKER_FLAGS, *inner))
+        run = _print(f"{pipeline.name}<{_level_of(pipeline)}>", self._triple, libraries, (*_MARKER_FLAGS, *inner))
         if run.status:
             raise ParpmError(f"LLVM cannot build its standard pipeline: {run.failure}")
         names = {self.printed_name(name) or d.cxx_class: name for name, d in self._registry.native.items()}
@@ -209,6 +212,10 @@ class LlvmCatalogue:
     def _printed(self, text: str) -> list[Element] | None:
         run = _print(text, self._triple, self._libraries)
         return None if run.status else _parse_printed(run)
+
+
+def _level_of(pipeline: Element) -> str:
+    return version_in_use().levels.get(pipeline.parameters, pipeline.parameters)
 
 
 def _link_in_one_piece(whole: Element) -> list[Element]:

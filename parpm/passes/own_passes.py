@@ -6,18 +6,30 @@ functions `noredzone`.
 
 import ctypes
 
+from parpm.llvm.bodies import drop_imports
 from parpm.llvm.capi import llvm
 from parpm.llvm.module import Module
 from parpm.llvm.symbols import Symbol, defined_functions, find, symbols
-from parpm.plan.standard import DROP_DEBUG_INFO, HOLD, MARK, NAME_MODULE, NAME_PROFILE, RELEASE
+from parpm.plan.standard import (
+    DROP_DEBUG_INFO,
+    DROP_IMPORTS,
+    HOLD,
+    MARK,
+    NAME_MODULE,
+    NAME_PROFILE,
+    RELEASE,
+    SIMPLIFIED,
+    UNMARK,
+)
 from parpm.plan.syntax import parse
 from parpm.support.errors import ParpmError
 
-_UNOPTIMISED, _OPTIMISED, _HELD = b"noredzone", b"parpm-optimised", b"parpm-held"
+_UNOPTIMISED, _HELD = b"noredzone", b"parpm-held"
 
 
 def run_own_passes(module: Module, text: str) -> None:
-    plain = {MARK: _mark, HOLD: _hold, RELEASE: _release, DROP_DEBUG_INFO: _drop_debug_info, NAME_MODULE: _name_module}
+    plain = {MARK: _mark, HOLD: _hold, RELEASE: _release, UNMARK: _unmark, NAME_MODULE: _name_module}
+    plain |= {DROP_DEBUG_INFO: _drop_debug_info, DROP_IMPORTS: drop_imports}
     for element in parse(text):
         if element.name == NAME_PROFILE:
             _name_profile(module, element.parameters)
@@ -25,14 +37,8 @@ def run_own_passes(module: Module, text: str) -> None:
             plain[element.name](module)
 
 
-def unoptimised_share(module: Module) -> float:
-    marked = (function for function in defined_functions(module) if function.has_attribute(_UNOPTIMISED))
-    return int(sum(llvm.CountFunctionInstructions(each.pointer) for each in marked)) / (module.instruction_count() or 1)
-
-
 def is_optimised(function: Symbol) -> bool:
-    """The inliner's function passes then wait until something changes it."""
-    return bool(function.setting(_OPTIMISED))
+    return bool(function.setting(SIMPLIFIED))
 
 
 def _mark(module: Module) -> None:
@@ -40,13 +46,12 @@ def _mark(module: Module) -> None:
         if function.has_attribute(_UNOPTIMISED):
             function.remove_attribute(_UNOPTIMISED)
         elif not function.is_declaration:
-            function.set_setting(_OPTIMISED, b"true")
+            function.set_setting(SIMPLIFIED, b"true")
 
 
 def _hold(module: Module) -> None:
     """Passes then leave the other crates' functions alone, and do not inline them, as if they were not there yet."""
     for function in filter(is_optimised, defined_functions(module)):
-        function.remove_setting(_OPTIMISED)
         added = [name for name in (b"optnone", b"noinline") if not function.has_attribute(name)]
         if added and not function.has_attribute(b"alwaysinline"):
             for name in added:
@@ -55,10 +60,15 @@ def _hold(module: Module) -> None:
 
 
 def _release(module: Module) -> None:
-    for function in symbols(module, ["Function"]):
+    for function in defined_functions(module):
         for name in function.setting(_HELD).split():
             function.remove_attribute(name)
         function.remove_setting(_HELD)
+
+
+def _unmark(module: Module) -> None:
+    for function in symbols(module, ["Function"]):
+        function.remove_setting(SIMPLIFIED)
 
 
 def _drop_debug_info(module: Module) -> None:

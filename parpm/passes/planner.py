@@ -58,7 +58,7 @@ def make_plan(options: Options, module: Traits, plugins: LoadedPlugins | None, *
         passes,
         generates_code=options.emit == "obj",
         exact=options.exact,
-        in_parts=splits and not module.needs_whole_ipa,
+        in_parts=catalogue.as_printed if splits and not module.needs_whole_ipa else None,
         python=registry.passes,
         is_native=catalogue.is_native,
     )

@@ -14,6 +14,7 @@ from parpm.passes.own_passes import is_optimised, run_own_passes
 from parpm.passes.reproducers import Rerun
 from parpm.passes.run_state import RunState
 from parpm.passes.watching import watch
+from parpm.plan.standard import HOLD, RELEASE
 from parpm.plan.steps import Segment, machine_segment
 
 _INLINER_FLAG = re.compile(r"(inline(default|hint|cold)?|locally-hot-callsite)-threshold|inline-deferral")
@@ -31,7 +32,7 @@ class Runner(RunState):
 
     def run_on_shard(self, segments: Sequence[Segment], imports: Collection[bytes], acyclic: Collection[bytes]) -> None:
         """Run the segments on all but `imports`, the functions that other shards have optimised already."""
-        for segment in _on_ir(segments):
+        for segment in self._with_work(_on_ir(segments)):
             segment = Segment(**segment)
             segment["text"] = segment.pop("shard_text", segment["text"])
             if segment.get("renumbers"):
@@ -45,6 +46,13 @@ class Runner(RunState):
                 self._run(segment, imports, acyclic)
             elif segment["text"]:
                 self._run(segment, imports, imports)
+
+    def _with_work(self, segments: Sequence[Segment]) -> Sequence[Segment]:
+        """Less those for the functions that are not held, if there are none."""
+        texts = [segment["text"] for segment in segments]
+        if HOLD not in texts or not all(map(is_optimised, defined_functions(self.module))):
+            return segments
+        return [*segments[: texts.index(HOLD)], *segments[texts.index(RELEASE) + 1 :]]
 
     def _run(self, segment: Segment, imports: Collection[bytes], skipped: Collection[bytes]) -> None:
         if segment.get("runner") == "own":

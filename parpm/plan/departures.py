@@ -36,10 +36,8 @@ class Traits(NamedTuple):
     has_debug_info: bool = False
     tests_types: bool = False
     """As for CFI and whole-program vtables. A link's passes for those lose their settings when they are printed."""
-    unoptimised: float = 0
-    """The share of a module that rustc has merged which no pass has seen."""
     needs_whole_ipa: bool = False
-    """It uses OpenMP, or globalopt would give a static the name of its alias."""
+    """It is small, has a profile or OpenMP, or globalopt would give a static the name of its alias."""
 
 
 class Situation(NamedTuple):
@@ -203,6 +201,10 @@ DEPARTURES = (
               "the run before it is a quarter of the barrier, on code that each file's compile has combined"),
     Departure(Scope.PIPELINE, _in_the_module, "in a split object, ipsccp and globalopt run on the shards",
               "no worker then needs every function, and the first passes run in parallel"),
+    Departure(Scope.PIPELINE, _in_the_module, "a split link inlines on the shards, without norecurse-lto-inference",
+              "that pass takes a module for the whole program"),
+    Departure(Scope.PIPELINE, _in_the_module, "in a split link, the final crate's first round ends with its inliner",
+              "the link's own passes vectorise and unroll it"),
     Departure(Scope.SEGMENT, _restore_globals_aa, "globals-aa is required again",
               "analyses end with a barrier, and the standard passes after it rely on this one"),
     Departure(Scope.SHARD, _skip_imports, "the inliner skips imported functions",

@@ -9,10 +9,18 @@ from parpm.plan.syntax import Element, leaves
 LEVELS = ("0", "1", "2", "3", "s", "z")
 LINK_LEVELS = ("0", "1", "2", "3")
 STANDARD_PIPELINES = frozenset({*(f"default<O{n}>" for n in LEVELS), *(f"lto<O{n}>" for n in LINK_LEVELS)})
-RUST_PIPELINES = frozenset(f"{name}<O{n}>" for name in ("rust", "rust-lto", "rust-exact-lto") for n in "23")
+RUST_PIPELINES = frozenset(f"{name}<O{n}>" for name in ("rust", "rust-lto") for n in "23sz")
 # parpm's own module passes.
-OWN_PASSES = ("mark-optimised", "hold-optimised", "release-optimised", "drop-debug-info", "name-module", "name-profile")
-MARK, HOLD, RELEASE, DROP_DEBUG_INFO, NAME_MODULE, NAME_PROFILE = OWN_PASSES
+MARK, HOLD, RELEASE, UNMARK = (f"{verb}-optimised" for verb in ("mark", "hold", "release", "unmark"))
+DROP_DEBUG_INFO, DROP_IMPORTS, NAME_MODULE, NAME_PROFILE = (
+    "drop-debug-info",
+    "drop-imports",
+    "name-module",
+    "name-profile",
+)
+OWN_PASSES = (MARK, HOLD, RELEASE, UNMARK, DROP_DEBUG_INFO, DROP_IMPORTS, NAME_MODULE, NAME_PROFILE)
+SIMPLIFIED = b"parpm-optimised"
+"""The attribute with which a function is marked."""
 POINT = "point"
 BARRIER = "barrier"
 PRINTER = "print."
@@ -34,18 +42,6 @@ EARLY_INLINER_FLAGS = {
 }
 # They add to tables of the whole module, so the shards merge for them.
 SANITIZERS = ("asan", "tsan-module")
-
-# They look at no body but the one that they change, so each part of a module can run them alone. `openmp-opt` does
-# nothing without OpenMP.
-IN_PARTS = frozenset(
-    {
-        *("memprof-remove-attributes", "annotation2metadata", "forceattrs", "inferattrs", "coro-early", "openmp-opt"),
-        *("declare-to-assign", "ee-instrument", "lower-expect", "simplifycfg", "sroa", "early-cse"),
-    }
-)
-# It asks whether a callee has a body, which depends on the part, but not on the shard.
-BEFORE_EARLY_IPA = "callsite-splitting"
-EARLY_IPA = ("ipsccp", "globalopt")
 
 # The module passes that are sound on a shard, by where they may stand. Any other is a barrier.
 BEFORE_INLINER = frozenset({"always-inline", "require<globals-aa>", "require<profile-summary>"})
@@ -96,12 +92,6 @@ def is_inliner(element: Element) -> bool:
 def is_standard(element: Element) -> bool:
     """Whether it shows that a pipeline is one of LLVM's own."""
     return is_inliner(element) or element.name == SHARD
-
-
-def suits_parts(element: Element) -> bool:
-    # With other parameters, simplifycfg may add tables to the module.
-    passes = list(leaves([element]))
-    return all(leaf.name in IN_PARTS and "switch-to-lookup" not in leaf.parameters.split(";") for leaf in passes)
 
 
 def suits_shards(element: Element) -> bool:

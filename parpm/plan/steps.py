@@ -2,34 +2,35 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, takewhile
+from itertools import dropwhile, groupby, takewhile
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from parpm.plan import summary_passes
 from parpm.plan.declarations import Pass, has_hook
 from parpm.plan.departures import Scope, Situation, depart
+from parpm.plan.front import EARLY_IPA, Expand, front_of_compile, front_of_link
 from parpm.plan.nesting import EARLY_INLINER, SERIAL, SHARD
 from parpm.plan.standard import (
     BARRIER,
     BEFORE_CODEGEN,
-    BEFORE_EARLY_IPA,
     EARLY_INLINER_FLAGS,
-    EARLY_IPA,
+    HOLD,
     LATE_IPA,
     OWN_PASSES,
     WHOLE_MODULE,
+    first_with,
     inliner_length,
     is_inliner,
-    suits_parts,
     suits_shards,
 )
-from parpm.plan.syntax import Element, leaves, show
+from parpm.plan.syntax import Element, leaves, parse, show
 from parpm.support.errors import ParpmError
 
 Kind = Literal["parts", "barrier", "stage", "inliner", "late"]
 RunnerKind = Literal["llvm", "own", "native", "module", "function", "initialise", "finalise", "machine"]
 
 _CANONICAL_LOOPS = Element("function", (Element("loop-simplify"), Element("lcssa")))
+_PROFILE_SUMMARY = Element("require<profile-summary>")
 _REMARKS = Element("function", (Element("annotation-remarks"),))
 EARLY_PASSES, SUMMARY_IPA = "early passes", "IPA on summaries"
 _NAMES = {
@@ -79,6 +80,8 @@ class Step(TypedDict):
     segments: list[Segment]
     summary_passes: NotRequired[list[str]]
     """They follow the segments, and see every part's summary."""
+    simplified: NotRequired[str]
+    """Which functions a shard may import as they come: `all`, those that are `marked`, or none."""
 
 
 class _Entry(NamedTuple):
@@ -93,6 +96,7 @@ class _Draft:
     kind: Kind
     entries: list[_Entry] = field(default_factory=list)
     label: str = ""
+    simplified: str = ""
 
 
 def cut(
@@ -100,17 +104,23 @@ def cut(
     *,
     generates_code: bool,
     exact: bool,
-    in_parts: bool = False,
+    in_parts: Expand | None = None,
     python: Mapping[str, type[Pass]],
     is_native: Callable[[Element], bool],
 ) -> list[Step]:
-    """The steps, starting with a barrier or parts. The last is a stage if it generates code, else a barrier."""
+    """The steps, starting with a barrier or parts. The last is a stage if it generates code, else a barrier.
+
+    With `in_parts`, a standard pipeline's first barrier goes.
+    """
     on_ir = list(takewhile(lambda element: not is_on_machine_code(element, python), pipeline))
     on_code = pipeline[len(on_ir) :]
     if late := [element.head for element in on_code if not is_on_machine_code(element, python)]:
         raise ParpmError(f"{late[0]} cannot follow {on_code[0].name}, which runs on machine code")
-    drafts = _Cutter(python, is_native).run(on_ir)
-    steps = _steps(_without_serial_front(drafts) if in_parts else drafts)
+    cutter = _Cutter(python, is_native)
+    cutter.add(on_ir)
+    if in_parts:
+        cutter.do_without_first_barrier(in_parts)
+    steps = _steps(cutter.drafts)
     if exact:
         steps = [Step(kind="barrier", name=_NAMES["barrier"], segments=[s for step in steps for s in step["segments"]])]
     if generates_code and steps[-1]["kind"] == "barrier":
@@ -134,7 +144,7 @@ def may_be_idle(segments: Sequence[Segment]) -> bool:
 
 
 def has_plugin_passes(step: Step) -> bool:
-    return any("runner" in segment for segment in step["segments"])
+    return any(segment.get("runner", "own") != "own" for segment in step["segments"])
 
 
 def machine_segment(segments: Sequence[Segment]) -> Segment | None:
@@ -147,7 +157,7 @@ class _Cutter:
         self.python, self.is_native = python, is_native
         self.drafts = [_Draft("barrier")]
 
-    def run(self, pipeline: Sequence[Element]) -> list[_Draft]:
+    def add(self, pipeline: Sequence[Element]) -> None:
         position = 0
         while position < len(pipeline):
             element, rest = pipeline[position], pipeline[position:]
@@ -163,7 +173,26 @@ class _Cutter:
             else:
                 self._add_llvm(element)
             position += 1
-        return self.drafts
+
+    def do_without_first_barrier(self, expand: Expand) -> None:
+        """If it is the only one."""
+        first, *stages = self.drafts
+        if first.label or any(entry.runner not in ("llvm", "own") or entry.inlines_for for entry in first.entries):
+            return
+        barrier, kinds, front = [entry.element for entry in first.entries], [stage.kind for stage in stages], None
+        if kinds == ["inliner", "late"]:
+            front, inliner, late = front_of_compile(barrier), stages[0].entries, stages[1].entries
+        elif kinds == ["stage"]:
+            plain = [entry.element for entry in takewhile(lambda entry: entry.runner == "llvm", stages[0].entries)]
+            clean_up = plain[: (first_with("function-attrs", plain) or -1) + 1]
+            front, inliner = front_of_link(barrier, clean_up, expand), []
+            late = [self._entry(_PROFILE_SUMMARY), *stages[0].entries[len(clean_up) :]]
+        if front:
+            self.drafts = [
+                _Draft("parts", [*map(self._entry, front.parts)], simplified=front.simplified),
+                _Draft("inliner", [*map(self._entry, front.inliner), *inliner]),
+                _Draft("late", [*map(self._entry, front.late), *late]),
+            ]
 
     def _add_llvm(self, element: Element) -> None:
         current = self.drafts[-1]
@@ -221,26 +250,6 @@ class _Cutter:
         return _Entry(element, "native" if any(map(self.is_native, leaves([element]))) else "llvm")
 
 
-def _without_serial_front(drafts: list[_Draft]) -> list[_Draft]:
-    """If a standard pipeline's first barrier is its only one, that runs in parts, and its IPA joins the inliner."""
-    if [draft.kind for draft in drafts] != ["barrier", "inliner", "late"]:
-        return drafts
-    first, inliner, late = drafts
-    early, ipa = first.entries[: -len(EARLY_IPA)], first.entries[-len(EARLY_IPA) :]
-    if first.label or tuple(entry.element.name for entry in ipa) != EARLY_IPA:
-        return drafts
-    parts: list[_Entry] = []
-    for entry in early:
-        head, passes = entry.element.head, entry.element.children or ()
-        if entry.element.name == "function" and passes[-1:] == (Element(BEFORE_EARLY_IPA),):
-            ipa.insert(0, entry._replace(element=Element(head, passes[-1:])))
-            entry = entry._replace(element=Element(head, passes[:-1]))
-        parts.append(entry)
-    if not all(entry.runner == "llvm" and suits_parts(entry.element) for entry in parts):
-        return drafts
-    return [_Draft("parts", parts), _Draft("inliner", [*ipa, *inliner.entries]), late]
-
-
 def _fans_out(element: Element) -> bool:
     return element.name == "function" and not any(map(element.contains, WHOLE_MODULE))
 
@@ -258,6 +267,9 @@ def _steps(drafts: Sequence[_Draft]) -> list[Step]:
         steps.append(Step(kind=draft.kind, name=_name(drafts, number), segments=segments))
         if draft.kind == "parts":
             steps[-1]["summary_passes"] = [each.name for each in summary_passes.EARLY]
+            steps[-1]["simplified"] = draft.simplified
+            for segment in dropwhile(lambda each: parse(each["text"])[0].name not in (HOLD, "function"), segments):
+                segment["needs_bodies"] = True
     return steps
 
 
@@ -271,13 +283,15 @@ def _name(drafts: Sequence[_Draft], number: int) -> str:
 
 def _runs(draft: _Draft) -> list[list[_Entry]]:
     """The entries of each segment."""
-    if draft.kind == "inliner":
-        simplify = list(takewhile(lambda entry: entry.element.name in ("function", *EARLY_IPA), draft.entries))
-        return [run for run in (simplify, draft.entries[len(simplify) :]) if run]
-    if draft.kind == "parts":
-        outline = list(takewhile(lambda entry: entry.element.name != "function", draft.entries))
-        return [run for run in (outline, draft.entries[len(outline) :]) if run]
-    return [list(run) for _, run in groupby(draft.entries, lambda entry: (entry.runner, entry.inlines_for))]
+    runs = []
+    for _, group in groupby(draft.entries, lambda entry: (entry.runner, entry.inlines_for)):
+        run, first = list(group), 0
+        if draft.kind == "inliner" and is_inliner(run[-1].element):
+            first = len(list(takewhile(lambda entry: entry.element.name in ("function", *EARLY_IPA), run)))
+        elif draft.kind == "parts" and run[0].runner == "llvm":
+            first = len(list(takewhile(lambda entry: entry.element.name != "function", run)))
+        runs += [run[:first], run[first:]]
+    return [each for run in runs if run for each in ([[entry] for entry in run] if run[0].runner == "own" else [run])]
 
 
 def _segment(entries: Sequence[_Entry], where: Situation) -> Segment:
@@ -291,8 +305,6 @@ def _segment(entries: Sequence[_Entry], where: Situation) -> Segment:
         segment["slots"] = [entry.slot for entry in entries]
     elif (on_shard := depart(Scope.SHARD, elements, where)) != elements:
         segment["shard_text"] = show(on_shard)
-    if where.step == "parts" and any(element.name == "function" for element in elements):
-        segment["needs_bodies"] = True
     if where.step == "inliner" and is_inliner(elements[-1]):
         segment["inlines"] = True
     return segment

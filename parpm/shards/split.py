@@ -4,6 +4,7 @@ from typing import TypedDict
 
 from parpm.options import DEFAULT_SHARD_SIZE
 from parpm.shards.boundary.decision import Brief, Decision, Terms
+from parpm.shards.boundary.imports import original_reach
 from parpm.shards.boundary.summary import Summary
 from parpm.shards.boundary.together import HOME
 from parpm.shards.boundary.views import ORIGINAL_TEXT
@@ -28,8 +29,8 @@ class Layout(TypedDict):
     home: int
     comdats: list[list[bytes]]
     named_by_shard: list[Named]
-    named_by_symbol: dict[bytes, Named]
-    """For the symbols that other shards see as they were split."""
+    named_by_symbol: dict[bytes, tuple[int, Named]]
+    """For the symbols that other shards see as they were split, with the distance up to which they do."""
     unused_addresses: list[list[int]]
     """Each shard's functions of that kind that it keeps, so that its own passes cannot tell."""
     shows_constructors: bool
@@ -63,7 +64,11 @@ def lay_out(program: Program, brief: Brief, diagnostics: list[Diagnostic]) -> La
         home=home,
         comdats=[_comdats(summary, shard) for shard in shards],
         named_by_shard=[named_by(*shard["members"]) for shard in shards],
-        named_by_symbol={name: named_by(name) for name, view in terms.views.items() if view in ORIGINAL_TEXT},
+        named_by_symbol={
+            name: (original_reach(view, summary[name].weight), named_by(name))
+            for name, view in terms.views.items()
+            if view in ORIGINAL_TEXT
+        },
         unused_addresses=[[positions[name] for name in names] for names in unused],
         shows_constructors=bool(program.with_constructors),
         decision=decision,

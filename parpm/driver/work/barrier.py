@@ -16,7 +16,8 @@ from parpm.plan.steps import Step, may_be_idle
 from parpm.shards.boundary.assembly import reads_files
 from parpm.shards.boundary.check import check_object
 from parpm.shards.boundary.instrumentation import check_instrumentation
-from parpm.shards.boundary.liveness import Uses, still_kept
+from parpm.shards.boundary.liveness import still_kept
+from parpm.shards.boundary.uses import Uses
 from parpm.shards.elf import read_object
 from parpm.shards.ipa.final_attributes import attributes_to_add
 from parpm.shards.join.merge import is_untouched, merge
@@ -37,11 +38,9 @@ def merge_shards(job: Merge, shop: Workshop) -> Split | None:
     previous, keep_names = Workspace(Path(job.previous)), job.options.keeps_names
     is_as_before = previous.bitcode.exists() and is_untouched(previous, job.stage)
     whole = previous.bitcode.read_bytes() if is_as_before else merge(previous, job.stage)
-    with open_module(whole, job.target, shop.diagnostics, keep_names=keep_names or is_as_before) as module:
+    with open_module(whole, job.target, shop.diagnostics, keep_names=keep_names) as module:
         if not is_as_before:
             rename_all(module, load_base(previous).decision["original_names"])
-        elif shop.plugins and not keep_names:
-            shop.plugins.discard_new_names(module)
         runner = shop.runner(module, keep_names, Aids(**job.options.debugging))
         runner.carried = job.carried
         return advance(job, runner, job.steps, shop)

@@ -15,7 +15,6 @@ from parpm.llvm.reading import read_input, read_part
 from parpm.llvm.symbols import exports_static_by_alias, find_all
 from parpm.llvm.target import can_link_shards, choose_target, retarget
 from parpm.options import Aids, Options
-from parpm.passes.own_passes import unoptimised_share
 from parpm.passes.planner import Plan, make_plan
 from parpm.plan.departures import Traits
 from parpm.plan.description import as_text, describe
@@ -29,6 +28,7 @@ from parpm.support.errors import NeedsOnePart
 
 # Instructions as a front end emits them. Below this, more workers cost more time than they save.
 _SMALL_MODULE = 12_000
+_WHOLE_IPA_FLAGS = (b"openmp", b"ProfileSummary")
 _TYPE_TESTS = (
     *(b"llvm.type.test", b"llvm.public.type.test", b"llvm.icall.branch.funnel"),
     *(b"llvm.type.checked.load", b"llvm.type.checked.load.relative"),
@@ -40,12 +40,12 @@ def open_input(job: Open, shop: Workshop) -> Opened:
     with llvm_flags():
         inputs = ((name, Path(path)) for path, name in job.inputs.items())
         module = read_input(inputs, diagnostics, keep_names=_reads_names(options, shop), verify=options.verify_input)
+    small = job.whole or _is_small(module.instruction_count(), options)
     with open(next(iter(job.inputs)), "rb") as first:
-        target, plan = _plan_for(module, options, shop, from_bitcode=is_bitcode(first.read(4)))
+        target, plan = _plan_for(module, options, shop, from_bitcode=is_bitcode(first.read(4)), is_whole=small)
     _announce(plan, options, diagnostics)
     with llvm_flags(target["flags"]):
         module.aim_at(target)
-        small = job.whole or _is_small(module.instruction_count(), options)
         if not small and (reason := _reason_for_one_piece(options, target)):
             diagnostics.append(OneCoreNotice.because(reason))
             small = True
@@ -60,13 +60,15 @@ def open_part(job: OpenPart, shop: Workshop) -> OpenedPart:
         keep_names = _reads_names(options, shop)
         part = read_part(Path(job.input), job.part, job.parts, keep_names=keep_names, verify=options.verify_input)
     target, plan = _plan_for(module := part.module, options, shop, from_bitcode=True)
-    if plan.steps[0]["kind"] != "parts" or module.has_debug_info:
+    if plan.steps[0]["kind"] != "parts":
         raise NeedsOnePart("its first passes need the whole module")
     with llvm_flags(target["flags"]):
         module.aim_at(target)
         runner = shop.runner(module, options.keeps_names, Aids())
         segments = plan.steps[0]["segments"]
         runner.run_on_module([segment for segment in segments if "needs_bodies" not in segment])
+        if module.has_debug_info:
+            raise NeedsOnePart("it has debug information")
         part.drop_other_bodies()
         runner.run_on_module([segment for segment in segments if "needs_bodies" in segment])
         if module.diagnostics:
@@ -102,7 +104,9 @@ def _reads_names(options: Options, shop: Workshop) -> bool:
     return options.keeps_names or shop.plugins is not None
 
 
-def _plan_for(module: Module, options: Options, shop: Workshop, *, from_bitcode: bool) -> tuple[Target, Plan]:
+def _plan_for(
+    module: Module, options: Options, shop: Workshop, *, from_bitcode: bool, is_whole: bool = False
+) -> tuple[Target, Plan]:
     """Also makes the module agree with its target."""
     with llvm_flags():
         if shop.plugins and not options.keeps_names:
@@ -115,8 +119,7 @@ def _plan_for(module: Module, options: Options, shop: Workshop, *, from_bitcode:
             triple=target["triple"],
             has_debug_info=module.has_debug_info,
             tests_types=bool(find_all(module, _TYPE_TESTS)),
-            unoptimised=unoptimised_share(module) if "rust-lto" in (options.passes or "") else 0,
-            needs_whole_ipa=module.integer_flag(b"openmp") is not None or exports_static_by_alias(module),
+            needs_whole_ipa=is_whole or any(map(module.has_flag, _WHOLE_IPA_FLAGS)) or exports_static_by_alias(module),
         )
         plan = make_plan(options, traits, shop.plugins, from_bitcode=from_bitcode)
     target["flags"] += [*plan.llvm_flags, *options.llvm_args]

@@ -5,19 +5,19 @@ from pathlib import Path
 from parpm.driver.jobs import Exporting, Extract, Optimise, Optimised, Place, Prepared
 from parpm.driver.work.machine import generate_code
 from parpm.driver.work.workshop import Workshop
+from parpm.llvm.bodies import declare_only, drop_imports
 from parpm.llvm.module import Module, open_module
-from parpm.llvm.symbols import find_functions, hollow_out, keep
+from parpm.llvm.symbols import find_functions, keep, keep_nothing
 from parpm.plan.steps import may_be_idle
 from parpm.shards.boundary.assembly import reads_files
-from parpm.shards.boundary.liveness import find_uses
 from parpm.shards.boundary.naming import reveal_constructors
+from parpm.shards.boundary.uses import find_uses
 from parpm.shards.boundary.views import View
 from parpm.shards.extract.extraction import extract
 from parpm.shards.extract.offers import make_exports
 from parpm.shards.extract.recipe import recipe_for
-from parpm.shards.extract.resume import text_to_resume_from
 from parpm.shards.extract.supply import load_supply
-from parpm.shards.ipa.final_attributes import add_attributes, note_attributes
+from parpm.shards.ipa.final_attributes import add_attributes
 from parpm.shards.join.emit import emit_shard
 from parpm.shards.join.real_positions import with_real_positions
 from parpm.shards.text.grammar import KEEP_LIST, unescape
@@ -34,7 +34,7 @@ def extract_shard(job: Extract, shop: Workshop) -> Prepared:
     base, recipe = supply.base, recipe_for(supply, index)
     decision, members = base.decision, base.layout["shards"][index]["members"]
     text, origins = extract(supply, index, recipe)
-    shop.writes["text"].write_bytes(text)
+    shop.writes["module"].write_bytes(text)
     if not decision["naming"].types:
         packing.save(workspace.file(index, "origins"), origins)
     originals = decision["original_names"] if job.wants_user_names else {}
@@ -56,12 +56,13 @@ def extract_shard(job: Extract, shop: Workshop) -> Prepared:
 
 
 def optimise_shard(job: Optimise, shop: Workshop) -> Optimised:
-    prepared, text = job.prepared, shop.reads["text"].read_bytes()
+    prepared, data = job.prepared, shop.reads["module"].read_bytes()
     target = job.target | {"flags": [*job.target["flags"], *["-generate-type-units"] * prepared.needs_type_units]}
-    with open_module(text, target, shop.diagnostics, keep_names=job.keep_names) as module:
+    with open_module(data, target, shop.diagnostics, keep_names=job.keep_names) as module:
         kept = job.resumption.kept if job.resumption else prepared.kept
         if job.resumption:
-            keep(module, map(unescape, kept))
+            drop_imports(module)
+            keep(module, map(unescape, [*prepared.used, *kept]))
             add_attributes(module, job.resumption.attributes)
         if prepared.shows_constructors:
             reveal_constructors(module)
@@ -73,7 +74,7 @@ def optimise_shard(job: Optimise, shop: Workshop) -> Optimised:
         if "object" in shop.writes:
             # A plugin's pass may have added the assembly.
             if prepared.reads_files or runner.plugins:
-                runner.cacheable &= not reads_files(all_assembly(module.text() if runner.plugins else text))
+                runner.cacheable &= not reads_files(all_assembly(module.text()))
             code = generate_code(runner, job.segments, lambda: emit_shard(module, kept, prepared.questions))
             shop.writes["object"].write_bytes(code)
             return Optimised(0, reports)
@@ -81,27 +82,21 @@ def optimise_shard(job: Optimise, shop: Workshop) -> Optimised:
             is_idle = may_be_idle(job.segments) and not runner.has_changed
             Listing.scan(b"" if is_idle else module.text()).save(shop.writes["listing"])
             return Optimised(0, reports)
-        # Nothing reads these copies again, and they can outweigh the shard's own code.
-        hollow_out(module, find_functions(module, imports))
-        return Optimised(_leave_inliner(module, prepared, shop), reports)
+        return Optimised(_leave_inliner(module, prepared, shop, has_labels=b"blockaddress(" in data), reports)
 
 
-def _leave_inliner(module: Module, prepared: Prepared, shop: Workshop) -> int:
+def _leave_inliner(module: Module, prepared: Prepared, shop: Workshop, *, has_labels: bool) -> int:
     """Writes what the shard itself, late IPA and the shards that wait for it go on from. Returns its size."""
-    output = Listing.scan(module.text())
-    text = text_to_resume_from(output, released=set(prepared.kept).difference(prepared.used))
-    shop.writes["text"].write_bytes(text)
-    uses = find_uses(output)
-    note_attributes(module, output, uses)
-    typed_files.save(shop.writes["uses"], uses)
+    imports = find_functions(module, map(unescape, prepared.imports))
+    declare_only(module, [function for function in imports if not function.is_declaration])
+    keep_nothing(module)
+    size = module.instruction_count()
+    shop.writes["bitcode"].write_bytes(module.bitcode())
+    typed_files.save(shop.writes["uses"], find_uses(module))
     if exporting := prepared.exporting:
-        exports = make_exports(output, prepared.kept, set(prepared.imports), exporting.views, exporting.naming)
-        if not exporting.naming.nodes:
-            start, end = output.index["numbered_nodes"]
-            exports.tokens["numbered_nodes"] = (len(text) - (end - start), len(text))
-            exports.tokens["named_metadata"] = output.named_metadata
+        exports = make_exports(module, prepared.kept, exporting.views, exporting.naming, has_labels=has_labels)
         typed_files.save(shop.writes["exports"], exports)
-    return module.instruction_count()
+    return size
 
 
 def place_shard(job: Place, shop: Workshop) -> list[str]:

@@ -47,6 +47,7 @@ def brief_for(steps: Sequence[Step], runner: Runner, carried: Carried, options: 
         keeps_type_names=keeps_type_names,
         naming=Naming(nodes=names_nodes, types=names_nodes and not keeps_type_names),
         summary_passes=first.get("summary_passes", []),
+        simplified=first.get("simplified", ""),
         adds_instrumentation=not generates_code
         or any("tsan" in each["text"] for s in stages for each in s["segments"]),
     )

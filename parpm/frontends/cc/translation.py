@@ -8,7 +8,7 @@ from parpm.frontends.cc import known_flags as known
 from parpm.frontends.cc.instrumenting import Instrumenting
 from parpm.frontends.cc.remarks import Remarks
 from parpm.frontends.refusals import OPTION, TARGET, THIN_LTO, TOOLCHAIN, Refusal
-from parpm.llvm.flags import name_of
+from parpm.llvm.flags import NO_UNROLLING, name_of
 from parpm.llvm.lasting_flags import TUNING
 from parpm.options import CodeModel, Options
 
@@ -18,12 +18,6 @@ _ARCHITECTURES = ("x86_64", "aarch64", "i386", "i686")
 _LOOP_FLAGS = ("-vectorize-loops", "-vectorize-slp", "-funroll-loops", "-fno-unroll-loops")
 _UNROLLING = ("unroll-", "force-vector-interleave")
 _FULL_DEBUG_INFO = ("constructor", "limited", "standalone", "unused-types")
-# The front end marks the loops that it sees. These catch the others, such as a `goto` loop.
-# A threshold of 0 would also stop the loops that ask to be unrolled.
-_NO_UNROLLING = (
-    *("-interleave-loops=false", "-unroll-threshold-default=1", "-unroll-threshold-aggressive=1"),
-    *("-unroll-allow-partial=false", "-unroll-runtime=false", "-unroll-peel-max-count=0"),
-)
 
 
 @dataclass
@@ -154,9 +148,9 @@ def _take_pair(flag: str, value: str, result: Translation) -> None:
 
 
 def _unrolling_options(level: str, flags: set[str]) -> tuple[str, ...]:
-    """A printed pipeline does not say whether it unrolls."""
+    """The front end marks the loops that it sees. These flags catch the others, such as a `goto` loop."""
     is_off = "-fno-unroll-loops" in flags or (level == "1" and "-funroll-loops" not in flags)
-    return _NO_UNROLLING if is_off and level != "0" else ()
+    return NO_UNROLLING if is_off and level != "0" else ()
 
 
 def _vectoriser_options(level: str, flags: set[str]) -> list[str]:

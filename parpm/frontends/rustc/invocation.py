@@ -112,7 +112,7 @@ class Invocation:
             raise Refusal(ALREADY_PARALLEL, "rustc runs it on several cores")
 
     def check_honoured(self) -> None:
-        if self.level not in ("2", "3"):
+        if self.level not in ("2", "3", "s", "z"):
             raise Refusal(OPTION, f"parpm does not speed up opt-level {self.level}")
         self._unknown += [
             f"--emit={each}" for each in self._values("--emit") if each not in ("link", "metadata", "dep-info")

@@ -28,7 +28,7 @@ _ARTIFACT = b'{"$message_type":"artifact"'
 
 class _RustcStep(Step):
     def __init__(self, command: list[str], invocation: Invocation, settings: Settings) -> None:
-        self._command, self._invocation, self._exact = command, invocation, settings.exact
+        self._command, self._invocation, self._settings = command, invocation, settings
         self._front_end = [*command, *front_end_flags(invocation)]
         self.program = _real_rustc(command[0])
 
@@ -36,10 +36,7 @@ class _RustcStep(Step):
         """Beside the crate's, there may be a tiny one that defines the allocator."""
         if not all(is_bitcode(source.data) for source in inputs):
             raise Refusal(OPTION, "rustc writes no bitcode for it, as with #![no_builtins]")
-        return [
-            Module(source, back_end_options(self._invocation, processor, len(source.data), exact=self._exact))
-            for source in inputs
-        ]
+        return [Module(source, back_end_options(self._invocation, processor, len(source.data))) for source in inputs]
 
 
 class LinkStep(_RustcStep):

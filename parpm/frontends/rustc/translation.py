@@ -5,6 +5,7 @@ from pathlib import Path
 
 from parpm.frontends.refusals import TOOLCHAIN, Refusal
 from parpm.frontends.rustc.invocation import Invocation
+from parpm.llvm.flags import NO_UNROLLING
 from parpm.options import Options
 from parpm.plan.standard import DROP_DEBUG_INFO
 from parpm.support.children import run_child
@@ -15,6 +16,8 @@ _AS_RUSTC = (
     *("-function-sections", "-data-sections", "-trap-unreachable", "-no-trap-after-noreturn", "-addrsig=false"),
     *("-x86-relax-relocations=false", "-emit-call-site-info=false", "-generate-arange-section"),
 )
+_FOR_SIZE = ("-vectorize-slp=false", "-vectorize-loops=false", *NO_UNROLLING)
+_FOR_LEVEL = {"2": ("-vectorize-slp=false",), "3": (), "s": _FOR_SIZE, "z": _FOR_SIZE}
 # Rust has many tiny functions, which every shard that calls them must import. A large module can afford fewer shards.
 _LARGE_SHARD, _LARGE_BITCODE = 20_000, 12 << 20
 _PROBE = b"#![no_std] #[no_mangle] pub fn probe() {}"
@@ -37,15 +40,15 @@ def processor_flags(rustc: str, invocation: Invocation, folder: Path) -> list[st
     return [f"-{flag}={attributes[key]}" for flag, key in (("mcpu", "cpu"), ("mattr", "features")) if key in attributes]
 
 
-def back_end_options(invocation: Invocation, processor: list[str], size: int, *, exact: bool) -> Options:
+def back_end_options(invocation: Invocation, processor: list[str], size: int) -> Options:
     codegen, level = invocation.codegen, invocation.level
-    passes = [f"{'rust' if not invocation.is_fat else 'rust-exact-lto' if exact else 'rust-lto'}<O{level}>"]
+    passes = [f"{'rust-lto' if invocation.is_fat else 'rust'}<O{level}>"]
     if not invocation.archive and codegen.get("strip") in ("debuginfo", "symbols"):
         # The standard library brings its own, which the linker would drop.
         passes.insert(0, DROP_DEBUG_INFO)
-    flags = [*_AS_RUSTC, *(["-vectorize-slp=false"] if level == "2" else []), *processor]
+    flags = [*_AS_RUSTC, *_FOR_LEVEL[level], *processor]
     return Options(
-        level="2" if level == "2" else "3",
+        level="3" if level == "3" else "2",
         relocation_model="static" if codegen.get("relocation-model") == "static" else "pic",
         shard_size=_LARGE_SHARD if size > _LARGE_BITCODE else None,
         passes=",".join(passes),

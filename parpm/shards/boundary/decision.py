@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TypedDict
 
 from parpm.llvm.capi import library_function_names
+from parpm.plan.standard import SIMPLIFIED
 from parpm.shards.boundary.assembly import Assembly, words
 from parpm.shards.boundary.debug_types import SharedTypes, share_types
 from parpm.shards.boundary.debug_units import Descriptions, UnitLists, retain
@@ -15,7 +16,7 @@ from parpm.shards.boundary.folding import folding_functions
 from parpm.shards.boundary.naming import linker_name
 from parpm.shards.boundary.summary import Definition, Summary
 from parpm.shards.boundary.together import Ties
-from parpm.shards.boundary.views import FORCED_VIEWS, LARGEST_CONSTANT_BYTES, ORIGINAL_TEXT, View
+from parpm.shards.boundary.views import FORCED_VIEWS, HEAVIEST_IMPORT, LARGEST_CONSTANT_BYTES, ORIGINAL_TEXT, View
 from parpm.shards.boundary.vocabulary import ATTRIBUTES, Rule
 from parpm.shards.text.grammar import escape, parse_attributes
 from parpm.shards.text.listing import Listing
@@ -41,6 +42,7 @@ class Brief(TypedDict):
     """A Python pass may ask for a type by its name."""
     naming: Naming
     summary_passes: list[str]
+    simplified: str
     adds_instrumentation: bool
     """A pass that is still to run may."""
 
@@ -91,6 +93,7 @@ class Terms:
         self.clusters, self.notices = ties.clusters, ties.notices
         self.addressed = addressed.union(self._kept_everywhere, ties.anchored)
         """What is used other than by calls."""
+        self.simplified = _simplified(listing, summary, brief["simplified"])
         self.views = {name: self._view(definition, forced, folding) for name, definition in summary.items()}
         self._lookalikes = [
             name
@@ -130,6 +133,8 @@ class Terms:
         if name in forced:
             only_called = definition.is_discardable and name not in self.addressed and name not in definition.calls
             return View.COPY if definition.always_inline and only_called else View.ORIGINAL
+        if name in self.simplified and name not in folding and definition.may_inline:
+            return View.SIMPLIFIED if definition.weight <= HEAVIEST_IMPORT else View.OPTIMISED
         if definition.may_inline:
             return View.FOLDING if name in folding else View.HOT if name in self._hot else View.OPTIMISED
         start, end = self._listing.symbols[name]
@@ -239,6 +244,15 @@ def _always_in_sight(listing: Listing) -> list[bytes]:
     """What attributes name as text, and what must stop passes from calling the library function of its name."""
     taken = (name for name in library_function_names() & listing.symbols.keys() if not listing.is_function(name))
     return sorted({*taken, *(set(map(escape, names_in_attributes(listing))) & listing.symbols.keys())})
+
+
+def _simplified(listing: Listing, summary: Summary, which: str) -> set[bytes]:
+    marked = listing.groups_with(SIMPLIFIED) if which == "marked" else set()
+    return (
+        {name for name, each in summary.items() if each.is_function and (which == "all" or each.attributes in marked)}
+        if which
+        else set()
+    )
 
 
 def _forced(summary: Summary) -> set[bytes]:

@@ -4,11 +4,11 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from parpm.shards.boundary.decision import Boundary
-from parpm.shards.boundary.views import FORCED_VIEWS, OPTIMISED_VIEWS, View
+from parpm.shards.boundary.views import FORCED_VIEWS, HEAVIEST_IMPORT, OPTIMISED_VIEWS, View
 
 # By how many references an import is away from the shard's own code: the most that it may weigh.
 # What a callee's owner chose not to inline is seldom inlined further up.
-_LIMITS = (200, 60)
+_LIMITS = (HEAVIEST_IMPORT, 60)
 _HOT_LIMITS = (1500, 1500, 200)
 _DEEPEST_CONSTANT = 4
 _ANY_DEPTH = 1 << 30
@@ -28,8 +28,10 @@ class Body(NamedTuple):
     has_unknown_metadata: bool
 
 
-def original_reach(view: View) -> int:
+def original_reach(view: View, weight: int) -> int:
     """A shard imports the definition as it was split if that is at most this many references away."""
+    if view is View.SIMPLIFIED:
+        return sum(weight <= limit for limit in _LIMITS)
     return _ANY_DEPTH if view in FORCED_VIEWS else _DEEPEST_CONSTANT if view is View.VALUE else 0
 
 
@@ -40,6 +42,11 @@ def optimised_reach(body: Body, view: View) -> int:
     if view is View.FOLDING or any(name.startswith(b"llvm.is.constant") for name in body.names):
         return _ANY_DEPTH
     return sum(body.weight <= limit for limit in (_HOT_LIMITS if view is View.HOT else _LIMITS))
+
+
+def largest_offer(view: View) -> int:
+    """In instructions, of which few weigh nothing."""
+    return _ANY_DEPTH if view is View.FOLDING else 3 * (_HOT_LIMITS if view is View.HOT else _LIMITS)[0]
 
 
 def is_worth_offering(body: Body, view: View) -> bool:

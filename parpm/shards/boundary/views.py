@@ -3,6 +3,7 @@
 from enum import IntEnum, auto
 
 LARGEST_CONSTANT_BYTES = 64 * 1024
+HEAVIEST_IMPORT = 200
 
 
 class View(IntEnum):
@@ -22,6 +23,8 @@ class View(IntEnum):
     """The same, up to the size that LLVM inlines at a call that a profile shows to be hot."""
     FOLDING = auto()
     """The same, whatever its size."""
+    SIMPLIFIED = auto()
+    """As `OPTIMISED`, but until then the body as it was split, which an earlier compile has optimised."""
     ORIGINAL = auto()
     """The body as it was split, since a call demands that it is inlined."""
     COPY = auto()
@@ -29,6 +32,6 @@ class View(IntEnum):
 
 
 FORCED_VIEWS = (View.ORIGINAL, View.COPY)
-OPTIMISED_VIEWS = (View.OPTIMISED, View.HOT, View.FOLDING)
+OPTIMISED_VIEWS = (View.OPTIMISED, View.HOT, View.FOLDING, View.SIMPLIFIED)
 # These show other shards the text that was split, which the owner's passes must therefore leave valid.
-ORIGINAL_TEXT = (View.VALUE, *FORCED_VIEWS)
+ORIGINAL_TEXT = (View.VALUE, View.SIMPLIFIED, *FORCED_VIEWS)

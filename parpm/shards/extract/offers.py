@@ -1,14 +1,18 @@
 """What a symbol offers the shards that do not own it. Worked out once, however many shards ask."""
 
-from collections.abc import Collection, Container, Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from parpm.llvm.bodies import hollow_out
+from parpm.llvm.module import Module
+from parpm.llvm.references import users_of
+from parpm.llvm.symbols import defined_functions, keep, symbols
 from parpm.shards.boundary import stand_ins
 from parpm.shards.boundary.decision import Boundary
-from parpm.shards.boundary.imports import Body, is_worth_offering
+from parpm.shards.boundary.imports import Body, is_worth_offering, largest_offer
 from parpm.shards.boundary.summary import UNKNOWN_METADATA
-from parpm.shards.boundary.views import FORCED_VIEWS, LARGEST_CONSTANT_BYTES, View
-from parpm.shards.text.grammar import Header, addressed_blocks, differences, parse_header
+from parpm.shards.boundary.views import LARGEST_CONSTANT_BYTES, View
+from parpm.shards.text.grammar import Header, addressed_blocks, differences, escape, parse_header, unescape
 from parpm.shards.text.instructions import has_inline_assembly, inlining_weight, instruction_count, rough_weight
 from parpm.shards.text.lexer import Lexer
 from parpm.shards.text.listing import Index, Listing
@@ -31,6 +35,8 @@ class Exports(NamedTuple):
     """Of all that the offers name, what the shard defines."""
     tokens: Index
     """What those of the offers stand for."""
+    nodes: bytes
+    """The numbered ones."""
 
 
 def original_declaration(boundary: Boundary, name: bytes) -> Piece:
@@ -50,7 +56,7 @@ def original_declaration(boundary: Boundary, name: bytes) -> Piece:
 def original_definition(boundary: Boundary, name: bytes) -> Piece:
     listing, view, header = boundary.listing, boundary.view(name), boundary.listing.header(name)
     assert header is not None
-    if view not in FORCED_VIEWS:
+    if view is View.VALUE:
         return Piece(lexed(_described(boundary, name, header, stand_ins.constant_copy(name, header))))
     private = view is View.COPY and header.linkage != b"available_externally"
     return listing.piece(name, stand_ins.start_of_copy(listing, header, private=private))
@@ -61,12 +67,17 @@ def _described(boundary: Boundary, name: bytes, header: Header, text: bytes) -> 
 
 
 def make_exports(
-    output: Listing, kept: Collection[bytes], imported: Container[bytes], views: Mapping[bytes, View], naming: Naming
+    module: Module, kept: Collection[bytes], views: Mapping[bytes, View], naming: Naming, *, has_labels: bool
 ) -> Exports:
     """Of all that other shards can come to name: what is `kept` for them, and what those offers lead to.
 
-    `views` has those of the functions that are imported beyond the usual size.
+    `views` has those of the functions that are imported beyond the usual size. The module is used up.
     """
+    # Deleting a body would change the tables that hold its labels.
+    too_large = set() if has_labels else _hollow_out_large(module, views)
+    keep(module, map(unescape, kept))
+    module.run_passes("globaldce")
+    output = Listing.scan(module.text())
     lexer, offers, defined, is_kept = Lexer(output, naming, is_shard=True), {}, [], set(kept).__contains__
 
     def offer(name: bytes) -> Collection[bytes]:
@@ -79,8 +90,6 @@ def make_exports(
             return ()
         if header.linkage != b"available_externally":
             defined.append(name)
-        elif name in imported:
-            return ()
         if header.kind == "function":
             declaration, definition = _function(output, name, header, text, view)
         elif header.kind in ("global", "constant") and header.is_local and not is_kept(name):
@@ -89,7 +98,7 @@ def make_exports(
         else:
             return ()
         offers[name] = Offer(lexer.lex(declaration).piece)
-        if not definition:
+        if not definition or name in too_large:
             return ()
         piece, mentions, in_metadata = lexer.lex(definition)
         weight = inlining_weight(text, instruction_count(text), mentions) if header.kind == "function" else None
@@ -101,7 +110,24 @@ def make_exports(
         return [*names, *in_metadata]
 
     postorder(kept, offer)
-    return Exports(offers, dict.fromkeys(defined), lexer.index())
+    tokens, nodes = lexer.index(), b"" if naming.nodes else output.data[slice(*output.index["numbered_nodes"])]
+    tokens["numbered_nodes"], tokens["named_metadata"] = (0, len(nodes)), output.named_metadata
+    return Exports(offers, dict.fromkeys(defined), tokens, nodes)
+
+
+def _hollow_out_large(module: Module, views: Mapping[bytes, View]) -> set[bytes]:
+    """The functions that are too large to offer, which would be most of the text. Returns their names."""
+    intrinsics = (each for each in symbols(module, ["Function"]) if each.is_intrinsic)
+    asking = {user for each in intrinsics if each.name.startswith(b"llvm.is.constant") for user in users_of(each)}
+    large = [each for each in defined_functions(module) if each.instruction_count > largest_offer(View.OPTIMISED)]
+    too_large = {
+        name: each
+        for each in large
+        if each.instruction_count > largest_offer(views.get(name := escape(each.name), View.OPTIMISED))
+        if each not in asking
+    }
+    hollow_out(module, too_large.values())
+    return set(too_large)
 
 
 def _function(output: Listing, name: bytes, header: Header, text: bytes, view: View) -> tuple[bytes, bytes]:

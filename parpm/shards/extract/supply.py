@@ -75,18 +75,16 @@ class Supply:
 
     def output_of(self, exporter: int) -> tuple[Listing, dict[bytes, bytes]]:
         """What the tokens of its offers stand for, and which of them the whole module has too."""
-        index, workspace = self.exports(exporter).tokens, self._workspace
-        naming = self.base.decision["naming"]
-        listing = Listing(b"", index) if naming.nodes else Listing.load(workspace.file(exporter, "late.ll"), index)
-        if naming.types:
+        listing = Listing(self.exports(exporter).nodes, self.exports(exporter).tokens)
+        if self.base.decision["naming"].types:
             return listing, {}
-        return listing, tokens_in_base(listing, packing.load(workspace.file(exporter, "origins")))
+        return listing, tokens_in_base(listing, packing.load(self._workspace.file(exporter, "origins")))
 
     def _original(self, name: bytes) -> OnOffer:
-        if (named := self.base.layout["named_by_symbol"].get(name)) is None:
+        if (known := self.base.layout["named_by_symbol"].get(name)) is None:
             return _ONLY_DECLARED
+        reach, named = known
         names, in_metadata = ([self.names[position] for position in positions] for positions in named)
-        reach = imports.original_reach(self.base.boundary.view(name))
         return OnOffer(reach, [other for other in names if other != name], in_metadata)
 
     def _optimised(self, name: bytes, exporter: int) -> OnOffer:

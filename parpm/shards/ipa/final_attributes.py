@@ -1,4 +1,7 @@
-"""Hands the attributes that the inliner's stage has inferred for a function to the shards that only declare it."""
+"""Hands the attributes that the inliner's stage has inferred for a function to the shards that only declare it.
+
+`nounwind` is first carried up the call graph, since no shard could see across all of it.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,32 +9,39 @@ from collections.abc import Sequence
 from parpm.llvm.module import Module
 from parpm.llvm.symbols import find_functions
 from parpm.shards.boundary.decision import Boundary
-from parpm.shards.boundary.liveness import Uses
+from parpm.shards.boundary.uses import Attributes, Uses
 from parpm.shards.boundary.views import View
-from parpm.shards.text.grammar import function_attribute_group, unescape
-from parpm.shards.text.listing import Listing
+from parpm.shards.text.grammar import unescape
 
-_INFERRED = (b"nounwind", b"norecurse", b"memory", b"nofree", b"nosync", b"willreturn", b"noreturn")
-
-Additions = list[tuple[dict[bytes, int], list[bytes]]]
-"""Attributes with their values, and the functions that get them."""
-
-
-def note_attributes(module: Module, output: Listing, uses: Uses) -> None:
-    numbers: dict[bytes, int] = {}
-    for name in output.symbols:
-        if output.is_function(name) and not name.startswith(b"llvm."):
-            group = function_attribute_group(output.first_line(name))
-            if group not in numbers and (found := find_functions(module, [unescape(name)])):
-                values = {kind: found[0].attribute_value(kind) for kind in _INFERRED}
-                numbers[group] = len(uses["attributes"])
-                uses["attributes"].append({kind: value for kind, value in values.items() if value is not None})
-            if group in numbers:
-                uses["functions"][name] = numbers[group]
+Additions = list[tuple[Attributes, list[bytes]]]
+"""Attributes, and the functions that get them."""
+_Function = tuple[int, bytes]
+"""With the shard that defines it."""
 
 
 def attributes_to_add(shards: Sequence[Uses], boundary: Boundary) -> list[Additions]:
-    return [_additions(index, shards, boundary) for index in range(len(shards))]
+    def definition(index: int, name: bytes) -> _Function | None:
+        """The one that a shard's use of the name is sure to reach."""
+        home = index if name in shards[index].defined else boundary.owner.get(name, index)
+        is_known = name in shards[home].defined and name in shards[home].functions
+        return (home, name) if is_known and boundary.view(name) is not View.REPLACEABLE else None
+
+    callees = {
+        (index, name): [definition(index, callee) for callee in through]
+        for index, uses in enumerate(shards)
+        for name, through in uses.unwinds_through.items()
+        if definition(index, name)
+    }
+    quiet, additions = _never_unwinding(callees, shards), []
+    for index, uses in enumerate(shards):
+        gains = defaultdict(list)
+        for name in uses.functions:
+            if (found := definition(index, name)) and (found[0] != index or found in quiet):
+                final = shards[found[0]].attributes_of(name) | ({b"nounwind": 0} if found in quiet else {})
+                if final and final != uses.attributes_of(name):
+                    gains[tuple(final.items())].append(name)
+        additions.append([(dict(attributes), names) for attributes, names in gains.items()])
+    return additions
 
 
 def add_attributes(module: Module, additions: Additions) -> None:
@@ -41,12 +51,18 @@ def add_attributes(module: Module, additions: Additions) -> None:
                 function.add_attribute(kind, value)
 
 
-def _additions(index: int, shards: Sequence[Uses], boundary: Boundary) -> Additions:
-    own, gains = shards[index], defaultdict(list)
-    for name, number in own["functions"].items():
-        owner = shards[boundary.owner.get(name, index)]
-        if owner is not own and name in owner["defined"] and name in owner["functions"]:
-            final, known = owner["attributes"][owner["functions"][name]], own["attributes"][number]
-            if final != known and boundary.view(name) is not View.REPLACEABLE:
-                gains[tuple(final.items())].append(name)
-    return [(dict(attributes), names) for attributes, names in gains.items() if attributes]
+def _never_unwinding(callees: dict[_Function, list[_Function | None]], shards: Sequence[Uses]) -> set[_Function]:
+    callers: dict[_Function, list[_Function]] = defaultdict(list)
+    unwinding = []
+    for function, through in callees.items():
+        for callee in through:
+            if callee and callee in callees:
+                callers[callee].append(function)
+            elif not callee or b"nounwind" not in shards[callee[0]].attributes_of(callee[1]):
+                unwinding.append(function)
+    quiet = set(callees)
+    while unwinding:
+        if (function := unwinding.pop()) in quiet:
+            quiet.remove(function)
+            unwinding += callers[function]
+    return quiet

@@ -62,7 +62,9 @@ def with_inliner(summary: Summary, terms: Terms, shard_size: int) -> Forecast:
     inlinable = {name for name in order if summary[name].may_inline}
     size, weight = _inline_the_rest(bodies, order, inlinable, called_once)
 
+    # No shard waits for a function that is optimised already.
     importable = [name for name in order if views[name] in OPTIMISED_VIEWS]
+    importable = [name for name in importable if name not in terms.simplified or views[name] is View.FOLDING]
     limits = {View.OPTIMISED: _OFTEN_INLINED, View.HOT: _INLINED_IF_HOT, View.FOLDING: _LARGEST_ESTIMATE}
     # Once the other calls to such a static are inlined, the inliner favours the last.
     few_calls = (name for name in importable if summary[name].is_local and call_sites[name] <= _FEW_CALLS)

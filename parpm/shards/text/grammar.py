@@ -138,14 +138,6 @@ def parse_attributes(group: bytes) -> tuple[Attribute, ...]:
     )
 
 
-def function_attribute_group(first_line: bytes) -> bytes:
-    """Of a definition or a declaration, as `#N`, or nothing."""
-    if b'"' in first_line:
-        return next(filter(None, _STRING_OR_GROUP.findall(first_line)), b"")
-    _, sign, rest = first_line.partition(b"#")
-    return sign + rest.partition(b" ")[0]
-
-
 def attribute_groups_in(text: bytes) -> set[bytes]:
     return set(_STRING_OR_GROUP.findall(text)) - {b""}
 

@@ -2,7 +2,7 @@
 
 import mmap
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypedDict
@@ -13,7 +13,6 @@ from parpm.shards.text.grammar import (
     USED_LISTS,
     Header,
     exact_names,
-    in_parsing_order,
     parse_attributes,
     parse_header,
 )
@@ -146,23 +145,10 @@ class Listing:
         """The local functions and plain variables of a scanned module. A part declares those that it has not read."""
         return [name for name, (start, _) in self.symbols.items() if _STATIC.match(self.data, start)]
 
-    def offered_functions(self) -> list[bytes]:
-        """Those that are there only to be inlined."""
-        start = b"define available_externally "
-        return [name for name, (at, _) in self.symbols.items() if self.data[at : at + len(start)] == start]
-
     def find_in_nodes(self, pattern: re.Pattern[bytes]) -> list[Any]:
         """In the numbered metadata, each line of which follows a line break."""
         start, end = self.index["numbered_nodes"]
         return pattern.findall(self.data, max(start - 1, 0), end)
-
-    def with_symbols(self, texts: Mapping[bytes, bytes], added: Iterable[bytes]) -> bytes:
-        """A scanned module's text, with these texts in place of their symbols'."""
-        spans = list(self.symbols.values())
-        nodes_start, nodes_end = self.index["numbered_nodes"]
-        start, end = (spans[0][0], spans[-1][1]) if spans else (nodes_start, nodes_start)
-        symbols = (texts[name] if name in texts else self.data[a:b] for name, (a, b) in self.symbols.items())
-        return b"\n".join([self.data[:start], *in_parsing_order([*symbols, *added]), self.data[end:nodes_end]])
 
     def attributes(self, group: bytes) -> bytes:
         """The contents of `#N`, braces included."""
