@@ -11,7 +11,8 @@ from parpm.results import Input
 _BYTES_PER_INSTRUCTION = 25
 # A smaller part does not repay opening the module once more.
 _PARTS_PER_SHARD = 2
-MOST_PARTS = 64
+_MOST_PARTS, _MOST_PRUNING_PARTS = 64, 4
+_SMALL_RUST_PROGRAM = 16 << 20
 
 
 def count_parts(inputs: Sequence[Input], options: Options, llvm_major: int, workers: int) -> int:
@@ -23,4 +24,10 @@ def count_parts(inputs: Sequence[Input], options: Options, llvm_major: int, work
     if producer_major(data) != llvm_major or (b"Debug Info Version" in data and not drops_debug_info):
         return 0
     shards = len(data) / ((options.shard_size or DEFAULT_SHARD_SIZE) * _BYTES_PER_INSTRUCTION)
-    return 0 if shards < 2 else min(options.parts or workers, int(shards * _PARTS_PER_SHARD), MOST_PARTS)
+    most = _MOST_PRUNING_PARTS if is_mostly_library(len(data), options) else _MOST_PARTS
+    return 0 if shards < 2 else min(options.parts or workers, int(shards * _PARTS_PER_SHARD), most)
+
+
+def is_mostly_library(size: int, options: Options) -> bool:
+    """Half of such a module is dead code of Rust's standard library, which costs less to read than to summarise."""
+    return "rust-lto<" in (options.passes or "") and size < _SMALL_RUST_PROGRAM

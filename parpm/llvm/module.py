@@ -40,6 +40,7 @@ class Module:
     def __init__(self, data: bytes, diagnostics: list[Diagnostic], *, keep_names: bool, lazily: bool = False) -> None:
         """Bitcode that is opened `lazily` has no function's body until that is asked for."""
         self.diagnostics = diagnostics
+        self.machine: Pointer | None = None
         self.printed, self.parsed = 0, 0 if is_bitcode(data) else len(data)
         """Bytes of text."""
         self.context: Pointer = llvm.ContextCreate()
@@ -128,8 +129,8 @@ class Module:
             raise ParpmError(f"unknown target {target['triple']!r}: the LLVM in use has no back end for it")
         weakref.finalize(self, llvm.DisposeTargetMachine, made.value).atexit = False
         self.target = target
-        self.machine: Pointer = made.value
-        set_large_data_threshold(self.machine, target)
+        self.machine = made.value
+        set_large_data_threshold(made.value, target)
 
     def run_passes(self, pipeline: str) -> None:
         options = llvm.CreatePassBuilderOptions()

@@ -37,14 +37,20 @@ def read_input(
     return module
 
 
-def read_part(path: Path, number: int, count: int, *, keep_names: bool, verify: bool) -> LazyPart:
-    """Of this LLVM's own bitcode. It is left to `read_input` to explain a failure."""
+def read_part(path: Path, number: int, count: int, *, keep_names: bool, verify: bool, prunes: bool) -> LazyPart:
+    """Of this LLVM's own bitcode. It is left to `read_input` to explain a failure.
+
+    A part that `prunes` reads every function, so that it can leave out the dead ones.
+    """
     data = path.read_bytes()
     with within_allowance(len(data) / 2**20):
-        part = LazyPart(Module(data, [], keep_names=keep_names, lazily=True), number, count)
-        if verify and (flaw := part.module.flaw()):
+        module = Module(data, [], keep_names=keep_names, lazily=not prunes)
+        part = None if prunes else LazyPart(module, number, count)
+        if verify and (flaw := module.flaw()):
             raise InvalidModule(flaw)
-    return part
+    if part is None:
+        module.run_passes("globaldce")
+    return part or LazyPart(module, number, count, is_loaded=True)
 
 
 def read_text(text: str, diagnostics: list[Diagnostic]) -> Module:

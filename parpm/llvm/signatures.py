@@ -47,7 +47,8 @@ _BY_SIGNATURE = {
         SetCurrentDebugLocation2 SetInitializer SetModuleDataLayout SetPersonalityFn SetSubprogram""",
     "pp:d": "ConstRealGetDouble",
     "pp:i": "LinkModules2",
-    "pp:p": """BuildBr BuildResume BuildRet DIFileGetFilename GetAsString GetInlineAsmAsmString
+    "pqi:p": "ConstInt",
+    "pp:p": """BuildBr BuildResume BuildRet ConstIntToPtr DIFileGetFilename GetAsString GetInlineAsmAsmString
         GetInlineAsmConstraintString GetMDString GetSourceFileName GetStringAttributeKind GetStringAttributeValue
         GetValueName2 GlobalCopyAllMetadata InstructionGetAllMetadataOtherThanDebugLoc MetadataAsValue""",
     "pp:q": "ABISizeOfType SizeOfTypeInBits",
@@ -57,7 +58,7 @@ _BY_SIGNATURE = {
     "ps:p": "GetOrInsertComdat GetTypeByName2 StructCreateNamed",
     "pu:": "GEPSetNoWrapFlags GlobalEraseMetadata SetAlignment SetInstructionCallConv",
     "pu:p": """ConstVector GetAggregateElement GetIncomingBlock GetOperand GetOperandUse GetParam GetSuccessor
-        GetSwitchCaseValue ValueMetadataEntriesGetMetadata VectorType""",
+        GetSwitchCaseValue IntTypeInContext PointerTypeInContext ValueMetadataEntriesGetMetadata VectorType""",
     "pu:u": "GetAttributeCountAtIndex GetCallSiteAttributeCount ValueMetadataEntriesGetKind",
     "sz:u": "GetEnumAttributeKindForName",
     "pip:i": "VerifyModule",

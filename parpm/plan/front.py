@@ -44,7 +44,7 @@ LINK_LEFT_OUT = frozenset({
 EARLY_IPA = ("ipsccp", "globalopt")
 # It asks whether a callee has a body, which depends on the part, but not on the shard.
 _SPLITS_CALLS = Element("callsite-splitting")
-_DEAD_SYMBOLS = Element("globaldce")
+_DEAD_SYMBOLS = "globaldce"
 _LATE_IPA_OF_LINK = "deadargelim,globalopt,globaldce,rpo-function-attrs"
 
 Expand = Callable[[Element], list[Element]]
@@ -88,7 +88,7 @@ def front_of_link(barrier: Sequence[Element], clean_up: Sequence[Element], expan
     if first_with("inline", rest) is None or not LINK_ON_SHARDS.issuperset(leaf.name for leaf in leaves(rest)):
         return None
     inliner = [*simplification, *rest, Element(DROP_IMPORTS), *clean_up]
-    return Front([each for each in parts if each != _DEAD_SYMBOLS], inliner, parse(_LATE_IPA_OF_LINK), simplified)
+    return Front([each for each in parts if each.name != _DEAD_SYMBOLS], inliner, parse(_LATE_IPA_OF_LINK), simplified)
 
 
 def _first_round(pre_link: Sequence[Element]) -> Front | None:
@@ -109,7 +109,7 @@ def _suits_parts(element: Element) -> bool:
 
 
 def _is_outline(element: Element) -> bool:
-    return element == _DEAD_SYMBOLS or _suits_parts(element)
+    return element.name == _DEAD_SYMBOLS or _suits_parts(element)
 
 
 def _is_for_outlines(element: Element) -> bool:

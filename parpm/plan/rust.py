@@ -18,6 +18,6 @@ def rust_pipeline(
         return [*standard(Element(f"default<{level}>")), Element(SHARD, (_MERGE,))]
     link = standard(Element(f"lto<{level}>"))
     # rustc merges last. Functions that are equal after the inliner stay so, and here all of them are in sight.
-    at = whole_program_length(link)
+    at = next((index for index, element in enumerate(link) if element.name == SHARD), whole_program_length(link))
     first_round = f"globaldce,{MARK},{HOLD},lto-pre-link<{pre_link_level}>,{RELEASE},{UNMARK},{_MERGE}"
     return [*parse(first_round), *link[:at], _MERGE, *link[at:]]

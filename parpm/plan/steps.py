@@ -266,11 +266,16 @@ def _steps(drafts: Sequence[_Draft]) -> list[Step]:
             segments.append(segment)
         steps.append(Step(kind=draft.kind, name=_name(drafts, number), segments=segments))
         if draft.kind == "parts":
-            steps[-1]["summary_passes"] = [each.name for each in summary_passes.EARLY]
+            steps[-1]["summary_passes"] = _summary_passes(drafts[number + 1])
             steps[-1]["simplified"] = draft.simplified
             for segment in dropwhile(lambda each: parse(each["text"])[0].name not in (HOLD, "function"), segments):
                 segment["needs_bodies"] = True
     return steps
+
+
+def _summary_passes(inliner: _Draft) -> list[str]:
+    present = {"", *(entry.element.name for entry in inliner.entries)}
+    return [each.name for each in summary_passes.EARLY if each.in_place_of in present]
 
 
 def _name(drafts: Sequence[_Draft], number: int) -> str:

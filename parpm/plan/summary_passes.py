@@ -7,6 +7,8 @@ class SummaryPass(NamedTuple):
     name: str
     does: str
     sound_if: str
+    in_place_of: str = ""
+    """It runs only if the inliner's stage has this pass of LLVM's."""
 
 
 # fmt: off
@@ -15,6 +17,12 @@ EARLY = (
                 "the linker cannot ask for it, it is not `used`, and all of its comdat group is dead"),
     SummaryPass("aliases", "makes the users of an alias use its target",
                 "neither linker can replace the alias or its target, and no assembly redefines them"),
+    SummaryPass("equal-constants", "makes the users of equal constants share one",
+                "they are local and `unnamed_addr`, have no section or metadata, are not `used`, and no assembly "
+                "names them", in_place_of="constmerge"),
+    SummaryPass("equal-functions", "makes the users of equal functions share one",
+                "the same holds for them, and they have no assembly and are not `optnone` or `naked`",
+                in_place_of="mergefunc"),
     SummaryPass("unused-addresses", "marks a function `unnamed_addr`, or `local_unnamed_addr` if it is exported",
                 "it is only ever called, is not `used`, and no assembly or attribute names it"),
     SummaryPass("unwritten-statics", "makes a static variable a constant",

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from parpm.driver.jobs import LayOut, Open, Opened, OpenedPart, OpenPart, Split
+from parpm.driver.part_count import is_mostly_library
 from parpm.driver.work import splitting
 from parpm.driver.work.barrier import advance, finish
 from parpm.driver.work.workshop import Workshop
@@ -58,7 +59,9 @@ def open_part(job: OpenPart, shop: Workshop) -> OpenedPart:
     options, workspace, is_first = job.options, Workspace(Path(job.workspace)), job.part == 0
     with llvm_flags():
         keep_names = _reads_names(options, shop)
-        part = read_part(Path(job.input), job.part, job.parts, keep_names=keep_names, verify=options.verify_input)
+        path = Path(job.input)
+        prunes = is_mostly_library(path.stat().st_size, options)
+        part = read_part(path, job.part, job.parts, keep_names=keep_names, verify=options.verify_input, prunes=prunes)
     target, plan = _plan_for(module := part.module, options, shop, from_bitcode=True)
     if plan.steps[0]["kind"] != "parts":
         raise NeedsOnePart("its first passes need the whole module")

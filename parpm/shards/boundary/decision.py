@@ -4,6 +4,7 @@
 imports, liveness, the join and the check of the object read it, and decide nothing of their own about a symbol.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TypedDict
 
@@ -24,6 +25,9 @@ from parpm.shards.text.metadata import compile_units, entry_count, has_flag, hot
 from parpm.shards.text.positions import Pieces, cut_into_pieces
 from parpm.shards.text.tokens import Naming
 from parpm.support.graph import postorder
+
+# LLVM inlines a function this light whether or not the call is its last.
+_SURELY_INLINED = 40
 
 
 class Brief(TypedDict):
@@ -94,6 +98,7 @@ class Terms:
         self.addressed = addressed.union(self._kept_everywhere, ties.anchored)
         """What is used other than by calls."""
         self.simplified = _simplified(listing, summary, brief["simplified"])
+        self._absorbed = _absorbed_weights(summary, self.addressed) if self.simplified else {}
         self.views = {name: self._view(definition, forced, folding) for name, definition in summary.items()}
         self._lookalikes = [
             name
@@ -134,7 +139,11 @@ class Terms:
             only_called = definition.is_discardable and name not in self.addressed and name not in definition.calls
             return View.COPY if definition.always_inline and only_called else View.ORIGINAL
         if name in self.simplified and name not in folding and definition.may_inline:
-            return View.SIMPLIFIED if definition.weight <= HEAVIEST_IMPORT else View.OPTIMISED
+            return (
+                View.SIMPLIFIED
+                if definition.weight <= HEAVIEST_IMPORT and self._absorbed[name] <= _SURELY_INLINED
+                else View.OPTIMISED
+            )
         if definition.may_inline:
             return View.FOLDING if name in folding else View.HOT if name in self._hot else View.OPTIMISED
         start, end = self._listing.symbols[name]
@@ -253,6 +262,20 @@ def _simplified(listing: Listing, summary: Summary, which: str) -> set[bytes]:
         if which
         else set()
     )
+
+
+def _absorbed_weights(summary: Summary, addressed: Collection[bytes]) -> dict[bytes, int]:
+    """What each function gains by inlining the statics that it alone calls. An import of it would name those too."""
+    call_sites: Counter[bytes] = Counter()
+    for each in summary.values():
+        call_sites.update(each.calls)
+    lone = {name for name, count in call_sites.items() if count == 1 and name not in addressed}
+    lone = {name for name in lone if summary[name].is_local and summary[name].may_inline}
+    weights: dict[bytes, int] = {}
+    for name in postorder(summary, lambda name: lone.intersection(summary[name].calls)):
+        absorbed = lone.intersection(summary[name].calls)
+        weights[name] = sum(summary[callee].weight + weights.get(callee, 0) for callee in absorbed)
+    return weights
 
 
 def _forced(summary: Summary) -> set[bytes]:

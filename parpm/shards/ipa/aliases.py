@@ -14,11 +14,7 @@ def resolve_aliases(program: Program) -> None:
         if (header := listing.header(name)) and (target := aliasee(header)) in summary
         if summary[target].kind not in ("alias", "ifunc") and _stays_in_object(program, summary[target])
     }
-    for name, user in summary.items() if targets else ():
-        if user.kind != "alias" and not targets.keys().isdisjoint(user.references):
-            replaced = {old: targets[old] for old in user.references if old in targets and old not in user.neighbours}
-            listing.replace_uses(name, replaced)
-            _replace_in_summary(user, replaced)
+    program.replace_uses(targets)
     for target in targets.values():
         # No part has looked at the calls that went through the alias.
         program.arguments[target] = []
@@ -28,13 +24,3 @@ def _stays_in_object(program: Program, symbol: Definition) -> bool:
     header = program.listing.header(symbol.name)
     is_local = bool(header and (header.is_local or header("dso_local") or header("visibility")))
     return is_local and not symbol.interposable and symbol.name not in program.changed_by_assembly
-
-
-def _replace_in_summary(user: Definition, replaced: dict[bytes, bytes]) -> None:
-    for old, new in replaced.items():
-        if old in user.calls:
-            user.calls[new] = user.calls.get(new, 0) + user.calls.pop(old)
-    user.addresses = list(dict.fromkeys(replaced.get(name, name) for name in user.addresses))
-    user.forces = [replaced.get(name, name) for name in user.forces]
-    user.only_reads = [name for name in user.only_reads if name not in replaced.values()]
-    user.references = [*user.calls, *user.addresses]

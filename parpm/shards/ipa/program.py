@@ -1,6 +1,6 @@
 """What the passes on the summary read and change."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 
 from parpm.shards.boundary.arguments import Arguments
@@ -19,6 +19,23 @@ class Program:
         self.listing, self.summary, self.arguments, self._assemble = listing, summary, arguments, assemble
         self.has_unused_address: set[bytes] = set()
         self.with_constructors: list[bytes] = []
+
+    def replace_uses(self, replacements: Mapping[bytes, bytes]) -> None:
+        """But for those in aliases, and those whose positions the assembler needs."""
+        for name, user in self.summary.items() if replacements else ():
+            if user.kind == "alias" or replacements.keys().isdisjoint(user.references):
+                continue
+            replaced = {old: replacements[old] for old in user.references if old in replacements}
+            for old in replaced.keys() & user.neighbours:
+                del replaced[old]
+            self.listing.replace_uses(name, replaced)
+            for old, new in replaced.items():
+                if old in user.calls:
+                    user.calls[new] = user.calls.get(new, 0) + user.calls.pop(old)
+            user.addresses = list(dict.fromkeys(replaced.get(other, other) for other in user.addresses))
+            user.forces = [replaced.get(other, other) for other in user.forces]
+            user.only_reads = [other for other in user.only_reads if other not in replaced.values()]
+            user.references = [*user.calls, *user.addresses]
 
     @cached_property
     def assembly(self) -> Assembly:

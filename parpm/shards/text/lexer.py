@@ -17,6 +17,8 @@ from parpm.support.graph import postorder
 
 _NUMBERED_TYPE = re.compile(rb"(?:\.\d+)+$")
 _HASHED_TYPE = re.compile(rb"\.h[0-9a-f]{16}$")
+# An alias scope's, which only a reader needs. They can be a fifth of a module's text.
+_SCOPE_NAME = re.compile(rb'( = distinct !\{![0-9]++(?:, ![0-9]++)?), !"[^"]*+"\}')
 _LONGEST_STEM = 24
 
 
@@ -55,7 +57,8 @@ class Lexer(dict[bytes, bytes]):
         first_of_nodes = len(tokens)
         while batch := self._own_nodes[done:]:
             done += len(batch)
-            parts = tokenise(b"\n" + b"\n".join(map(self._listing.line_of, batch)))
+            lines = b"\n" + b"\n".join(map(self._listing.line_of, batch))
+            parts = tokenise(_SCOPE_NAME.sub(rb"\1}", lines) if self._naming.types and b'!"' in lines else lines)
             tokens += parts[1::2]
             lexed += self._renamed(parts)
         in_metadata = [token[1:] for token in tokens[first_of_nodes:] if token[0] == 0x40]

@@ -134,7 +134,10 @@ class Listing:
 
     def replace_uses(self, user: bytes, replacements: dict[bytes, bytes]) -> None:
         """Before its first line is edited."""
-        self.index["replacements"][user] = replacements
+        before = self.index["replacements"].get(user, {})
+        self.index["replacements"][user] = replacements | {
+            old: replacements.get(new, new) for old, new in before.items()
+        }
 
     def drop(self, dead: Iterable[bytes]) -> None:
         for name in dead:
