@@ -45,7 +45,8 @@ EARLY_IPA = ("ipsccp", "globalopt")
 # It asks whether a callee has a body, which depends on the part, but not on the shard.
 _SPLITS_CALLS = Element("callsite-splitting")
 _DEAD_SYMBOLS = "globaldce"
-_LATE_IPA_OF_LINK = "deadargelim,globalopt,globaldce,rpo-function-attrs"
+# Late IPA may leave a static with its last call.
+_LATE_IPA_OF_LINK = "globaldce,cgscc(inline,argpromotion),deadargelim,globalopt,globaldce,rpo-function-attrs"
 
 Expand = Callable[[Element], list[Element]]
 """A pipeline of LLVM's as it prints it."""
