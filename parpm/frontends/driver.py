@@ -28,7 +28,7 @@ def drive(front_end: type[Command], words: list[str]) -> int:
                     command.policy.check_module(sum(len(each.source.data) for each in modules), back_end.has_spare_core)
                 step.overlap()
                 results = back_end.compile(modules)
-                status = step.put_back(results)
+                status = step.put_back(results, lambda module: back_end.compile([module])[0])
             except ParpmError as error:
                 return step.fail(error)
             except Refusal as refusal:

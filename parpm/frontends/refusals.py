@@ -22,6 +22,7 @@ TARGET = Cause("target", "parpm speeds up only Linux on x86-64 and AArch64")
 TOOLCHAIN = Cause("toolchain", "use a tool and an LLVM that `parpm toolchain list` shows")
 UNREADABLE = Cause("unreadable", "give the input as a regular file, and response files in UTF-8")
 MESSAGES = Cause("messages", "mend what the tool reports, which only it can put into words")
+LEFT_OVER = Cause("left-over", "define that symbol, or set exact = true", loses_passes=False)
 SURROUNDINGS = Cause("surroundings", "give the command more memory, and a temporary folder that it can use")
 FAULT = Cause("fault", "it is a fault in parpm; PARPM_STRICT=1 shows it")
 

@@ -19,6 +19,9 @@ class Module(NamedTuple):
     options: Options
 
 
+Compile = Callable[[Module], Result]
+
+
 class Scratch(NamedTuple):
     """What a step has for as long as it runs."""
 
@@ -41,7 +44,7 @@ class Step(ABC):
     def get_bitcode(self, scratch: Scratch, meanwhile: Callable[[], None]) -> list[Module]: ...
 
     @abstractmethod
-    def put_back(self, results: Sequence[Result]) -> int:
+    def put_back(self, results: Sequence[Result], compile_again: Compile) -> int:
         """One result for each module. Returns the exit status."""
 
     def overlap(self) -> None:  # noqa: B027

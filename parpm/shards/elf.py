@@ -14,7 +14,7 @@ SYMBOL = struct.Struct("<IBBHQQ")
 RELOCATION = struct.Struct("<QIIq")
 
 # Types of section.
-SYMTAB, STRTAB, RELA, NOTE, NOBITS, REL, GROUP, SYMTAB_SHNDX = 2, 3, 4, 7, 8, 9, 17, 18
+SYMTAB, STRTAB, RELA, NOTE, NOBITS, REL, DYNSYM, GROUP, SYMTAB_SHNDX = 2, 3, 4, 7, 8, 9, 11, 17, 18
 ADDRSIG, CALL_GRAPH_PROFILE = 0x6FFF4C03, 0x6FFF4C09
 AARCH64_ATTRIBUTES, AARCH64_MEMTAG_GLOBALS = 0x70000003, 0x70000007
 # Their flags.
@@ -142,6 +142,18 @@ def read_object(data: bytes) -> ElfObject:
     groups = [place for place in places if isinstance(place, Group)]
     significant = [symbols[index] for index in _numbers(tables[ADDRSIG])] if ADDRSIG in tables else None
     return ElfObject(identity, machine, flags, sections, groups, symbols, significant, table)
+
+
+def unresolved_symbols(linked: bytes) -> set[bytes]:
+    """What a program or a shared library needs and none of its inputs had, so that it has no type."""
+    headers = _section_headers(linked) if linked.startswith(MAGIC) else []
+    return {
+        linked[(start := headers[table.link].offset + name) : linked.index(0, start)]
+        for table in headers
+        if table.type == DYNSYM
+        for name, info, _, place, _, _ in SYMBOL.iter_unpack(linked[table.offset : table.offset + table.size])
+        if place == UNDEFINED and info in (GLOBAL << 4 | NO_TYPE, GLOBAL << 4 | TLS)
+    }
 
 
 def symbols_in(section: Section, run: Relocations) -> set[int]:

@@ -16,7 +16,7 @@ from parpm.frontends.cc.translation import Translation
 from parpm.frontends.command import ToolEnded
 from parpm.frontends.refusals import BUSY, LITTLE_GAIN, MESSAGES, SMALL, SURROUNDINGS, TOOLCHAIN, Refusal
 from parpm.frontends.settings import Settings
-from parpm.frontends.step import Module, Scratch, Step
+from parpm.frontends.step import Compile, Module, Scratch, Step
 from parpm.llvm.toolchains.choice import NoToolchain, find_with
 from parpm.llvm.toolchains.toolchain import Toolchain
 from parpm.llvm.tools import run_tool
@@ -79,7 +79,7 @@ class CompileStep(Step):
         self._needs_clang = True
         return module._replace(options=replace(module.options, emit="ll"))
 
-    def put_back(self, results: Sequence[Result]) -> int:
+    def put_back(self, results: Sequence[Result], compile_again: Compile) -> int:
         (result,), job = results, self._job
         front_end = self._in_clangs_words(result.diagnostics)
         if front_end.returncode:

@@ -8,9 +8,10 @@ from pathlib import Path
 from parpm.frontends.ld.first_link import first_error, merge
 from parpm.frontends.ld.second_link import SecondLink
 from parpm.frontends.ld.translation import Translation, translate
+from parpm.frontends.left_overs import check_left_overs
 from parpm.frontends.refusals import MESSAGES, OPTION, TOOLCHAIN, UNREADABLE, Refusal
 from parpm.frontends.settings import Settings
-from parpm.frontends.step import Module, Scratch, Step
+from parpm.frontends.step import Compile, Module, Scratch, Step
 from parpm.llvm.producer import producer_major
 from parpm.results import Input, Result
 from parpm.support.children import exit_status
@@ -37,16 +38,19 @@ class LinkStep(Step):
         # Names of symbols are plain text in bitcode.
         if any(name in bitcode for name in _NEEDS_LLDS_INDEX):
             raise Refusal(OPTION, "CFI and whole-program vtables need lld's own optimiser")
-        return [Module(Input(self._translation.output, bitcode), self._translation.options())]
+        self._module = Module(Input(self._translation.output, bitcode), self._translation.options())
+        return [self._module]
 
     def overlap(self) -> None:
         self._second = SecondLink(self._command, self._translation, self._merged, self._scratch)
 
-    def put_back(self, results: Sequence[Result]) -> int:
+    def put_back(self, results: Sequence[Result], compile_again: Compile) -> int:
         finished = self._second.finish(results[0].output)
-        # A call that only the whole module's optimiser removes may be to blame, so plain lld has the last word.
-        if finished.status and not self._settings.changes_code:
-            raise Refusal(MESSAGES, f"lld said: {first_error(finished.messages)}")
+        if not self._settings.changes_code:
+            # A call that only the whole module's optimiser removes may be to blame, so plain lld has the last word.
+            if finished.status:
+                raise Refusal(MESSAGES, f"lld said: {first_error(finished.messages)}")
+            check_left_overs(self._translation.output, self._module, results[0], compile_again)
         for stream, text in ((sys.stdout, finished.output), (sys.stderr, finished.messages)):
             stream.flush()
             stream.buffer.write(text)

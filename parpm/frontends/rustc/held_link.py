@@ -14,13 +14,18 @@ from parpm.frontends.step import Scratch
 from parpm.support.children import child
 
 # An empty answer ends the link without an error, so that rustc tidies up and says nothing.
-_STAND_IN = """import json, os, sys
-line = int(sys.argv[1])
-with open(line, "w", closefd=False) as out: print(json.dumps(sys.argv[2:]), file=out)
-command = json.loads(open(line).readline() or sys.exit(1))
-if command:
-    try: os.execvp(command[0], command)
-    except OSError as error: sys.exit(f"cannot run the linker {command[0]}: {error.strerror}")
+_STAND_IN = """import json, subprocess, sys
+questions, answers = (open(int(sys.argv[1]), mode, closefd=False) for mode in "wr")
+def ask(question):
+    print(json.dumps(question), file=questions, flush=True)
+    return json.loads(answers.readline() or sys.exit(1)) or sys.exit(0)
+command = ask(sys.argv[2:])
+try: done = subprocess.run(command, capture_output=True, close_fds=False)
+except OSError as error: done = subprocess.CompletedProcess([], 1, b"", f"cannot run {command[0]}: {error}".encode())
+ask(done.returncode)
+sys.stdout.buffer.write(done.stdout)
+sys.stderr.buffer.write(done.stderr)
+sys.exit(done.returncode)
 """
 _FOR_LLDS_LTO = ("-Wl,-plugin-opt=", "-plugin-opt=")
 
@@ -33,6 +38,7 @@ class HeldLink:
         script = scratch.folder / "bin" / os.path.basename(linker)
         self._line, theirs = socket.socketpair()
         scratch.cleanup.enter_context(self._line)
+        self._lines = scratch.cleanup.enter_context(self._line.makefile("rb"))
         with theirs:
             theirs.set_inheritable(True)
             stand_in = shlex.join([sys.executable, "-I", "-S", "-c", _STAND_IN, str(theirs.fileno())])
@@ -42,11 +48,15 @@ class HeldLink:
 
     def calls(self) -> Iterator[list[str]]:
         """The arguments of each, until rustc ends. It tries again if the linker refuses an option."""
-        with self._line.makefile("rb") as lines:
-            yield from map(json.loads, lines)
+        return map(json.loads, self._lines)
 
-    def link(self, arguments: list[str]) -> None:
+    def link(self, arguments: list[str]) -> int:
+        """The linker's exit status. rustc learns of it only through `pass_on`."""
         self._answer([self._linker, *(word for word in arguments if not word.startswith(_FOR_LLDS_LTO))])
+        return int(self._lines.readline() or 1)
+
+    def pass_on(self) -> None:
+        self._answer(["pass on"])
 
     def skip(self) -> None:
         self._answer([])

@@ -7,13 +7,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from parpm.frontends.command import ToolEnded
-from parpm.frontends.refusals import FAULT, OPTION, TOOLCHAIN, UNREADABLE, Refusal
+from parpm.frontends.left_overs import check_left_overs
+from parpm.frontends.refusals import FAULT, MESSAGES, OPTION, TOOLCHAIN, UNREADABLE, Refusal
 from parpm.frontends.rustc.archive import Archive
 from parpm.frontends.rustc.held_link import HeldLink
 from parpm.frontends.rustc.invocation import Invocation
 from parpm.frontends.rustc.translation import back_end_options, front_end_flags, processor_flags
 from parpm.frontends.settings import Settings
-from parpm.frontends.step import Module, Scratch, Step
+from parpm.frontends.step import Compile, Module, Scratch, Step
 from parpm.llvm.producer import is_bitcode
 from parpm.llvm.toolchains.installed import library_of
 from parpm.llvm.tools import run_tool
@@ -52,15 +53,25 @@ class LinkStep(_RustcStep):
         if any(word.startswith("@") for word in arguments):
             raise Refusal(UNREADABLE, "the linker's arguments are in a file")
         self._arguments, self._paths = arguments, [word for word in arguments if word.endswith(_OWN_OBJECT)]
-        return self._modules([Input(os.path.basename(path), read_input_file(path)) for path in self._paths], processor)
+        inputs = [Input(os.path.basename(path), read_input_file(path)) for path in self._paths]
+        self._taken = self._modules(inputs, processor)
+        return self._taken
 
-    def put_back(self, results: Sequence[Result]) -> int:
+    def put_back(self, results: Sequence[Result], compile_again: Compile) -> int:
         assert self._held is not None
         for path, result in zip(self._paths, results, strict=True):
             write_output_file(path, result.output)
-        self._held.link(self._arguments)
+        status = self._held.link(self._arguments)
+        if not self._settings.changes_code:
+            # A call that only the whole module's optimiser removes may be to blame, so plain rustc has the last word.
+            if status:
+                raise Refusal(MESSAGES, "the linker failed")
+            for module, result in zip(self._taken, results, strict=True):
+                check_left_overs(self._arguments[self._arguments.index("-o") + 1], module, result, compile_again)
+        self._held.pass_on()
         for arguments in self._calls:
             self._held.link(arguments)
+            self._held.pass_on()
         return exit_status(self._held.process.wait())
 
     def finish_with_stock_tool(self, refusal: Refusal) -> int:
@@ -99,7 +110,7 @@ class ArchiveStep(_RustcStep):
         self._archive, self._names = archive, list(members)
         return self._modules([Input(os.fsdecode(name), data) for name, data in members.items()], processor)
 
-    def put_back(self, results: Sequence[Result]) -> int:
+    def put_back(self, results: Sequence[Result], compile_again: Compile) -> int:
         assert self._archive is not None
         objects = {name: result.output for name, result in zip(self._names, results, strict=True)}
         write_output_file(self._path, self._archive.with_objects(objects))

@@ -17,7 +17,7 @@ from parpm.shards.boundary.folding import folding_functions
 from parpm.shards.boundary.naming import linker_name
 from parpm.shards.boundary.summary import Definition, Summary
 from parpm.shards.boundary.together import Ties
-from parpm.shards.boundary.views import FORCED_VIEWS, HEAVIEST_IMPORT, LARGEST_CONSTANT_BYTES, ORIGINAL_TEXT, View
+from parpm.shards.boundary.views import FORCED_VIEWS, HEAVIEST_SIMPLIFIED, LARGEST_CONSTANT_BYTES, ORIGINAL_TEXT, View
 from parpm.shards.boundary.vocabulary import ATTRIBUTES, Rule
 from parpm.shards.text.grammar import escape, parse_attributes
 from parpm.shards.text.listing import Listing
@@ -141,7 +141,7 @@ class Terms:
         if name in self.simplified and name not in folding and definition.may_inline:
             return (
                 View.SIMPLIFIED
-                if definition.weight <= HEAVIEST_IMPORT and self._absorbed[name] <= _SURELY_INLINED
+                if definition.weight <= HEAVIEST_SIMPLIFIED and self._absorbed[name] <= _SURELY_INLINED
                 else View.OPTIMISED
             )
         if definition.may_inline:

@@ -10,13 +10,23 @@ from collections.abc import Collection, Iterable
 from parpm.llvm.capi import library_function_names
 from parpm.shards.boundary.summary import Definition, Summary
 from parpm.shards.text.grammar import attribute_groups_in
-from parpm.shards.text.instructions import call_arguments, inline_assembly, is_constant, parameters_of, passes_pointers
+from parpm.shards.text.instructions import (
+    Computation,
+    call_arguments,
+    computations,
+    inline_assembly,
+    is_constant,
+    parameters_of,
+    passes_pointers,
+)
 from parpm.shards.text.listing import Listing
+from parpm.support.graph import postorder
 
 # Callers wait for a function this light anyway, and import it.
 _SURELY_OFFERED = 100
 # How many wrappers may hand a constant on.
 _DEEPEST_WRAPPER = 4
+_LONGEST_COMPUTATION = 32
 
 Calls = dict[bytes, list[tuple[bytes, list[bytes]]]]
 """For each callee, the caller and the arguments of each call."""
@@ -74,13 +84,14 @@ def _needs_immediate(listing: Listing, function: Definition) -> bool:
 
 
 class _Selectors:
-    """Looks for a parameter that is some constant at every call."""
+    """Looks for a parameter that every call computes from constants alone."""
 
     def __init__(self, listing: Listing, summary: Summary, vanishing: Iterable[bytes]) -> None:
         self.listing, self.summary = listing, summary
         self.wrappers = set(vanishing)
         self.calls: Calls = defaultdict(list)
         self.read: set[bytes] = set()
+        self.definitions: dict[bytes, tuple[set[bytes], dict[bytes, Computation]]] = {}
 
     def always_constant(self, candidates: set[bytes]) -> set[bytes]:
         """Those that have such a parameter, with the wrappers that hand it on."""
@@ -106,8 +117,8 @@ class _Selectors:
         return found
 
     def _follow(self, parameters: set[tuple[bytes, int]], values: set[bytes]) -> set[tuple[bytes, int]] | None:
-        """The callers' own parameters that these get. None if one gets anything else but a constant."""
-        further = set()
+        """The callers' own parameters that these get. None if one depends on anything else but constants."""
+        further: set[tuple[bytes, int]] = set()
         for function, position in parameters:
             for caller, arguments in self.calls[function]:
                 argument = arguments[position] if position < len(arguments) else b""
@@ -115,10 +126,28 @@ class _Selectors:
                     values.add(argument)
                     continue
                 header = self.listing.header(caller) if caller in self.wrappers else None
-                if not header or argument not in (own := [name for _, name in parameters_of(header)]):
+                own = [name for _, name in parameters_of(header)] if header else []
+                if (sources := self._sources(caller, argument)) is None or not sources.issubset(own):
                     return None
-                further.add((caller, own.index(argument)))
+                values.update(() if sources else [argument])
+                further.update((caller, own.index(source)) for source in sources)
         return further
+
+    def _sources(self, function: bytes, value: bytes) -> set[bytes] | None:
+        """The parameters from which, with constants, a value is computed. None if it may depend on anything else."""
+        if function not in self.definitions:
+            header = self.listing.header(function)
+            parameters = {name for _, name in parameters_of(header)} if header else set()
+            self.definitions[function] = parameters, computations(self.listing.text(function))
+        parameters, known = self.definitions[function]
+        reached = postorder([value], lambda each: known[each].operands if each in known else ())
+        if len(reached) > _LONGEST_COMPUTATION or not all(self._may_fold(known[v]) for v in reached if v in known):
+            return None
+        return parameters.intersection(reached) if value in known or value in parameters else None
+
+    def _may_fold(self, step: Computation) -> bool:
+        named = [self.summary.get(name) for name in step.symbols if not name.startswith(b"llvm.")]
+        return step.opcode != b"alloca" and all(each and (each.may_inline or each.has_known_value) for each in named)
 
     def _read_calls(self, callees: set[bytes]) -> None:
         if unread := callees - self.read:

@@ -4,11 +4,13 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from parpm.shards.boundary.decision import Boundary
-from parpm.shards.boundary.views import FORCED_VIEWS, HEAVIEST_IMPORT, OPTIMISED_VIEWS, View
+from parpm.shards.boundary.views import FORCED_VIEWS, HEAVIEST_SIMPLIFIED, OPTIMISED_VIEWS, View
 
 # By how many references an import is away from the shard's own code: the most that it may weigh.
 # What a callee's owner chose not to inline is seldom inlined further up.
-_LIMITS = (HEAVIEST_IMPORT, 60)
+_LIMITS = (200, 60)
+# Each importer repeats the inlining into these.
+_SIMPLIFIED_LIMITS = (HEAVIEST_SIMPLIFIED, 45)
 _HOT_LIMITS = (1500, 1500, 200)
 _DEEPEST_CONSTANT = 4
 _ANY_DEPTH = 1 << 30
@@ -31,7 +33,7 @@ class Body(NamedTuple):
 def original_reach(view: View, weight: int) -> int:
     """A shard imports the definition as it was split if that is at most this many references away."""
     if view is View.SIMPLIFIED:
-        return sum(weight <= limit for limit in _LIMITS)
+        return sum(weight <= limit for limit in _SIMPLIFIED_LIMITS)
     return _ANY_DEPTH if view in FORCED_VIEWS else _DEEPEST_CONSTANT if view is View.VALUE else 0
 
 

@@ -3,7 +3,7 @@
 from enum import IntEnum, auto
 
 LARGEST_CONSTANT_BYTES = 64 * 1024
-HEAVIEST_IMPORT = 200
+HEAVIEST_SIMPLIFIED = 130
 
 
 class View(IntEnum):

@@ -15,8 +15,10 @@ _ASSEMBLY_CALL = re.compile(_ASSEMBLY + rb'([^"\n]*+)"(.*)')
 _IMMEDIATE = re.compile(rb"(?:^|,)[inesI-PSZ]+(?:,|$)")
 # From LLVM 23, the lines of assembly are indented below one heading.
 _MODULE_ASSEMBLY = re.compile(rb'^(?:module asm |    )("[^"]*+")$', re.MULTILINE)
-# What is in a string is no call, and comes with no callee.
-_CALL = re.compile(rb'"[^"\n]*+"|@(%s)(\(.*)' % NAME)
+# A look-ahead consumes nothing, so an `@` inside a string can add a call but never hide one.
+_CALL = re.compile(rb"@(?=(%s)(\(.*))" % NAME)
+_DEFINITION = re.compile(rb"\n  (%%(?:%s)) = (\w++)(.*)" % NAME)
+_LOCAL_NAME = re.compile(rb"%%(?:%s)" % NAME)
 _RETURN = re.compile(rb"\n  ret (\S++) ([^\s,]++)")
 _PLAIN_LOAD = re.compile(rb'\n  %%\S++ = load (?!volatile |atomic )(?:[^\n@"]++|"[^"\n]*+")*@(%s)' % NAME)
 _FLAT_LIST = re.compile(rb'\(([^][{}<>()"]*+)\)')
@@ -38,6 +40,20 @@ class InlineAssembly(NamedTuple):
     """Those among its operands."""
     needs_constant: bool
     """It has an operand that must be an immediate, and one that is no constant yet."""
+
+
+class Computation(NamedTuple):
+    opcode: bytes
+    text: bytes
+
+    @property
+    def operands(self) -> list[bytes]:
+        """With any types and labels."""
+        return _LOCAL_NAME.findall(self.text)
+
+    @property
+    def symbols(self) -> list[bytes]:
+        return exact_names(self.text)
 
 
 def instruction_count(function: bytes) -> int:
@@ -96,8 +112,13 @@ def callees_with(text: bytes, groups: Container[bytes]) -> list[bytes]:
 def call_arguments(function: bytes, is_wanted: Callable[[bytes], bool]) -> Iterator[tuple[bytes, list[Operand]]]:
     """The callee and the arguments of each call to a wanted one."""
     for callee, rest in _CALL.findall(function, function.index(b"\n")):
-        if callee and is_wanted(callee):
+        if is_wanted(callee):
             yield callee, _operands(rest)
+
+
+def computations(function: bytes) -> dict[bytes, Computation]:
+    """By the value that each gives."""
+    return {value: Computation(opcode, rest) for value, opcode, rest in _DEFINITION.findall(function)}
 
 
 def parameters_of(function: Header) -> list[Operand]:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from bench.objects import text_size
+
 pytestmark = pytest.mark.system_tools
 
 FAT = 'lto = "fat"\ncodegen-units = 1\n'
@@ -100,14 +102,14 @@ def test_an_edit_recompiles_few_shards_and_gives_the_bytes_of_a_cold_build(cargo
     assert built[0][0] == built[1][0] and counts["jobs"] > counts["hits"] > counts["jobs"] / 2
 
 
-def test_a_large_final_crate_takes_one_round_that_fans_out(cargo, work):
+def test_a_large_final_crate_takes_the_same_route(cargo, work):
     cargo.program(FAT)
     sets = "".join(f"n += (0..k).map(|x| [x as u8; {size}]).collect::<Set<_>>().len();" for size in range(1, 5))
     body = f"type Set<T> = std::collections::BTreeSet<T>; let (k, mut n) = (std::env::args().count() * 30, 0); {sets}"
     work.write("src/main.rs", MAIN.replace("let unused = 0;", body + "assert_eq!(n, 120);"))
     assert cargo("run", env={"PARPM_STATS_JSON": "stats"}).stdout == PRINTED
     stages = {stage["name"]: stage["shards"] for stage in json.loads((work.folder / "stats").read_text())["stages"]}
-    assert stages["inliner"] > 1
+    assert stages["inliner"] > 1 and list(stages)[:2] == ["early passes", "IPA on summaries"]
 
 
 def test_one_codegen_unit_without_lto_in_a_library_and_a_program(cargo, work):
@@ -213,3 +215,33 @@ def test_a_library_with_a_dot_in_its_name(cargo, work, launcher):
     work.write("main.rs", 'fn main() { print!("{:?}", helper::sorted("b a")) }')
     work.run("rustc", "main.rs", "--edition=2021", "--extern=helper=libhelper-1.2.rlib")
     assert work.run("./main").stdout == '["a", "b"]'
+
+
+@pytest.mark.parametrize("level", "sz")
+def test_a_program_that_is_optimised_for_size_is_as_small_as_rustcs(cargo, work, level):
+    cargo.program(f'{FAT}opt-level = "{level}"\n')
+    work.run("cargo", "build", "--release", "--offline", "--target-dir=plain")
+    assert cargo("run").stdout == PRINTED
+    assert cargo.split() == ["app"]
+    assert text_size(work.folder / "target/release/app") < 1.02 * text_size(work.folder / "plain/release/app")
+
+
+NO_PANIC = """struct Guard;
+extern "C" { fn may_panic() -> !; }
+impl Drop for Guard { fn drop(&mut self) { unsafe { may_panic() } } }
+#[inline(never)] fn inner(data: &[u8]) -> u64 { %s }
+#[inline(never)] fn outer(data: &[u8]) -> u64 { inner(data) + 1 }
+#[inline(never)] fn proved(data: &[u8]) -> u64 { let guard = Guard; let sum = outer(data); std::mem::forget(guard); sum }
+fn main() { println!("{}", proved(std::hint::black_box(b"ab".as_slice()))); }
+"""
+
+
+def test_a_proof_that_nothing_panics_holds_across_shards_and_fails_in_rustcs_words(cargo, work):
+    env = {"PARPM_MIN_SIZE": "0", "PARPM_SHARD_SIZE": "10"}
+    cargo.package("codegen-units = 1\n", "main.rs", NO_PANIC % "data.iter().map(|each| *each as u64).sum()")
+    assert cargo("run", env=env).stdout == "196\n"
+    assert "app" in cargo.split()
+    work.write("src/main.rs", NO_PANIC % "data[7] as u64")
+    failed = cargo("build", env=env, check=False)
+    assert failed.returncode == 101 and "may_panic" in failed.stderr
+    assert "linking with `cc` failed" in failed.stderr and cargo.split() == []

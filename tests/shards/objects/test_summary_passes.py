@@ -133,3 +133,33 @@ def test_other_pipelines_get_llvms_own_ipa_on_the_whole_module(build, options):
     stats = build.compiler.compile(module, parpm.Options(shard_size=1, **options)).stats
     assert stats["shards"] > 1
     assert "IPA on summaries" not in [stage["name"] for stage in stats["stages"]]
+
+
+def test_not_throwing_is_carried_up_the_call_graph(build):
+    stores = " ".join(f"*port = {number};" for number in range(400))
+    chain = "".join(
+        f"void f{n + 1}(volatile int *); [[gnu::noinline]] void f{n}(volatile int *port) {{ {stores} f{n + 1}(port); }}"
+        for n in range(4)
+    )
+    source = f"""struct Guard {{ bool armed = true; ~Guard() {{ if (armed) __builtin_printf("unwound"), LAST; }} }};
+        {chain} void f4(volatile int *port) {{ *port = 1; END; }}
+        void run() {{ int port; Guard guard; f0(&port); guard.armed = false; }}
+        int main() {{ try {{ run(); }} catch (int) {{}} }}"""
+    proof = f"void impossible() noexcept;\n#define LAST impossible()\n#define END\n{source}"
+    assert all("_Z10impossiblev" not in build.undefined(path) for path in build.objects("proof.cpp", proof))
+    for name, end in (("direct", "throw 1"), ("indirect", "void (*volatile call)() = [] { throw 1; }; call()")):
+        objects = build.objects(f"{name}.cpp", f"#define LAST void()\n#define END {end}\n{source}")
+        build.assert_prints("unwound", objects, "-lstdc++")
+
+
+@pytest.mark.parametrize("selector", ["reg(%d)", "table[%d]", "reg(table[%d] / 4)"])
+def test_an_assertion_folds_when_its_constant_is_computed(build, selector):
+    arms = " ".join(
+        f"case {4 * n}: bank[{n}] = v; return bank[{n + 64}] * {n + 3} + bank[{n + 128}];" for n in range(48)
+    )
+    users = "".join(f"APART unsigned use{n}(unsigned v) {{ return poke({selector % n}, v) + 1; }}" for n in range(4))
+    source = f"""{START} volatile unsigned bank[256]; static const int table[] = {{0, 4, 8, 12}};
+        static inline unsigned poke(int which, unsigned v) {{ switch (which) {{ {arms} }} impossible(); return 0; }}
+        static inline int reg(int index) {{ return index * 4; }}
+        {users} int main(void) {{ printf("%u", use0(1) + use3(1)); }}"""
+    build.assert_prints("2", build.objects("a.c", source))
