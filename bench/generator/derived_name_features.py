@@ -39,12 +39,13 @@ def redirected_library_call(draft: Draft) -> None:
     block = f"struct {name}_block {{ char bytes[{draft.random.choice((2048, 5000))}]; }};"
     spelling = draft.random.choice((".set {}, {}", ".equ {}, {}", "{} = {}"))
     draft.module += [draft.assembly(spelling.format(routine, name)), block]
+    # Or a full-LTO link would delete the copy, and turn the loop into a call to the routine itself.
     draft.other.append(f"""{block}
-static struct {name}_block {name}_blocks[2];
-static unsigned {name}_calls;
+static __attribute__((used)) struct {name}_block {name}_blocks[2];
+static volatile unsigned {name}_calls;
 void *{name}(char *to, {parameter}, unsigned long size) {{
-  {name}_calls++;
-  for (unsigned long i = 0; i < size; i++) to[i] = {byte};
+  {name}_calls = {name}_calls + 1;
+  for (unsigned long i = 0; i < size; i++) ((volatile char *)to)[i] = {byte};
   return to;
 }}""")
     for _ in range(draft.random.randrange(2, 4)):

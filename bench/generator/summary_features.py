@@ -51,6 +51,18 @@ def constant_argument(draft: Draft) -> None:
         draft.offer(draft.function("passing", call, steps=2, specifiers=NOINLINE))
 
 
+def constant_address(draft: Draft) -> None:
+    name, pick = draft.name("aimed"), draft.random.choice
+    draft.module.append(f"""{draft.data_linkage()} struct {name}_type {{ unsigned cells[6]; }} {name}_a = {{{{1}}}};
+static struct {name}_type {name}_b = {{{{{draft.constant()}}}}};
+static {NOINLINE} unsigned {name}(struct {name}_type *at, struct {name}_type copy, unsigned x) {{
+  return (at ? at->cells[0] += x : 7u) + (*(volatile unsigned *)copy.cells += x);
+}}""")
+    usual = pick((f"&{name}_a", f"&{name}_b", "0"))
+    for place in (usual, usual, pick((usual, usual, f"&{name}_a", "0"))):
+        draft.offer(draft.function("aiming", f"x += {name}({place}, {name}_b, x);", steps=2, specifiers=NOINLINE))
+
+
 def constant_result(draft: Draft) -> None:
     name, value = draft.name("status"), draft.constant()
     linkage = draft.random.choice(("static", "static", "", "__attribute__((weak))", "static __attribute__((optnone))"))
@@ -86,4 +98,4 @@ def _assertion(draft: Draft, condition: str, *, vanishes: bool) -> str:
     return f"if ({condition}) {name}();"
 
 
-SUMMARY_FEATURES = (unwritten_static, constant_argument, constant_result, foldable_constructors)
+SUMMARY_FEATURES = (unwritten_static, constant_argument, constant_address, constant_result, foldable_constructors)

@@ -118,7 +118,7 @@ class BackEnd:
             passes=settings.passes or options.passes,
             plugins=settings.plugins,
             shard_size=settings.shard_size or options.shard_size,
-            exact=settings.exact,
+            exact=settings.exact or options.exact,
             verify_input=False,
             llvm=str(self.scratch.toolchain.library),
             llvm_args=options.llvm_args + settings.llvm_args,

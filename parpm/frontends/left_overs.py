@@ -10,7 +10,9 @@ from parpm.frontends.step import Compile, Module
 from parpm.plan.standard import DROP_DEBUG_INFO
 from parpm.results import Result
 from parpm.shards import elf
+from parpm.shards.boundary.assembly import words
 from parpm.shards.boundary.check import ir_name
+from parpm.shards.text.instructions import all_assembly
 from parpm.shards.text.listing import Listing
 from parpm.support.errors import readable
 from parpm.support.files import read_input_file
@@ -25,7 +27,8 @@ def check_left_overs(linked: str, module: Module, result: Result, compile_again:
         return
     passes = f"{DROP_DEBUG_INFO},{module.options.passes},strip-dead-prototypes"
     whole = compile_again(module._replace(options=replace(module.options, passes=passes, exact=True, emit="ll")))
-    remaining = Listing.scan(whole.output)
+    remaining, in_assembly = Listing.scan(whole.output), words(b"\n".join(all_assembly(whole.output)))
     # Code generation adds calls too, and their names are not in the input.
-    if removed := sorted(name for name in ours if not ir_name(remaining, name) and name in module.source.data):
+    gone = (name for name in ours - in_assembly if not ir_name(remaining, name))
+    if removed := sorted(name for name in gone if name in module.source.data):
         raise Refusal(LEFT_OVER, f"only the whole program's optimiser removes the use of {readable(removed[0])}")

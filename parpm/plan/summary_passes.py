@@ -27,7 +27,7 @@ EARLY = (
                 "it is only ever called, is not `used`, and no assembly or attribute names it"),
     SummaryPass("unwritten-statics", "makes a static variable a constant",
                 "its only uses are plain loads, it is not `used` or externally initialised, and no assembly names it"),
-    SummaryPass("constant-arguments", "gives a parameter the `range` of the numbers that its calls pass",
+    SummaryPass("constant-arguments", "gives a parameter the `range` of its calls' numbers, or their one address",
                 "the function is static and only ever called, is not `used`, `optnone` or `naked`, and neither "
                 "assembly nor LLVM's own list of library functions names it"),
     SummaryPass("constant-results", "gives a result the `range` of the numbers that the function returns",

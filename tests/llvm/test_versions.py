@@ -48,7 +48,7 @@ def test_one_piece_is_the_compilers_own_object(work, launcher, flags):
 @pytest.mark.parametrize("pipeline", [*(f"default<O{level}>" for level in "123sz"), "lto<O2>", "lto<O3>"])
 def test_no_pass_makes_the_shards_merge(work, pipeline):
     done = work.parpm("plan", "--passes", pipeline)
-    assert (done.stdout.count("(whole module, one core)"), done.stderr) == (pipeline.startswith("lto"), "")
+    assert (done.stdout.count("(whole module, one core)"), done.stderr) == (0, "")
 
 
 def test_python_passes_read_the_same_ir(work):

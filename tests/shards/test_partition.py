@@ -29,6 +29,7 @@ def layout_of(text, size):
         keeps_type_names=False,
         naming=Naming(),
         summary_passes=[],
+        simplified="",
         adds_instrumentation=False,
     )
     with NamedTemporaryFile() as file:

@@ -1,4 +1,4 @@
-"""Summarises the whole numbers that calls pass to each static function."""
+"""Summarises the constants that calls pass to each static function."""
 
 from collections.abc import Container
 
@@ -18,6 +18,8 @@ class Passed(msgspec.Struct, array_like=True):
     """The least and the greatest, if there are any."""
     forwarded: list[Parameter]
     """Callers' own parameters."""
+    address: bytes = b""
+    """`null` or a symbol with its sigil, if every call passes that."""
 
 
 Arguments = dict[bytes, list[Passed | None]]
@@ -32,9 +34,12 @@ def note_arguments(known: Arguments, name: bytes, caller: Header, text: bytes, s
             if (number := as_number(type_, value)) is not None:
                 passed.append(Passed(type_, [number], []))
                 continue
+            if type_ == b"ptr":
+                passed.append(Passed(type_, [], [], value) if value == b"null" or value.startswith(b"@") else None)
+                continue
             if own is None:
                 own = [parameter for _, parameter in parameters_of(caller)] if caller.is_local else []
-            is_forwarded = type_.startswith(b"i") and b'"' not in value and value in own
+            is_forwarded = type_.startswith(b"i") and value.startswith(b"%") and value in own
             passed.append(Passed(type_, [], [(name, own.index(value))]) if is_forwarded else None)
         add_call(known, callee, passed)
 
@@ -47,7 +52,7 @@ def add_call(known: Arguments, callee: bytes, passed: list[Passed | None]) -> No
 
 
 def _either(one: Passed | None, other: Passed | None) -> Passed | None:
-    if one is None or other is None or one.type != other.type:
+    if one is None or other is None or (one.type, one.address) != (other.type, other.address):
         return None
     if numbers := one.numbers + other.numbers:
         one.numbers = [min(numbers), max(numbers)]

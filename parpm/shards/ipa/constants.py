@@ -10,7 +10,7 @@ from parpm.shards.boundary.arguments import Parameter, Passed
 from parpm.shards.boundary.views import LARGEST_CONSTANT_BYTES
 from parpm.shards.ipa.program import Program
 from parpm.shards.text.grammar import as_constant
-from parpm.shards.text.instructions import with_parameter_ranges, with_result_range
+from parpm.shards.text.instructions import parameters_of, with_parameter_ranges, with_result_range
 
 
 def mark_unwritten_statics(program: Program) -> None:
@@ -52,9 +52,28 @@ def state_constant_arguments(program: Program) -> None:
     for (name, position), numbers in _follow_forwarding(passed).items():
         if numbers:
             ranges[name][position] = (passed[name, position].type, min(numbers), max(numbers))
+    for (name, position), each in passed.items():
+        if each.address:
+            _bind_address(program, name, position, each.address)
     for name, known in ranges.items():
         line = with_parameter_ranges(listing.first_line(name), known, len(program.arguments[name]))
         listing.edit_first_line(name, line)
+
+
+def _bind_address(program: Program, name: bytes, position: int, address: bytes) -> None:
+    listing, function, symbol = program.listing, program.summary[name], address.removeprefix(b"@")
+    parameters = parameters_of(header) if (header := listing.header(name)) else []
+    type_, parameter = parameters[position] if len(parameters) == len(program.arguments[name]) else (b"", b"")
+    # The symbol may have been merged into another since.
+    is_there = address == b"null" or symbol in listing.symbols
+    if function.attributes and b"argmem" in listing.attributes(function.attributes):
+        # It would then reach memory by another way than through its arguments.
+        return
+    if type_ == b"ptr" and parameter.startswith(b"%") and parameter not in listing.types and is_there:
+        listing.index["bound_parameters"].setdefault(name, {})[parameter] = address
+        if address != b"null" and symbol not in function.addresses:
+            function.addresses.append(symbol)
+            function.references.append(symbol)
 
 
 def _follow_forwarding(passed: dict[Parameter, Passed]) -> dict[Parameter, list[int]]:

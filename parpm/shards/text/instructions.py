@@ -1,6 +1,7 @@
 """What can be read from the instructions of a printed function."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -21,6 +22,9 @@ _DEFINITION = re.compile(rb"\n  (%%(?:%s)) = (\w++)(.*)" % NAME)
 _LOCAL_NAME = re.compile(rb"%%(?:%s)" % NAME)
 _RETURN = re.compile(rb"\n  ret (\S++) ([^\s,]++)")
 _PLAIN_LOAD = re.compile(rb'\n  %%\S++ = load (?!volatile |atomic )(?:[^\n@"]++|"[^"\n]*+")*@(%s)' % NAME)
+_IS_MORE_THAN_A_WORD = re.compile(rb'"|byval\(|inalloca\(|preallocated\(|addrspace\(|no_cfi |_equivalent ').search
+_THREAD_ADDRESS = re.compile(rb"\n  (%%[-\w.$]++) = [^@\n]*@llvm\.threadlocal\.address\.p0\([^@\n]*@(%s)\)" % NAME)
+_LOAD_THROUGH = re.compile(rb"\n  %\S++ = load (?!volatile |atomic )\w++, ptr (%[-\w.$]++),")
 _FLAT_LIST = re.compile(rb'\(([^][{}<>()"]*+)\)')
 _WIDTHS = {b"i%d" % width: width for width in range(1, 65)}
 _TRUTH_VALUES = {b"false": 0, b"true": -1}
@@ -31,7 +35,7 @@ _FREE_INTRINSICS = (b"llvm.lifetime.", b"llvm.assume", b"llvm.experimental.noali
 
 
 Operand = tuple[bytes, bytes]
-"""Its first word, which for a number is the type, and its last: `%3`, `7`, `@name`."""
+"""Its first word, which for a number is the type, and its last if that is all of its value: `%3`, `7`, `@name`."""
 
 
 class InlineAssembly(NamedTuple):
@@ -143,8 +147,12 @@ def constant_results(function: bytes) -> tuple[bytes, int, int] | None:
 
 
 def loaded_symbols(function: bytes) -> list[bytes]:
-    """The symbol at each plain load from a constant address."""
-    return _PLAIN_LOAD.findall(function)
+    """The symbol at each plain load from a constant address, and at each thread's address that is only loaded from."""
+    loaded = _PLAIN_LOAD.findall(function)
+    if b"@llvm.threadlocal." in function:
+        uses, loads = Counter(_LOCAL_NAME.findall(function)), Counter(_LOAD_THROUGH.findall(function))
+        loaded += (name for value, name in _THREAD_ADDRESS.findall(function) if uses[value] == loads[value] + 1)
+    return loaded
 
 
 def with_result_range(first_line: bytes, type_: bytes, least: int, greatest: int) -> bytes:
@@ -191,7 +199,10 @@ def _range(type_: bytes, least: int, greatest: int) -> bytes:
 
 
 def _operands(parenthesised: bytes) -> list[Operand]:
-    return [(item.partition(b" ")[0], item.rpartition(b" ")[2]) for item in _list_items(parenthesised)]
+    return [
+        (item.partition(b" ")[0], item.rpartition(b" ")[2] if not _IS_MORE_THAN_A_WORD(item) else b"")
+        for item in _list_items(parenthesised)
+    ]
 
 
 def _list_items(parenthesised: bytes) -> list[bytes]:

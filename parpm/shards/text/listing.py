@@ -16,7 +16,7 @@ from parpm.shards.text.grammar import (
     parse_attributes,
     parse_header,
 )
-from parpm.shards.text.tokens import Piece, lexed, plain, with_other_symbols
+from parpm.shards.text.tokens import Piece, lexed, plain, with_constants, with_other_symbols
 from parpm_workers import packing
 
 Span = tuple[int, int]
@@ -25,7 +25,8 @@ _ENTRY = re.compile(rb"\n(?:(define|declare) (?:[^\"@]++|\"[^\"]*+\")*@(%s)|attr
 _PREAMBLE_LINE = re.compile(rb"^(?:([@%%$])(%s) = |[a-z]|    \").*" % NAME, re.MULTILINE)
 _NAMED_LABEL = re.compile(rb'\n([-A-Z_a-z.$][-\w.$]*+|"[^"\n]*+"):')
 _STATIC = re.compile(
-    rb"(?:define|declare) (?:internal|private) |@(?:%s) = (?:internal|private) (?:\w*unnamed_addr )?global " % NAME
+    rb"(?:define|declare) (?:internal|private) "
+    rb"|@(?:%s) = (?:internal|private) (?:thread_local\S* )?(?:\w*unnamed_addr )?global " % NAME
 )
 _TRAILER_SIZE = 8
 _WORTH_MAPPING = 1 << 20
@@ -51,6 +52,8 @@ class Index(TypedDict):
     """In place of those in the text."""
     replacements: dict[bytes, dict[bytes, bytes]]
     """For a lexed symbol, those that it uses in place of others."""
+    bound_parameters: dict[bytes, dict[bytes, bytes]]
+    """For a lexed function, the constants that its body has in place of parameters."""
     dropped: list[bytes]
     """Dead symbols, which metadata may still name."""
 
@@ -177,9 +180,12 @@ class Listing:
         return self.data[start:end].split(b"\n")
 
     def _read(self, name: bytes, start: int, end: int) -> bytes:
-        if (replacements := self.index["replacements"].get(name)) is None:
-            return self.data[start:end]
-        return with_other_symbols(self.data[start:end], replacements)
+        text = self.data[start:end]
+        if replacements := self.index["replacements"].get(name):
+            text = with_other_symbols(text, replacements)
+        if (constants := self.index["bound_parameters"].get(name)) and (body := text.find(b"\n")) >= 0:
+            text = text[:body] + with_constants(text[body:], constants)
+        return text
 
     def _end_of_line(self, start: int, end: int) -> int:
         return end if (found := self.data.find(b"\n", start, end)) < 0 else found
@@ -201,6 +207,7 @@ def empty_index() -> Index:
         own_nodes={},
         first_lines={},
         replacements={},
+        bound_parameters={},
         dropped=[],
     )
 

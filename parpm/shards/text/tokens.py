@@ -45,3 +45,9 @@ def with_other_symbols(text: bytes, replacements: Mapping[bytes, bytes]) -> byte
     """Of lexed text."""
     tokens = {b"@" + old + call: b"@" + new + call for old, new in replacements.items() for call in (b"", b"(")}
     return SEPARATOR.join([tokens.get(part, part) for part in text.split(SEPARATOR)])
+
+
+def with_constants(body: bytes, constants: Mapping[bytes, bytes]) -> bytes:
+    """Lexed text with these in place of some local values."""
+    values = re.compile(rb'"[^"]*+"|(?:%s)(?![-\w.$])' % b"|".join(map(re.escape, constants)))
+    return lexed(values.sub(lambda found: constants.get(found[0], found[0]), plain(body)))

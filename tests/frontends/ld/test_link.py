@@ -134,7 +134,7 @@ def test_fat_objects_and_a_profile(links, work):
 
 def test_statistics_and_traces(links, work, main):
     done = links.parallel(main, "-Wl,--stats", env={"PARPM_TRACE": "trace.json", **MIDDLING})
-    assert "function passes and code generation" in done.stderr
+    assert "late passes and code generation" in done.stderr
     assert "16" in work.parpm("project", "trace.json").stdout
 
 

@@ -52,7 +52,8 @@ def test_callees_are_inlined_across_shards_with_no_wait_and_one_trip_through_tex
 def test_equal_constants_of_two_shards_become_one(links, work):
     table = "{11111, 22222, 33333, 44444, 55555, 66666}"
     pick = "__attribute__((noinline)) int pick%d(int n) { const int table[] = " + table + "; return table[n]; }"
-    main = 'int printf(const char *, ...), pick1(int), pick2(int); int main(int n) { printf("%d", pick1(n) + pick2(n + 1)); }'
+    main = "int printf(const char *, ...), pick1(int), pick2(int);"
+    main += 'int main(int n) { printf("%d", pick1(n) + pick2(n + 1)); }'
     objects = [links.object("main.c", main, "-w"), *(links.object(f"{n}.c", pick % n) for n in (1, 2))]
     assert links.agree(*objects) == "55555"
     assert (work.folder / "out").read_bytes().count((66666).to_bytes(4, "little")) == 1
@@ -84,3 +85,13 @@ def test_a_library_keeps_only_the_undefined_symbols_that_llds_does(links, work, 
         if way == "linked"
         else "removes the use of never_defined" in links.launcher.decision()
     )
+
+
+def test_a_function_that_writes_only_through_its_argument_still_does(links):
+    setter = links.object("set.c", "__attribute__((noinline)) void set(int *place, int n) { *place = n; }")
+    users = "".join(
+        f"__attribute__((noinline)) int use{n}(int n) {{ cell = 0; set(&cell, n); return cell; }}" for n in (1, 2)
+    )
+    source = f"int printf(const char *, ...), cell; void set(int *, int); {users}"
+    source += 'int main(int n) { printf("%d", use1(n) + use2(n + 4)); }'
+    assert links.agree(links.object("main.c", source, "-w"), setter) == "6"

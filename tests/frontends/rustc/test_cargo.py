@@ -231,7 +231,9 @@ extern "C" { fn may_panic() -> !; }
 impl Drop for Guard { fn drop(&mut self) { unsafe { may_panic() } } }
 #[inline(never)] fn inner(data: &[u8]) -> u64 { %s }
 #[inline(never)] fn outer(data: &[u8]) -> u64 { inner(data) + 1 }
-#[inline(never)] fn proved(data: &[u8]) -> u64 { let guard = Guard; let sum = outer(data); std::mem::forget(guard); sum }
+#[inline(never)] fn proved(data: &[u8]) -> u64 {
+    let guard = Guard; let sum = outer(data); std::mem::forget(guard); sum
+}
 fn main() { println!("{}", proved(std::hint::black_box(b"ab".as_slice()))); }
 """
 

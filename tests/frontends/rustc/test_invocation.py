@@ -57,7 +57,7 @@ def test_taken(tmp_path, words, archive):
         *(
             (f"--crate-type bin -Clto {flag}", flag.rpartition("=")[2] if "=" in flag else flag[2:])
             for flag in (
-                *("-Copt-level=z", "-Csplit-debuginfo=packed", "-Cinstrument-coverage", "-Cllvm-args=-x", "-Zfast"),
+                *("-Copt-level=1", "-Csplit-debuginfo=packed", "-Cinstrument-coverage", "-Cllvm-args=-x", "-Zfast"),
                 *("-Cno-redzone", "-Ctarget-feature=-sse", "--emit=asm", "--target=wasm32-wasip1", "-Cincremental=x"),
             )
         ),

@@ -31,6 +31,11 @@ PROVEN = {
         int third(int x) { return g(-4, x) + f(x, 0); }""",
         "g(4, x)",
     ),
+    "address": program(
+        "int a, b; static APART int f(int x, int *p, int *q) { if (p != &a || q) impossible(); return x + 4; }",
+        "f(x, &a, 0)",
+    ),
+    "thread's static": program("static __thread int n = 4;", "n != 4 ? impossible(), 0 : x + n"),
     "result": program('APART int f(void) { printf("%s", ""); return 4; }', "f() != 4 ? impossible(), 0 : x + 4"),
 }
 
@@ -55,6 +60,14 @@ UNPROVEN = {
     ),
     "forwarded from outside": program(
         f"{ADDS} APART int h(int x, int n) {{ return f(x, n); }} int g(int x) {{ return f(x, 9); }}", "h(x, x + 3)"
+    ),
+    "a thread's static that is written": program("static __thread int n = 9;", "x + n", "n = 4"),
+    "passed as a copy": program(
+        "struct S { long a[4]; } s = {3}; static APART int f(struct S own) { return ++*(volatile long *)own.a; }",
+        "x + f(s)",
+    ),
+    "another address": program(
+        "int a = 4, b; static APART int f(int *p) { return *p; } int g(void) { return f(&b); }", "x + f(&a)"
     ),
     "a result that the linker replaces": program(
         "__attribute__((weak)) int strong(void) { return 9; }", "x + strong()"
