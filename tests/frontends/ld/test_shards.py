@@ -68,7 +68,7 @@ def test_equal_constants_of_two_shards_become_one(links, work):
     ],
 )
 def test_a_library_keeps_only_the_undefined_symbols_that_llds_does(links, work, statement, printed, way):
-    work.tool("clang", "-rdynamic", work.write("host.c", HOST), "-o", "host")
+    work.tool("clang", "-rdynamic", work.write("host.c", HOST), "-ldl", "-o", "host")
     work.write("exports.map", "{ global: api; other; local: *; };")
     words = (
         "-shared",
