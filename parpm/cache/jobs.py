@@ -1,73 +1,140 @@
 """Serves one compile's result, and its portable jobs, from the store."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import trio
 
-from parpm.cache.keys import host_processor, key_for
+from parpm.cache.keys import Environment, decisive, host_processor, key_for
 from parpm.cache.named_files import NamedFiles
 from parpm.cache.store import Store
-from parpm.llvm.lasting_flags import counting
 from parpm.options import Options
 from parpm.support.diagnostics import CacheNotice, Diagnostic
 from parpm.support.errors import ParpmError
+from parpm.support.fingerprints import digest
 from parpm_workers.job import Job, Outcome
 from parpm_workers.pools.pool import Pool
+
+# Only a later job that misses reads these, so each is an entry of its own, under its digest.
+_FETCHED_ON_DEMAND = ("bitcode", "offered")
+
+
+class Source(NamedTuple):
+    key: str
+    """Stands for the module that a job reads."""
+    notes: str | None = None
+    """A file to keep with the job's entry."""
+
+
+class LostEntry(ParpmError):
+    """A job was taken from the cache, and one of its files is no longer there, or is damaged."""
 
 
 class JobCache:
     """A store that fails is left alone for the rest of the compile, with one warning."""
 
-    def __init__(self, store: Store, named: NamedFiles, surroundings: object, verify: bool) -> None:
-        self._store, self._named, self._surroundings, self._verify = store, named, surroundings, verify
+    def __init__(self, store: Store, named: NamedFiles, environment: Environment, verify: bool) -> None:
+        self.store, self._named, self.environment, self._verify = store, named, environment, verify
+        self._serves = not verify
+        self._digests: dict[str, str] = {}
+        self._notes: dict[str, str] = {}
+        """Both by the path of a file that a job writes."""
         self.warnings: list[Diagnostic] = []
 
-    @classmethod
-    async def open(
-        cls, store: Store, options: Options, named: NamedFiles, llvm: object, *, verify: bool
-    ) -> "JobCache | None":
-        """None if no key can cover what the compile depends on."""
-        if counting(options.llvm_args):
-            return None
-        digests = await trio.to_thread.run_sync(named.digests)
-        return None if digests is None else cls(store, named, [llvm, digests], verify)
+    async def recall(self, job: Job, source: Source) -> Outcome | None:
+        """On a hit, writes the job's files but for those that must be fetched."""
+        outcome: Outcome | None = await self._use(self._recall, job, source) if self._serves else None
+        return outcome
 
-    async def run(self, job: Job, pool: Pool) -> tuple[Outcome, bool]:
+    async def run(self, job: Job, source: Source, pool: Pool) -> tuple[Outcome, bool]:
         """The job's outcome, and whether it came from the cache."""
-        description = [job.request, list(job.writes), self._surroundings]
-        contents = (Path(path).read_bytes() for path in job.reads.values())
-        # On a thread, or hashing every shard's text would hold up all the workers.
-        key = await trio.to_thread.run_sync(key_for, description, contents)
-        stored = await self._use(self._store.get, key)
-        if stored and not self._verify:
-            for role, path in job.writes.items():
-                Path(path).write_bytes(stored["files"][role])
-            return Outcome(*stored["outcome"]), True
+        if outcome := await self.recall(job, source):
+            return outcome, True
         outcome = await pool.run(job)
-        if outcome.repeatable and self._named.unchanged():
-            files = {role: Path(path).read_bytes() for role, path in job.writes.items()}
-            await self._use(self._store.put, key, {"outcome": outcome, "files": files})
-            if stored and stored["files"] != files:
-                raise _mismatch(job.subject)
+        may_keep = outcome.repeatable and self._named.unchanged()
+        if may_keep and (what := await self._use(self._keep, job, source, outcome)):
+            raise _mismatch(f"{what} for {job.subject}")
         return outcome, False
 
-    async def result_key(self, inputs: Sequence[bytes], options: Options, plugins: bytes) -> str:
-        settings = {**options.to_data(), "reproducer_dir": None, "llvm": None, "parts": None}
-        description = ["result", settings, host_processor() if options.cpu == "native" else None, self._surroundings]
-        return await trio.to_thread.run_sync(key_for, description, [*inputs, plugins])
+    async def fetch(self, paths: Iterable[str]) -> None:
+        """Makes sure that these files of earlier jobs are there."""
+        absent = [path for path in paths if not Path(path).exists()]
+        if absent and not await self._use(self._fetch, absent):
+            self._serves = False
+            raise LostEntry("the cache has lost an entry")
+
+    async def digest_of(self, path: str) -> str:
+        """Of a file that an earlier job wrote, even if it has not been fetched."""
+        return self._digests.get(path) or await trio.to_thread.run_sync(lambda: digest([Path(path).read_bytes()]))
+
+    def notes_for(self, job: Job) -> str:
+        """The key of the file that was kept with it. Nothing if there is none."""
+        return self._notes.get(min(job.writes.values()), "")
+
+    async def result_key(self, inputs: Sequence[bytes], options: Options) -> str:
+        description = ["result", decisive(options), host_processor() if options.cpu == "native" else None]
+        return await trio.to_thread.run_sync(key_for, [description, self.environment], inputs)
 
     async def result(self, key: str) -> Any:
-        return None if self._verify else await self._use(self._store.get, key)
+        return await self._use(self.store.get, key) if self._serves else None
 
     async def keep_result(self, key: str, result: dict[str, Any]) -> None:
         if not self._named.unchanged():
             return
-        stored = await self._use(self._store.get, key) if self._verify else None
-        await self._use(self._store.put, key, result)
+        stored = await self._use(self.store.get, key) if self._verify else None
+        await self._use(self.store.put, key, result)
         if stored and stored["output"] != result["output"]:
-            raise _mismatch("the whole module")
+            raise _mismatch("result for the whole module")
+
+    def _key(self, job: Job, source: Source) -> str:
+        return key_for([job.request, list(job.writes), source.key, self.environment], ())
+
+    def _recall(self, job: Job, source: Source) -> Outcome | None:
+        stored = self.store.get(self._key(job, source))
+        if not stored or not all(map(self.store.touch, stored["digests"].values())):
+            return None
+        for role, data in stored["files"].items():
+            Path(job.writes[role]).write_bytes(data)
+        if stored["notes"]:
+            self.store.touch(stored["notes"])
+        self._remember(job, stored)
+        return Outcome(*stored["outcome"])
+
+    def _keep(self, job: Job, source: Source, outcome: Outcome) -> str | None:
+        """Returns what differs from an entry that was there, if that is to be verified."""
+        key, paths = self._key(job, source), job.writes.items()
+        stored = self.store.get(key) if self._verify else None
+        entry: dict[str, Any] = {
+            "outcome": outcome,
+            "files": {role: Path(path).read_bytes() for role, path in paths if role not in _FETCHED_ON_DEMAND},
+            "digests": {role: self._keep_file(path) for role, path in paths if role in _FETCHED_ON_DEMAND},
+            "notes": self._keep_file(source.notes) if source.notes else "",
+            "module": digest([Path(job.reads["module"]).read_bytes()]),
+        }
+        self.store.put(key, entry)
+        self._remember(job, entry)
+        if stored and stored["module"] != entry["module"]:
+            return "text, which is a fault in parpm's keys,"
+        return "result" if stored and any(stored[part] != entry[part] for part in ("files", "digests")) else None
+
+    def _keep_file(self, path: str) -> str:
+        self.store.put(key := digest([data := Path(path).read_bytes()]), data)
+        return key
+
+    def _remember(self, job: Job, entry: dict[str, Any]) -> None:
+        self._digests.update((job.writes[role], key) for role, key in entry["digests"].items())
+        self._notes[min(job.writes.values())] = entry["notes"]
+
+    def _fetch(self, paths: Iterable[str]) -> bool:
+        for path in paths:
+            if (data := self.store.get(self._digests[path])) is None:
+                return False
+            # Another shard may be fetching the same file.
+            (partial := Path(f"{path}.{os.urandom(4).hex()}")).write_bytes(data)
+            partial.replace(path)
+        return True
 
     async def _use(self, operation: Callable[..., Any], *arguments: object) -> Any:
         if self.warnings:
@@ -79,8 +146,8 @@ class JobCache:
             return None
 
 
-def _mismatch(subject: str) -> ParpmError:
+def _mismatch(what: str) -> ParpmError:
     return ParpmError(
-        f"the cache held another result for {subject}, and now holds the new one. "
+        f"the cache held another {what}, and now holds the new one. "
         "A pass that depends on anything besides its IR and options must opt out of the cache."
     )

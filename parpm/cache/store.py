@@ -19,10 +19,12 @@ from parpm_workers import packing
 
 FORMAT_VERSION = 2
 DEFAULT_SIZE_LIMIT = 5 << 30
+NOTE = "note "
+"""It starts the key of what is no compile's output, and so is not counted among the entries."""
 _DIGEST_SIZE = 32
 # Nothing with another name is ever counted or deleted, so the folder may hold anyone's files.
 _OWN_FOLDER = re.compile(r"[0-9a-f]{2}")
-_OWN_FILE = re.compile(r"[0-9a-f]{64}\.parpm(\.[0-9a-f]{16})?")
+_OWN_FILE = re.compile(r"[0-9a-f]{64}(\.note)?\.parpm(\.[0-9a-f]{16})?")
 _TALLY = "tally.parpm"
 _ROW_SIZE, _MOST_ROWS = 8, 4096
 _BLOCK_SIZE = 4096
@@ -39,8 +41,12 @@ class _File(NamedTuple):
     used: float
     size: int
     path: str
-    is_entry: bool
-    """Otherwise it is half written."""
+    is_note: bool
+    is_whole: bool
+
+    @property
+    def is_entry(self) -> bool:
+        return self.is_whole and not self.is_note
 
 
 class Store:
@@ -67,6 +73,14 @@ class Store:
         with suppress(OSError):
             os.utime(self._path(key))
         return packing.unpack(entry[_DIGEST_SIZE:])
+
+    def touch(self, key: str) -> bool:
+        """Counts as a use of the entry. False if it is absent."""
+        try:
+            os.utime(self._path(key))
+        except OSError:
+            return os.path.exists(self._path(key))
+        return True
 
     def put(self, key: str, value: object) -> None:
         payload = packing.pack(value)
@@ -95,7 +109,7 @@ class Store:
 
     def _path(self, key: str) -> Path:
         name = hashlib.sha256(key.encode()).hexdigest()
-        return self._entries / name[:2] / f"{name}.parpm"
+        return self._entries / name[:2] / (f"{name}.note.parpm" if key.startswith(NOTE) else f"{name}.parpm")
 
     def _place_for(self, key: str) -> Path:
         path = self._path(key)
@@ -137,7 +151,7 @@ class Store:
             total = sum(file.size for file in files)
             goal = self.size_limit * _FILL_AFTER_EVICTION if total > self.size_limit else total
             for file in files:
-                if total > goal if file.is_entry else file.used < time.time() - _ABANDONED_SECONDS:
+                if total > goal if file.is_whole else file.used < time.time() - _ABANDONED_SECONDS:
                     Path(file.path).unlink(missing_ok=True)
                     total -= file.size
             tally.write(total.to_bytes(_ROW_SIZE, "little"))
@@ -148,7 +162,7 @@ class Store:
                 if (name := _OWN_FILE.fullmatch(file.name)) and file.is_file(follow_symlinks=False):
                     with suppress(FileNotFoundError):
                         found = file.stat()
-                        yield _File(found.st_mtime, _on_disk(found.st_size), file.path, not name[1])
+                        yield _File(found.st_mtime, _on_disk(found.st_size), file.path, bool(name[1]), not name[2])
 
     def _adopt_version_1(self, *, discard: bool = False) -> int:
         """Moves that format's entries here, and returns their number."""

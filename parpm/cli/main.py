@@ -28,6 +28,7 @@ COMMANDS = {
     "cargo": "run cargo, with parpm doing rustc's serial steps",
     "rustc": "run rustc, with parpm doing its fat LTO or its one codegen unit",
     "report": "show what the launcher gained in the builds so far",
+    "explain": "show which shards missed the cache in a compile, and why",
     "plan": "show the stages and barriers of a pipeline",
     "passes": "list and describe passes",
     "replay": "run a reproducer of a failed pass",

@@ -8,23 +8,28 @@ from functools import partial
 import trio
 
 from parpm.cache.jobs import JobCache
+from parpm.cache.keys import environment_of
 from parpm.cache.named_files import NamedFiles
 from parpm.cache.store import Store
 from parpm.driver.dispatch import DiagnosticsCallback, Dispatcher
 from parpm.driver.flow import compile_module
+from parpm.driver.jobs import from_data, to_data
 from parpm.driver.part_count import count_parts
+from parpm.driver.past_compiles import PastStage, past_stages, remember
 from parpm.driver.pools import LARGE_INPUT, pool_errors
 from parpm.driver.stats import statistics
 from parpm.driver.stopping import StoppableLoop
 from parpm.driver.trace import chrome_trace
 from parpm.driver.variants import toolchain_for, variant_of
+from parpm.llvm.lasting_flags import counting
 from parpm.options import Options
 from parpm.passes.bundle import packed_plugins
 from parpm.results import Input, Progress, Result
-from parpm.support.diagnostics import packed, unpacked
+from parpm.support.diagnostics import Diagnostic, packed, unpacked
 from parpm.support.errors import ParpmError
 from parpm_workers.failures import first_cause
 from parpm_workers.pools.pool import Pool, job_directory
+from parpm_workers.wire import current_directory
 
 
 def compile_now(inputs: Sequence[Input], options: Options, pool: Pool, *, cache: bool) -> Result:
@@ -45,17 +50,26 @@ async def compile_inputs(
     """Compile the inputs as one module. A failure is a `ParpmError` that carries the diagnostics so far."""
     named = NamedFiles(options, job_directory.get())
     toolchain = toolchain_for(inputs, options)
-    cache = await JobCache.open(store, options, named, toolchain.stamps(), verify=verify_cache) if store else None
-    plugins = await trio.to_thread.run_sync(packed_plugins, options.plugins)
+    plugins, cache = await trio.to_thread.run_sync(packed_plugins, options.plugins), None
+    if store and not counting(options.llvm_args):
+        environment = await trio.to_thread.run_sync(environment_of, store, toolchain.programs, plugins, named)
+        cache = JobCache(store, named, environment, verify_cache) if environment else None
     folder, may_travel = pool.scratch / os.urandom(8).hex(), not named.needs_this_machine
     jobs = Dispatcher(
         pool, folder, cache, progress, plugins, on_diagnostics, options.llvm_args, may_travel, variant_of(toolchain)
     )
-    key = await cache.result_key([source.data for source in inputs], options, plugins) if cache else ""
+
+    async def note(cache: JobCache, stages: list[PastStage], said: list[Diagnostic], *, is_hit: bool) -> None:
+        path = os.path.normpath(os.path.join(job_directory.get() or current_directory() or "", inputs[0].name))
+        facts = (cache.store, path, cache.environment, options, stages, said)
+        await trio.to_thread.run_sync(partial(remember, *facts, is_hit=is_hit))
+
+    key = await cache.result_key([source.data for source in inputs], options) if cache else ""
     if cache and (stored := await cache.result(key)):
         stats = statistics([], jobs.now(), pool.size) | {"shards": stored["shards"]}
         stats["cache"]["result"] = True
         replayed = [unpacked(*fields) for fields in stored["diagnostics"]]
+        await note(cache, from_data(stored["stages"], list[PastStage]), replayed, is_hit=True)
         return Result(stored["output"], replayed, stats, chrome_trace([], stats))
 
     try:
@@ -66,9 +80,12 @@ async def compile_inputs(
     finally:
         shutil.rmtree(jobs.folder, ignore_errors=True)
     diagnostics, stats = jobs.diagnostics(), statistics(jobs.stages, jobs.now(), pool.size)
-    if cache and jobs.cacheable:
-        said = list(map(packed, diagnostics))
-        await cache.keep_result(key, {"output": output, "diagnostics": said, "shards": stats["shards"]})
+    if cache:
+        stages, said = past_stages(jobs.stages), list(map(packed, diagnostics))
+        if jobs.cacheable:
+            result = {"output": output, "diagnostics": said, "shards": stats["shards"], "stages": to_data(stages)}
+            await cache.keep_result(key, result)
+        await note(cache, stages, diagnostics, is_hit=False)
     return Result(output, diagnostics + (cache.warnings if cache else []), stats, chrome_trace(jobs.stages, stats))
 
 

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from parpm.cache.jobs import JobCache
+from parpm.cache.jobs import JobCache, Source
 from parpm.driver.investigation import Suspect, investigate
 from parpm.driver.jobs import Job, Optimise, Reply, Request, Value, from_data, result_of, to_data
 from parpm.driver.pools import pool_errors
@@ -42,23 +42,43 @@ class Task:
     lane: int = 0
     diagnostics: list[Diagnostic] = field(default_factory=list)
 
-    async def run(self, job: Job[Value], subject: str, reads: Files = _NONE, writes: Files = _NONE) -> Value:
-        """`subject` is what the job works on, in words for an error message."""
+    async def run(
+        self, job: Job[Value], subject: str, reads: Files = _NONE, writes: Files = _NONE, source: Source | None = None
+    ) -> Value:
+        """`subject` is what the job works on, in words for an error message. With a `source`, the job is cached."""
         jobs, start = self.dispatcher, self.dispatcher.now()
-        request, is_portable = Request[object](job, jobs.lasting_flags), isinstance(job, Optimise)
-        reads = {**reads, "plugins": str(jobs.plugins_file)} if jobs.plugins and job.runs_passes else {**reads}
-        # Every job is in the realm, so that a compile needs one set of workers.
-        travels = is_portable and jobs.may_travel
-        sent = pooled.Job(to_data(request), subject, reads, {**writes}, travels, jobs.realm, jobs.variant)
-        cache = jobs.cache if is_portable else None
+        request, sent = self._packed(job, subject, reads, writes)
         try:
-            outcome, cached = await cache.run(sent, jobs.pool) if cache else (await jobs.pool.run(sent), False)
+            if jobs.cache and source:
+                outcome, cached = await jobs.cache.run(sent, source, jobs.pool)
+            else:
+                outcome, cached = await jobs.pool.run(sent), False
         except pooled.PoolError as failure:
             error = ParpmError(str(failure))
             if isinstance(failure, pooled.JobCrashed) and job.runs_passes:
                 jobs.suspects[error] = Suspect(request, sent, failure.how)
             raise error from failure
+        return self._finish(job, Suspect(request, sent), outcome, start, cached)
+
+    async def recall(self, job: Job[Value], source: Source, writes: Files) -> Value | None:
+        """The job's result if the cache has it, which takes none of the files that the job reads."""
+        jobs, start = self.dispatcher, self.dispatcher.now()
+        request, sent = self._packed(job, "", _NONE, writes)
+        outcome = await jobs.cache.recall(sent, source) if jobs.cache and source.key else None
+        return None if outcome is None else self._finish(job, Suspect(request, sent), outcome, start, cached=True)
+
+    def _packed(self, job: Job[Value], subject: str, reads: Files, writes: Files) -> tuple[Request[object], pooled.Job]:
+        jobs = self.dispatcher
+        request, travels = Request[object](job, jobs.lasting_flags), isinstance(job, Optimise) and jobs.may_travel
+        reads = {**reads, "plugins": str(jobs.plugins_file)} if jobs.plugins and job.runs_passes else {**reads}
+        # Every job is in the realm, so that a compile needs one set of workers.
+        return request, pooled.Job(to_data(request), subject, reads, {**writes}, travels, jobs.realm, jobs.variant)
+
+    def _finish(self, job: Job[Value], suspect: Suspect, outcome: pooled.Outcome, start: float, cached: bool) -> Value:
+        jobs = self.dispatcher
         end, reply = jobs.now(), from_data(outcome.reply, Reply)
+        if jobs.cache and isinstance(job, Optimise):
+            self.stage.ingredients[self.shard] = jobs.cache.notes_for(suspect.sent)
         place, text = (job.name, self.shard, self.lane), (0, 0) if cached else reply.text_bytes
         self.stage.jobs.append(JobRecord(*place, start, end, cached, self.waits_for, self.functions, *text))
         logs.debug("job_done", kind=job.name, stage=self.stage.name, shard=self.shard, worker=self.lane, cached=cached)
@@ -71,7 +91,7 @@ class Task:
         if reply.error is not None:
             error = _ERRORS.get(reply.error_kind, ParpmError)(reply.error)
             if isinstance(error, PassFailed) and job.runs_passes:
-                jobs.suspects[error] = Suspect(request, sent)
+                jobs.suspects[error] = suspect
             raise error
         jobs.cacheable &= outcome.repeatable
         return result_of(job, reply)
@@ -99,6 +119,7 @@ class Dispatcher:
         """The failures that a pass may have caused, and their jobs."""
         self.stages: list[StageRecord] = []
         self.cacheable = True
+        self.workspaces = (str(folder / f"split{number}") for number in itertools.count())
         self._progress, self._on_diagnostics = progress, on_diagnostics
         self._started = time.monotonic()
         self._tasks: dict[tuple[int, int], Task] = {}

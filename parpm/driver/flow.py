@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from parpm.cache.jobs import LostEntry
 from parpm.driver.dispatch import Dispatcher
 from parpm.driver.investigation import report_mismatch
 from parpm.driver.walk import Walk
@@ -31,6 +32,10 @@ async def compile_module(
     """`inputs` maps the files to compile as one module to the names by which the user knows them."""
     try:
         await follow_plan(Walk(inputs, options, output, jobs, parts=parts))
+    except LostEntry:
+        # From now on the cache serves nothing, so this happens once.
+        jobs.forget_all()
+        await compile_module(inputs, options, output, jobs, parts)
     except NeedsOnePiece as trouble:
         jobs.forget_stage()
         await follow_plan(Walk(inputs, options, output, jobs, whole=True))

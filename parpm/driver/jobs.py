@@ -75,6 +75,14 @@ class Prepared(Record, frozen=True):
     hides_positions: bool
 
 
+class Extraction(Record, frozen=True):
+    prepared: Prepared
+    key: str
+    """Stands for the text. Nothing if only the text can, and that was not asked for."""
+    exporters: list[int]
+    """The shards whose offers go into it."""
+
+
 class Resumption(Record, frozen=True):
     """Late IPA's decisions about one shard."""
 
@@ -143,12 +151,13 @@ class LayOut(Job[Split], frozen=True, tag="lay out"):
     options: Options
 
 
-class Extract(Job[Prepared], frozen=True, tag="extract"):
-    """Write a shard's text."""
+class Extract(Job[Extraction], frozen=True, tag="extract"):
+    """Choose what goes into a shard's text. Write that text, and its ingredients, if the job has files for them."""
 
     workspace: str
     shard: int
     wants_user_names: bool
+    wants_key: bool
 
 
 class Optimise(Job[Optimised], frozen=True, tag="optimise"):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import trio
 from msgspec.structs import replace
 
+from parpm.cache.jobs import Source
 from parpm.driver.dispatch import Dispatcher, Task
 from parpm.driver.jobs import (
     Conclude,
@@ -101,27 +102,32 @@ class Shards:
         return {**self._carried, "reports": reports}
 
     async def _run_shard(self, task: Task, stage: Step, generates_code: bool) -> Optimised:
-        index, kind, files = task.shard, stage["kind"], f"{self.workspace}/{task.shard}"
+        index, kind, cache = task.shard, stage["kind"], self._jobs.cache
         subject = f"stage '{stage['name']}', on the shard with {', '.join(task.functions) or 'only data'}"
-        text = {"module": f"{files}.bc" if kind == "late" else f"{files}.{kind}.ll"}
+        reads = self._files(index, module="bc" if kind == "late" else f"{kind}.ll")
+        extract = Extract(self.workspace, index, self._shows_names, wants_key=cache is not None)
         if kind == "late":
             prepared, resumption = self._prepared[index], self._resumptions[index]
             prepared = replace(prepared, kept=[], imports=[], acyclic_imports=[], exporting=None)
+            source = Source(await cache.digest_of(reads["module"])) if cache else None
+            needs = [reads["module"]]
         else:
-            job = Extract(self.workspace, index, self._shows_names)
-            prepared = self._prepared[index] = await task.run(job, subject, writes=text)
-            resumption = None
+            extraction = await task.run(extract, subject, writes={} if cache else reads)
+            prepared, resumption, source = extraction.prepared, None, Source(extraction.key)
+            needs = [self._files(other, text="offered")["text"] for other in extraction.exporters]
+            self._prepared[index] = prepared
 
-        if generates_code:
-            suffixes = {"object": "unplaced.o" if prepared.hides_positions else "o"}
-        elif kind == "inliner":
-            suffixes = {"bitcode": "bc", "uses": "uses"} | ({"exports": "exports"} if prepared.exporting else {})
-        else:
-            suffixes = {"listing": f"{kind}.listing"}
-        writes = {role: f"{files}.{suffix}" for role, suffix in suffixes.items()}
+        writes = self._outputs(index, kind, prepared, generates_code)
         carried = self._carried if has_plugin_passes(stage) else nothing_carried()
         settings = (self._target, self._options.keeps_names, Aids(**self._options.debugging), carried)
-        optimised = await task.run(Optimise(stage["segments"], *settings, prepared, resumption), subject, text, writes)
+        job = Optimise(stage["segments"], *settings, prepared, resumption)
+        if not cache or not source or (optimised := await task.recall(job, source, writes)) is None:
+            if cache:
+                await cache.fetch(needs)
+            if cache and kind != "late":
+                notes = self._files(index, ingredients="ingredients")
+                source = Source((await task.run(extract, subject, writes=reads | notes)).key, notes["ingredients"])
+            optimised = await task.run(job, subject, reads, writes, source)
         if prepared.hides_positions and (generates_code or task.diagnostics):
             said = task.diagnostics
             placed = await task.run(
@@ -129,6 +135,17 @@ class Shards:
             )
             task.diagnostics = [each._replace(message=text) for each, text in zip(said, placed, strict=True)]
         return optimised
+
+    def _outputs(self, index: int, kind: str, prepared: Prepared, generates_code: bool) -> dict[str, str]:
+        if generates_code:
+            return self._files(index, object="unplaced.o" if prepared.hides_positions else "o")
+        if kind != "inliner":
+            return self._files(index, listing=f"{kind}.listing")
+        offers = self._files(index, exports="exports", offered="offered") if prepared.exporting else {}
+        return self._files(index, bitcode="bc", uses="uses") | offers
+
+    def _files(self, index: int, **suffixes: str) -> dict[str, str]:
+        return {role: f"{self.workspace}/{index}.{suffix}" for role, suffix in suffixes.items()}
 
     def _longest_chains(self) -> list[int]:
         """Each shard's cost plus that of the longest chain of shards waiting for it."""

@@ -32,6 +32,8 @@ class StageRecord:
     shards: int
     is_barrier: bool
     jobs: list[JobRecord] = field(default_factory=list)
+    ingredients: dict[int, str] = field(default_factory=dict)
+    """For each shard, where the cache keeps the list of what its text was made from."""
 
     @property
     def seconds(self) -> float:

@@ -1,7 +1,7 @@
 """A compile's place in its plan, and the barriers that see the whole module."""
 
 from collections.abc import Iterator, Mapping
-from itertools import count, takewhile
+from itertools import takewhile
 from pathlib import Path
 
 import trio
@@ -33,7 +33,6 @@ class Walk:
         self._inputs = {str(path): name for path, name in inputs.items()}
         self._options, self.output, self._jobs, self._whole = options, str(output), jobs, whole
         self._parts, self._subject = parts, f"the first passes over {next(iter(inputs.values()))}"
-        self._workspaces = (str(jobs.folder / f"split{number}") for number in count())
         self._steps: list[Step] = []
         """Those that have not started."""
         self._fault: ParpmError | None = None
@@ -50,7 +49,7 @@ class Walk:
         """None if one worker must read the module. That one also words any error, so all counts give the same."""
         if not self._parts:
             return None
-        workspace = next(self._workspaces)
+        workspace = next(self._jobs.workspaces)
         try:
             first, *_ = parts = await self._open_parts(workspace)
             size = sum(part.instructions for part in parts)
@@ -66,7 +65,7 @@ class Walk:
         return self._shards(workspace, split)
 
     async def read_whole(self) -> Shards | None:
-        job = Open(self._inputs, self._options, self._whole, next(self._workspaces), self.output)
+        job = Open(self._inputs, self._options, self._whole, next(self._jobs.workspaces), self.output)
         opened = await self._jobs.barrier("read input", job, self._subject)
         if self._fault and setting("strict"):
             raise ParpmError(f"a part failed although the whole module is sound: {self._fault}")
@@ -76,7 +75,7 @@ class Walk:
 
     async def merge_and_run_barrier(self, shards: Shards) -> Shards | None:
         previous = (shards.workspace, shards.last_stage, self._steps, shards.carried_out())
-        job = Merge(*previous, self._target, self._options, next(self._workspaces), self.output)
+        job = Merge(*previous, self._target, self._options, next(self._jobs.workspaces), self.output)
         name, self._steps = self._steps[0]["name"], self._steps[1:]
         return self._shards(job.workspace, await self._jobs.barrier(name, job, f"barrier '{name}'"))
 

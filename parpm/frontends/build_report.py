@@ -16,6 +16,12 @@ REPORT_VERSION = 1
 WAYS = ("split", "one piece", "cached", "plain")
 _SLOWEST_SHOWN = 5
 _MICROSECONDS = 1e6
+# For each tool: what runs outside parpm's back end, what shortens that, and what makes the module smaller.
+_ADVICE = {
+    "compiler": ("the front end", "precompile its headers, or split the file", "split the file"),
+    "linker": ("lld's own work", "link fewer objects as bitcode", "link fewer objects as bitcode"),
+    "rustc": ("rustc's own work and the link", "move code that seldom changes to a library crate", "drop dependencies"),
+}
 
 
 class Command(msgspec.Struct, frozen=True):
@@ -113,11 +119,12 @@ def _bound(command: Command) -> dict[str, str]:
     if command.way == "plain":
         return {"bound": f"passed through ({command.reason})", "advice": command.remedy}
     if command.reason:
-        return {"bound": command.reason, "advice": "move what keeps it in one piece to a file of its own"}
+        return {"bound": command.reason, "advice": "compile what keeps it in one piece apart from the rest"}
     function, in_function = command.largest or ("", 0)
+    outside, shorter, smaller = _ADVICE.get(command.tool, _ADVICE["compiler"])
     parts = [
-        (command.outside, "the front end or the linker", "precompile its headers, or split the file"),
-        (command.serial, "passes over the whole module", "split the file, or take `parpm toolchain install fast`"),
+        (command.outside, outside, shorter),
+        (command.serial, "passes over the whole module", f"{smaller}, or take `parpm toolchain install fast`"),
         (in_function, f"the function {function[:80]}", "split that function, or mark its large callees noinline"),
         (
             command.seconds - command.outside - command.serial - in_function,

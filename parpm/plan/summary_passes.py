@@ -11,6 +11,7 @@ class SummaryPass(NamedTuple):
     """It runs only if the inliner's stage has this pass of LLVM's."""
 
 
+LINE_NUMBERS = "line-numbers"
 # fmt: off
 EARLY = (
     SummaryPass("dead-symbols", "removes what nothing reaches",
@@ -27,6 +28,8 @@ EARLY = (
                 "it is only ever called, is not `used`, and no assembly or attribute names it"),
     SummaryPass("unwritten-statics", "makes a static variable a constant",
                 "its only uses are plain loads, it is not `used` or externally initialised, and no assembly names it"),
+    SummaryPass(LINE_NUMBERS, "leaves the lines that assertions and panics report for the join to fill in",
+                "only LLVM's own passes follow, and the number is only passed on, to code that is never inlined"),
     SummaryPass("constant-arguments", "gives a parameter the `range` of its calls' numbers, or their one address",
                 "the function is static and only ever called, is not `used`, `optnone` or `naked`, and neither "
                 "assembly nor LLVM's own list of library functions names it"),

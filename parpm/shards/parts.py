@@ -10,7 +10,7 @@ from parpm.shards.boundary.arguments import Arguments, add_call
 from parpm.shards.boundary.summary import Definition, Summariser, Summary, resolve_calls
 from parpm.shards.text.lexer import Lexer
 from parpm.shards.text.listing import Index, Listing, Span
-from parpm.shards.text.tokens import Naming, plain
+from parpm.shards.text.tokens import Naming, digest_of, plain
 from parpm.support.errors import NeedsOnePart, NeedsOnePiece
 
 
@@ -36,6 +36,7 @@ def write_part(printed: Listing, naming: Naming, path: Path, *, has_variables: b
         for name in printed.symbols:
             lexed = lexer.lex(text := printed.text(name))
             piece, count = lexed.piece
+            size += file.write(digest_of(piece))
             symbols[name] = (size, end := size + file.write(piece))
             if count:
                 # No other line starts with a token.

@@ -34,6 +34,8 @@ class Layout(TypedDict):
     unused_addresses: list[list[int]]
     """Each shard's functions of that kind that it keeps, so that its own passes cannot tell."""
     shows_constructors: bool
+    lines: dict[bytes, int]
+    """The value of each symbol that stands for a line of the source."""
     decision: Decision
 
 
@@ -49,7 +51,7 @@ def lay_out(program: Program, brief: Brief, diagnostics: list[Diagnostic]) -> La
         # In whole steps, so that one more static seldom changes every shard.
         wanted = statics * _INSTRUCTIONS_PER_STATIC // size * size
         size = max(least, min(wanted, most), statics * _FEWEST_PER_STATIC)
-    shards, home = partition(terms.clusters, forecast, size)
+    shards, home = partition(terms.clusters, forecast, size, program.positions)
     positions = {name: position for position, name in enumerate(listing.symbols)}
 
     def named_by(*names: bytes) -> Named:
@@ -71,6 +73,7 @@ def lay_out(program: Program, brief: Brief, diagnostics: list[Diagnostic]) -> La
         },
         unused_addresses=[[positions[name] for name in names] for names in unused],
         shows_constructors=bool(program.with_constructors),
+        lines=program.lines,
         decision=decision,
     )
 

@@ -48,6 +48,9 @@ class Workspace(NamedTuple):
     def exports(self, shard: int) -> Path:
         return self.file(shard, "exports")
 
+    def offered(self, shard: int) -> Path:
+        return self.file(shard, "offered")
+
     def file(self, shard: int, suffix: str) -> Path:
         return self.folder / f"{shard}.{suffix}"
 

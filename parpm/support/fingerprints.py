@@ -3,11 +3,22 @@
 import hashlib
 import os
 from collections.abc import Iterable
+from typing import NamedTuple
 
 
-def stamp(path: str | os.PathLike[str]) -> list[int]:
+class Stamp(NamedTuple):
+    """Unlike the date of its last edit, no program can set the time at which a file has `changed`."""
+
+    device: int
+    inode: int
+    size: int
+    edited: int
+    changed: int
+
+
+def stamp(path: str | os.PathLike[str]) -> Stamp:
     found = os.stat(path)
-    return [found.st_size, found.st_mtime_ns]
+    return Stamp(found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
 
 
 def digest(contents: Iterable[bytes]) -> str:

@@ -147,7 +147,11 @@ def test_verify_finds_a_wrong_entry(work, module, monkeypatch):
     store = Store()
     store.clear()
     put = Store.put
-    monkeypatch.setattr(Store, "put", lambda s, key, value: put(s, key, value | {"output": b"wrong"}))
+
+    def put_wrong(store, key, value):
+        put(store, key, value | {"output": b"wrong"} if isinstance(value, dict) else value)
+
+    monkeypatch.setattr(Store, "put", put_wrong)
     parpm.compile(module, parpm.Options(shard_size=400))
     done = work.parpm("compile", module, *SPLIT, "--verify-cache", check=False)
     assert done.returncode == 1

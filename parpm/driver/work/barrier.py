@@ -61,7 +61,7 @@ def link_shards(job: Link, shop: Workshop) -> None:
     flags = job.target["flags"]
     has_own_sections = any(flag_value(flags, f"{kind}-sections") is not None for kind in ("function", "data"))
     unique = has_own_sections and is_turned_off(flags, "unique-section-names")
-    joined = join_objects(objects, base.boundary, unique_sections=unique)
+    joined = join_objects(objects, base.boundary, base.layout["lines"], unique_sections=unique)
     del objects
     check_object(read_object(joined), base.boundary)
     Path(job.output).write_bytes(joined)

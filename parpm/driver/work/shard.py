@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from parpm.driver.jobs import Exporting, Extract, Optimise, Optimised, Place, Prepared
+from parpm.driver.jobs import Exporting, Extract, Extraction, Optimise, Optimised, Place, Prepared
 from parpm.driver.work.machine import generate_code
 from parpm.driver.work.workshop import Workshop
 from parpm.llvm.bodies import declare_only, drop_imports
@@ -14,9 +14,10 @@ from parpm.shards.boundary.naming import reveal_constructors
 from parpm.shards.boundary.uses import find_uses
 from parpm.shards.boundary.views import View
 from parpm.shards.extract.extraction import extract
+from parpm.shards.extract.ingredients import for_explaining, ingredients_of, key_of
 from parpm.shards.extract.offers import make_exports
-from parpm.shards.extract.recipe import recipe_for
-from parpm.shards.extract.supply import load_supply
+from parpm.shards.extract.recipe import Recipe, recipe_for
+from parpm.shards.extract.supply import Supply, load_supply
 from parpm.shards.ipa.final_attributes import add_attributes
 from parpm.shards.join.emit import emit_shard
 from parpm.shards.join.real_positions import with_real_positions
@@ -25,18 +26,30 @@ from parpm.shards.text.instructions import all_assembly
 from parpm.shards.text.listing import Listing
 from parpm.shards.workspace import Workspace, load_base
 from parpm.support import typed_files
+from parpm.support.fingerprints import digest
 from parpm_workers import packing
 
 
-def extract_shard(job: Extract, shop: Workshop) -> Prepared:
-    workspace, index = Workspace(Path(job.workspace)), job.shard
+def extract_shard(job: Extract, shop: Workshop) -> Extraction:
+    workspace = Workspace(Path(job.workspace))
     supply = load_supply(workspace)
-    base, recipe = supply.base, recipe_for(supply, index)
-    decision, members = base.decision, base.layout["shards"][index]["members"]
-    text, origins = extract(supply, index, recipe)
-    shop.writes["module"].write_bytes(text)
-    if not decision["naming"].types:
-        packing.save(workspace.file(index, "origins"), origins)
+    recipe, is_named = recipe_for(supply, job.shard), supply.base.decision["naming"].types
+    key = key_of(ingredients_of(supply, recipe)) if job.wants_key and is_named else ""
+    if "module" in shop.writes:
+        text, origins, follows_from_recipe = extract(supply, job.shard, recipe)
+        shop.writes["module"].write_bytes(text)
+        if not is_named:
+            packing.save(workspace.file(job.shard, "origins"), origins)
+        if job.wants_key and not follows_from_recipe:
+            key = digest([text])
+    if "ingredients" in shop.writes:
+        typed_files.save(shop.writes["ingredients"], for_explaining(supply, recipe))
+    exporters = {each.exporter for each in recipe.stand_ins if each.exporter is not None}
+    return Extraction(_prepared(job, supply, recipe), key, sorted(exporters))
+
+
+def _prepared(job: Extract, supply: Supply, recipe: Recipe) -> Prepared:
+    base, decision, index, members = supply.base, supply.base.decision, job.shard, recipe.members
     originals = decision["original_names"] if job.wants_user_names else {}
     named = (*members, *(each.name for each in recipe.stand_ins)) if originals else ()
     views = {name: base.boundary.view(name) for name in members if base.boundary.view(name) in (View.HOT, View.FOLDING)}
@@ -94,7 +107,8 @@ def _leave_inliner(module: Module, prepared: Prepared, shop: Workshop, *, has_la
     shop.writes["bitcode"].write_bytes(module.bitcode())
     typed_files.save(shop.writes["uses"], find_uses(module))
     if exporting := prepared.exporting:
-        exports = make_exports(module, prepared.kept, exporting.views, exporting.naming, has_labels=has_labels)
+        exports, text = make_exports(module, prepared.kept, exporting.views, exporting.naming, has_labels=has_labels)
+        typed_files.save(shop.writes["offered"], text)
         typed_files.save(shop.writes["exports"], exports)
     return size
 

@@ -15,6 +15,7 @@ from parpm.passes.carried import Carried, nothing_carried
 from parpm.passes.planner import KEEP_USE_ORDER
 from parpm.passes.runner import Runner
 from parpm.plan.steps import Step, has_plugin_passes
+from parpm.plan.summary_passes import LINE_NUMBERS
 from parpm.shards.boundary.decision import Brief
 from parpm.shards.boundary.instrumentation import check_instrumentation
 from parpm.shards.boundary.naming import rename_for_sharding, wrongly_renamed
@@ -36,17 +37,18 @@ def brief_for(steps: Sequence[Step], runner: Runner, carried: Carried, options: 
     generates_code = all(step["kind"] != "barrier" for step in stages)
     keeps_type_names = "types" in carried
     names_nodes = generates_code and not module.has_debug_info and KEEP_USE_ORDER not in module.target["flags"]
+    is_plain = generates_code and not any(map(_has_users_passes, stages))
     return Brief(
         original_names={},
         shard_size=options.shard_size,
         inlines=stages[0]["kind"] == "inliner",
         everywhere=[name for names in carried["shared"].values() for name in names],
         generates_code=generates_code,
-        hides_positions=generates_code and _only_llvm_runs(stages, options, module.target),
+        hides_positions=is_plain and _shows_nothing(options, module.target),
         is_pic="-relocation-model=pic" in module.target["flags"],
         keeps_type_names=keeps_type_names,
         naming=Naming(nodes=names_nodes, types=names_nodes and not keeps_type_names),
-        summary_passes=first.get("summary_passes", []),
+        summary_passes=[name for name in first.get("summary_passes", []) if is_plain or name != LINE_NUMBERS],
         simplified=first.get("simplified", ""),
         adds_instrumentation=not generates_code
         or any("tsan" in each["text"] for s in stages for each in s["segments"]),
@@ -113,7 +115,10 @@ def shards_of(program: Program, brief: Brief, carried: Carried, workspace: Works
     return Split([Outline(shard["waits_for"], shard["cost"], shard["largest"]) for shard in layout["shards"]], carried)
 
 
-def _only_llvm_runs(steps: Sequence[Step], options: Options, target: Target) -> bool:
-    """And only to write the object, so that nothing shows what a shard has in place of lines and types."""
-    plain = not any(has_plugin_passes(step) or "as_in_opt" in each for step in steps for each in step["segments"])
-    return plain and not options.debugging and not lasting(flag for flag in target["flags"] if "pgo-test" not in flag)
+def _has_users_passes(stage: Step) -> bool:
+    return has_plugin_passes(stage) or any("as_in_opt" in each for each in stage["segments"])
+
+
+def _shows_nothing(options: Options, target: Target) -> bool:
+    """Of what a shard has in place of its source's name, lines and types."""
+    return not options.debugging and not lasting(flag for flag in target["flags"] if "pgo-test" not in flag)

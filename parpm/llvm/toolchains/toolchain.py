@@ -30,10 +30,15 @@ class Toolchain(NamedTuple):
         """Built with profile-guided optimisation, without zstd, and with a C++ library of its own inside."""
         return "-rust-" in self.library.name
 
+    @property
+    def programs(self) -> list[Path]:
+        """The files that may do a compile's work."""
+        return [path for path in (self.library, self.find_tool("opt")) if path]
+
     def stamps(self) -> list[object]:
         """They change when it is upgraded."""
         try:
-            return [self.library.name, *map(stamp, filter(None, (self.library, self.find_tool("opt"))))]
+            return [self.library.name, *map(stamp, self.programs)]
         except OSError as error:
             raise ParpmError(f"cannot read {error.filename}: {error.strerror}") from error
 

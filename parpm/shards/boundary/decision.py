@@ -70,6 +70,7 @@ class Decision(TypedDict):
     """The statics that other shards' debug information gives the address of."""
     types: SharedTypes
     pieces: Pieces | None
+    hides_source_name: bool
     keeps_type_names: bool
     naming: Naming
     home_has_assembly: bool
@@ -183,6 +184,7 @@ class Terms:
             described_elsewhere=sorted(described_elsewhere),
             types=types,
             pieces=cut_into_pieces(listing) if hides else None,
+            hides_source_name=brief["hides_positions"] and not brief["adds_instrumentation"],
             keeps_type_names=brief["keeps_type_names"],
             naming=brief["naming"],
             home_has_assembly=bool(self._assembly["far_reaching"]),

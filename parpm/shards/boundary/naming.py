@@ -9,7 +9,7 @@ from parpm.llvm.module import Module
 from parpm.llvm.symbols import Symbol, find, local_symbols, rename_all
 from parpm.shards.boundary.assembly import is_temporary
 from parpm.shards.boundary.summary import Summary
-from parpm.shards.text.grammar import without_names
+from parpm.shards.text.grammar import is_edited_rust_file, panic_location, unescape, without_names
 
 # Under this name globalopt does not see the list. With only some constructors in its shard,
 # it would run one at compile time ahead of others that it cannot see.
@@ -32,7 +32,7 @@ def rename_for_sharding(module: Module, spelled_out: Container[bytes] = ()) -> d
             if symbol.is_function and name in library_function_names():
                 symbol.add_attribute(b"nobuiltin")
         elif not name or _needs_another(symbol, name):
-            stem = _stable_name(symbol, name)
+            stem = _stable_name(module, symbol, name)
             uses[stem] = uses.get(stem, 0) + 1
             symbol.rename(b"%s.%d" % (stem, uses[stem]))
             originals[symbol.name] = name
@@ -46,6 +46,11 @@ def wrongly_renamed(summary: Summary, originals: Mapping[bytes, bytes], spelled_
     """Whether `rename_for_sharding` would have left one of these alone, had it known what is `spelled_out`."""
     privacy = ((old, summary[new].linkage == b"private") for new, old in originals.items() if old and new in summary)
     return any(linker_name(old, private) in spelled_out for old, private in privacy)
+
+
+def name_for_line(function: bytes, number: int) -> bytes:
+    """Of the stand-in for one of the lines that a function passes on."""
+    return b"%s.%d" % (_helper_stem(b"\0" + function), number)
 
 
 def reveal_constructors(module: Module) -> None:
@@ -88,8 +93,15 @@ def _needs_another(symbol: Symbol, name: bytes) -> bool:
     return name.rpartition(b".")[2].isdigit()
 
 
-def _stable_name(symbol: Symbol, name: bytes) -> bytes:
+def _stable_name(module: Module, symbol: Symbol, name: bytes) -> bytes:
     # Contents, not position: one more string literal renumbers every later `.str.N`.
-    value = _FROM_LABEL.sub(b"", without_names(symbol.initialiser_text()))
-    identity = _NUMBERING.sub(b"", name) + b"\0" + value
+    value = symbol.initialiser_text()
+    file = find(module, unescape(location[0])) if (location := panic_location(value)) else None
+    if location and file and is_edited_rust_file(file_name := file.initialiser_text()):
+        # Without its line, and without rustc's name, which is a hash of that too.
+        return _helper_stem(file_name + location[1])
+    return _helper_stem(_NUMBERING.sub(b"", name) + b"\0" + _FROM_LABEL.sub(b"", without_names(value)))
+
+
+def _helper_stem(identity: bytes) -> bytes:
     return b"parpm." + hashlib.sha256(identity).hexdigest()[:12].encode()

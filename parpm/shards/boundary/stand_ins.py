@@ -12,6 +12,7 @@ from parpm.shards.text.grammar import (
     split_function_type,
     without_comdat,
 )
+from parpm.shards.text.instructions import without_ranges
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import declaration_attachment, descriptions
 
@@ -43,6 +44,16 @@ def address_only(name: bytes, header: Header) -> bytes:
     return b"@%s = external %s%s%sglobal i8" % (name, _binding(header), header("thread"), header("space"))
 
 
+def number(name: bytes, *, is_absolute: bool) -> bytes:
+    """A symbol whose address stands for a number. Nothing is assumed of it, not even that it differs from another."""
+    if is_absolute:
+        return b"@%s = external hidden unnamed_addr global [0 x i8], !absolute_symbol !{i64 0, i64 %d}" % (
+            name,
+            1 << 31,
+        )
+    return b"@%s = external unnamed_addr global [0 x i8]" % name
+
+
 def declaration(listing: Listing, name: bytes, header: Header, *, replaceable: bool = False) -> bytes:
     if header.kind in ("alias", "ifunc"):
         return _indirect_declaration(name, header)
@@ -51,8 +62,10 @@ def declaration(listing: Listing, name: bytes, header: Header, *, replaceable: b
     if header.kind != "function":
         return _variable(name, header, b"external", unnamed, b"%s %s" % (header("kind"), leading_type(header("value"))))
     alignment = header.properties().get(b"align")
+    # A parameter's range tells a caller nothing, and changes when another caller does.
+    parameters = without_ranges(header("parameters"))
     return b"declare %s%s%s@%s%s %s%s %s%s" % (
-        *(declaration_attachment(listing, header), _binding(header), header("result"), name, header("parameters")),
+        *(declaration_attachment(listing, header), _binding(header), header("result"), name, parameters),
         *(unnamed, header("space"), _attributes(listing, header), b" align " + alignment if alignment else b""),
     )
 

@@ -15,6 +15,8 @@ from parpm.shards.text.grammar import (
     Header,
     addressed_blocks,
     differences,
+    is_edited_rust_file,
+    panic_location,
     parse_header,
     referenced_names,
 )
@@ -30,6 +32,8 @@ from parpm.shards.text.instructions import (
 from parpm.shards.text.lexer import Lexed
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import has_flag
+from parpm.shards.text.numbers import PassedNumber, cut_out_numbers
+from parpm.shards.text.tokens import digest_of
 
 UNKNOWN_METADATA = other_attachments(METADATA)
 _TYING_METADATA = [b"!" + kind for kind, entry in METADATA.items() if entry.rule is Rule.TOGETHER]
@@ -70,6 +74,11 @@ class Definition(msgspec.Struct, array_like=True, gc=False):
     """The type and the bounds, if it returns only numbers and the linker cannot choose another version."""
     is_opaque: bool
     """Its attributes forbid conclusions about its arguments and results."""
+    numbers: list[PassedNumber]
+    numberless_digest: bytes
+    """Of its piece without those."""
+    is_position: bool
+    """It says where in the user's Rust a panic comes from."""
     references: list[bytes] = []
     """The calls, then the addresses."""
 
@@ -107,6 +116,7 @@ class Summariser:
         size = instruction_count(text) if is_function else 0
         if is_function and not self._static_calls.isdisjoint(mentions):
             note_arguments(self.arguments, name, header, text, self._static_functions)
+        numberless, numbers = cut_out_numbers(lexed.piece.lexed) if is_function else (b"", [])
         return Definition(
             name=name,
             kind=header.kind,
@@ -133,7 +143,14 @@ class Summariser:
             only_reads=self._only_read(text, mentions) if is_function else [],
             results=constant_results(text) if is_function and is_exact else None,
             is_opaque=attributes in self._opaque,
+            numbers=numbers,
+            numberless_digest=digest_of(numberless) if numbers else b"",
+            is_position=header.kind == "constant" and linkage in LOCAL and self._is_position(header("value")),
         )
+
+    def _is_position(self, value: bytes) -> bool:
+        location = panic_location(value)
+        return location is not None and is_edited_rust_file(self._printed.text(location[0]))
 
     def _only_read(self, function: bytes, mentions: Mapping[bytes, int]) -> list[bytes]:
         if self._static_variables.isdisjoint(mentions):

@@ -1,26 +1,24 @@
 """Writes one shard as a module of its own: its members, and a stand-in for all else that they name."""
 
+from typing import NamedTuple
+
 from parpm.shards.boundary import stand_ins
 from parpm.shards.boundary.debug_units import trimmed_unit
-from parpm.shards.boundary.vocabulary import MODULE_FLAGS, NAMED_METADATA, Rule
 from parpm.shards.extract.recipe import Recipe
 from parpm.shards.extract.supply import StandIn, Supply
 from parpm.shards.text.composer import Composer, Origins, Source
-from parpm.shards.text.grammar import KEEP_LIST, USED_LISTS, with_unnamed_address
-from parpm.shards.text.listing import Listing
-from parpm.shards.text.metadata import (
-    FLAGS,
-    UNITS,
-    as_declaration,
-    as_list,
-    compile_units,
-    module_flags,
-    with_identifier,
-    without_members,
-)
+from parpm.shards.text.grammar import USED_LISTS, with_unnamed_address
+from parpm.shards.text.metadata import as_declaration, compile_units, with_identifier, without_members
 
 
-def extract(supply: Supply, index: int, recipe: Recipe) -> tuple[bytes, Origins]:
+class Extracted(NamedTuple):
+    text: bytes
+    origins: Origins
+    follows_from_recipe: bool
+    """False if it also depends on numbered tokens, or on whether the module has a symbol that metadata names."""
+
+
+def extract(supply: Supply, index: int, recipe: Recipe) -> Extracted:
     return _Extraction(supply, index).run(recipe)
 
 
@@ -33,22 +31,22 @@ class _Extraction:
         self.composer.types_are_named_by_content = self.base.decision["naming"].types
         self.sources: dict[int | None, Source] = {None: self.composer.base}
 
-    def run(self, recipe: Recipe) -> tuple[bytes, Origins]:
-        listing, composer, is_home = self.base.listing, self.composer, self.is_home
-        described, own = self.base.decision["described"][self.index], self.base.layout["shards"][self.index]["members"]
+    def run(self, recipe: Recipe) -> Extracted:
+        listing, composer, is_home, around = self.base.listing, self.composer, self.is_home, recipe.surroundings
+        described = self.base.decision["described"][self.index]
         composer.edit_unit = lambda unit, line: trimmed_unit(line, described.get(unit), is_home=is_home)
         if self.base.positions:
             composer.edit_nodes, composer.edit_structure = self.base.positions.hidden, self._structure
-        unnamed = (self.supply.names[position] for position in self.base.layout["unused_addresses"][self.index])
-        first_lines = {name: with_unnamed_address(listing.first_line(name)) for name in unnamed}
-        members = [composer.base.join(listing.piece(name, first_lines.get(name))) for name in own]
-        members += map(composer.base.translate, self._used_lists())
+        first_lines = {name: with_unnamed_address(listing.first_line(name)) for name in recipe.unused_addresses}
+        members = [composer.base.join(listing.piece(name, first_lines.get(name))) for name in recipe.members]
+        for name, used in around.used.items():
+            members.append(stand_ins.used_list(name, {member: listing.first_line(member) for member in used}))
         others = list(map(self._stand_in, recipe.stand_ins))
 
-        supplied = {*own, *USED_LISTS, *(each.name for each in recipe.stand_ins)}
+        supplied = {*recipe.members, *USED_LISTS, *(each.name for each in recipe.stand_ins)}
         composer.is_deleted = lambda name: name not in supplied and name not in listing.symbols
         composer.base.translate(b" ".join(compile_units(listing) if is_home else described))
-        metadata = {name: composer.base.translate(nodes) for name, nodes in _named_metadata(listing, is_home).items()}
+        metadata = {name: composer.base.translate(nodes) for name, nodes in around.metadata.items()}
         composer.close()
         # Only now is it known what numbered metadata names. That keeps nothing alive, so it is merely declared.
         while unforeseen := dict.fromkeys(name for name in composer.named if name not in supplied):
@@ -56,9 +54,9 @@ class _Extraction:
             others += (self._stand_in(StandIn(name, None, False)) for name in unforeseen)
             composer.close()
 
-        comdats = (b"%s = %s" % (group, listing.comdats[group]) for group in self.base.layout["comdats"][self.index])
-        preamble = [*(listing.assembly if is_home else ()), *comdats]
-        return composer.finish(preamble, [*others, *members], metadata), composer.origins
+        text = composer.finish([*around.settings, *around.assembly, *around.comdats], [*others, *members], metadata)
+        is_foreseen = len(others) == len(recipe.stand_ins) and not composer.has_lost_a_symbol
+        return Extracted(text, composer.origins, is_foreseen and composer.types_are_named_by_content)
 
     def _stand_in(self, stand_in: StandIn) -> bytes:
         if (exporter := stand_in.exporter) not in self.sources and exporter is not None:
@@ -71,26 +69,3 @@ class _Extraction:
         if not self.is_home:
             text = without_members(text) if identifier else as_declaration(text)
         return with_identifier(text, identifier)
-
-    def _used_lists(self) -> list[bytes]:
-        """LLVM leaves alone what is in `llvm.compiler.used`, so what a shard must keep needs no other linkage."""
-        lists, kept = [], self.base.decision["kept"][self.index]
-        for name in USED_LISTS:
-            members = [*self.base.boundary.used_by(self.index, name), *(kept if name == KEEP_LIST else ())]
-            lists.append(
-                stand_ins.used_list(name, {member: self.base.listing.first_line(member) for member in members})
-            )
-        return lists
-
-
-def _named_metadata(listing: Listing, is_home: bool) -> dict[bytes, bytes]:
-    """Without the compile units, which the composer lists itself."""
-    metadata = {
-        name: nodes
-        for name, nodes in listing.named_metadata.items()
-        if name != UNITS and (is_home or NAMED_METADATA.rule(name[1:]) is not Rule.HOME)
-    }
-    if FLAGS in metadata and not is_home:
-        flags = module_flags(listing).items()
-        metadata[FLAGS] = as_list([node for node, (name, _) in flags if MODULE_FLAGS.rule(name) is not Rule.HOME])
-    return metadata

@@ -16,15 +16,16 @@ from parpm.shards.text.grammar import Header, addressed_blocks, differences, esc
 from parpm.shards.text.instructions import has_inline_assembly, inlining_weight, instruction_count, rough_weight
 from parpm.shards.text.lexer import Lexer
 from parpm.shards.text.listing import Index, Listing
-from parpm.shards.text.tokens import Naming, Piece, lexed
+from parpm.shards.text.tokens import Naming, Piece, digest_of, lexed
 from parpm.support.graph import postorder
 
 
 class Offer(NamedTuple):
     """What a shard's output offers of one symbol."""
 
-    declaration: Piece
-    definition: Piece = Piece(b"")
+    declaration: bytes
+    definition: bytes = b""
+    """Both as the digests of their pieces."""
     body: Body | None = None
     """If its definition is on offer."""
 
@@ -33,8 +34,15 @@ class Exports(NamedTuple):
     offers: dict[bytes, Offer]
     defined: dict[bytes, None]
     """Of all that the offers name, what the shard defines."""
+
+
+class ExportedText(NamedTuple):
+    """Only a shard that misses the cache needs it."""
+
+    pieces: dict[bytes, Piece]
+    """By their digests."""
     tokens: Index
-    """What those of the offers stand for."""
+    """What theirs stand for."""
     nodes: bytes
     """The numbered ones."""
 
@@ -68,7 +76,7 @@ def _described(boundary: Boundary, name: bytes, header: Header, text: bytes) -> 
 
 def make_exports(
     module: Module, kept: Collection[bytes], views: Mapping[bytes, View], naming: Naming, *, has_labels: bool
-) -> Exports:
+) -> tuple[Exports, ExportedText]:
     """Of all that other shards can come to name: what is `kept` for them, and what those offers lead to.
 
     `views` has those of the functions that are imported beyond the usual size. The module is used up.
@@ -79,6 +87,11 @@ def make_exports(
     module.run_passes("globaldce")
     output = Listing.scan(module.text())
     lexer, offers, defined, is_kept = Lexer(output, naming, is_shard=True), {}, [], set(kept).__contains__
+    pieces: dict[bytes, Piece] = {}
+
+    def stored(piece: Piece) -> bytes:
+        pieces[digest := digest_of(piece.lexed)] = piece
+        return digest
 
     def offer(name: bytes) -> Collection[bytes]:
         if name not in output.symbols:
@@ -86,7 +99,7 @@ def make_exports(
         text, view = output.text(name), views.get(name, View.OPTIMISED)
         if (header := parse_header(text)) is None:
             # A pass may have added it, and then no other shard knows its type.
-            offers[name] = Offer(lexer.lex(text).piece)
+            offers[name] = Offer(stored(lexer.lex(text).piece))
             return ()
         if header.linkage != b"available_externally":
             defined.append(name)
@@ -97,7 +110,7 @@ def make_exports(
             declaration, definition = _variable(output, name, header, text)
         else:
             return ()
-        offers[name] = Offer(lexer.lex(declaration).piece)
+        offers[name] = Offer(stored(lexer.lex(declaration).piece))
         if not definition or name in too_large:
             return ()
         piece, mentions, in_metadata = lexer.lex(definition)
@@ -106,13 +119,13 @@ def make_exports(
         body = Body(weight, names, in_metadata, has_inline_assembly(text), bool(UNKNOWN_METADATA.search(text)))
         if not is_worth_offering(body, view):
             return ()
-        offers[name] = Offer(offers[name].declaration, piece, body)
+        offers[name] = Offer(offers[name].declaration, stored(piece), body)
         return [*names, *in_metadata]
 
     postorder(kept, offer)
     tokens, nodes = lexer.index(), b"" if naming.nodes else output.data[slice(*output.index["numbered_nodes"])]
     tokens["numbered_nodes"], tokens["named_metadata"] = (0, len(nodes)), output.named_metadata
-    return Exports(offers, dict.fromkeys(defined), tokens, nodes)
+    return Exports(offers, dict.fromkeys(defined)), ExportedText(pieces, tokens, nodes)
 
 
 def _hollow_out_large(module: Module, views: Mapping[bytes, View]) -> set[bytes]:

@@ -1,4 +1,4 @@
-"""Chooses a stand-in for all that a shard's members name. It reads no IR."""
+"""Chooses all that goes into a shard's text, with a stand-in for all that its members name. It reads no IR."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -6,11 +6,25 @@ from typing import NamedTuple
 from parpm.shards.boundary import imports
 from parpm.shards.boundary.views import FORCED_VIEWS
 from parpm.shards.extract.supply import StandIn, Supply
-from parpm.shards.text.grammar import USED_LISTS
+from parpm.shards.text.grammar import KEEP_LIST, USED_LISTS, with_no_source_name
 from parpm.support.graph import postorder
 
 
+class Surroundings(NamedTuple):
+    """All of a shard's text that is no symbol."""
+
+    settings: list[bytes]
+    assembly: list[bytes]
+    comdats: list[bytes]
+    used: dict[bytes, list[bytes]]
+    """The members of `llvm.used` and `llvm.compiler.used`."""
+    metadata: dict[bytes, bytes]
+
+
 class Recipe(NamedTuple):
+    surroundings: Surroundings
+    members: list[bytes]
+    unused_addresses: set[bytes]
     stand_ins: list[StandIn]
     imports: list[bytes]
     """Functions that arrive optimised."""
@@ -48,7 +62,20 @@ class _Chooser:
             if name not in self.supplied:
                 self.supplied.add(name)
                 self.stand_ins.append(StandIn(name, self._exporter(name, named_in), False))
-        return Recipe(self.stand_ins, self.imports, self._acyclic_imports())
+        members, unused = base.layout["shards"][index]["members"], base.layout["unused_addresses"][index]
+        unnamed = {self.supply.names[position] for position in unused}
+        return Recipe(self._surroundings(), members, unnamed, self.stand_ins, self.imports, self._acyclic_imports())
+
+    def _surroundings(self) -> Surroundings:
+        base, listing, index = self.base, self.base.listing, self.index
+        comdats = [b"%s = %s" % (group, listing.comdats[group]) for group in base.layout["comdats"][index]]
+        used = {name: base.boundary.used_by(index, name) for name in USED_LISTS}
+        # LLVM leaves alone what is in this list, so what a shard must keep needs no other linkage.
+        used[KEEP_LIST] = [*used[KEEP_LIST], *base.decision["kept"][index]]
+        if index == base.boundary.home:
+            return Surroundings(listing.settings, listing.assembly, comdats, used, self.supply.metadata_of_home)
+        settings = with_no_source_name(listing.settings) if base.decision["hides_source_name"] else listing.settings
+        return Surroundings(settings, [], comdats, used, self.supply.metadata_of_others)
 
     def _supply(self, ring: list[tuple[bytes, int | None]], depth: int) -> list[tuple[bytes, int | None]]:
         """Each name comes with the exporter of the text that has it. Returns those one reference further away."""

@@ -5,10 +5,12 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from parpm.shards.boundary import imports
-from parpm.shards.extract.offers import Exports, original_declaration, original_definition
+from parpm.shards.boundary.vocabulary import MODULE_FLAGS, NAMED_METADATA, Rule
+from parpm.shards.extract.offers import ExportedText, Exports, original_declaration, original_definition
 from parpm.shards.text.composer import tokens_in_base
 from parpm.shards.text.listing import Listing
-from parpm.shards.text.tokens import Piece
+from parpm.shards.text.metadata import FLAGS, UNITS, as_list, module_flags
+from parpm.shards.text.tokens import Piece, digest_of
 from parpm.shards.workspace import Workspace, kept_while_in_use, load_base
 from parpm.support import typed_files
 from parpm_workers import packing
@@ -39,6 +41,8 @@ class Supply:
         self._workspace, self.base = workspace, load_base(workspace)
         self.names = list(self.base.listing.symbols)
         self.exports = lru_cache(_EXPORTERS_KEPT)(lambda shard: typed_files.load(workspace.exports(shard), Exports))
+        self._text = lru_cache(_EXPORTERS_KEPT)(lambda shard: typed_files.load(workspace.offered(shard), ExportedText))
+        self._digests: dict[StandIn, bytes] = {}
         self._on_offer: dict[tuple[bytes, int | None], OnOffer] = {}
         self._originals: dict[StandIn, Piece] = {}
 
@@ -57,6 +61,20 @@ class Supply:
             masks.append(mask)
         return masks
 
+    @cached_property
+    def metadata_of_home(self) -> dict[bytes, bytes]:
+        """Without the compile units, which the composer lists itself."""
+        return {name: nodes for name, nodes in self.base.listing.named_metadata.items() if name != UNITS}
+
+    @cached_property
+    def metadata_of_others(self) -> dict[bytes, bytes]:
+        named = self.metadata_of_home.items()
+        metadata = {name: nodes for name, nodes in named if NAMED_METADATA.rule(name[1:]) is not Rule.HOME}
+        if FLAGS in metadata:
+            flags = module_flags(self.base.listing).items()
+            metadata[FLAGS] = as_list([node for node, (name, _) in flags if MODULE_FLAGS.rule(name) is not Rule.HOME])
+        return metadata
+
     def definition(self, name: bytes, exporter: int | None) -> OnOffer:
         if (known := self._on_offer.get((name, exporter))) is None:
             found = self._original(name) if exporter is None else self._optimised(name, exporter)
@@ -66,16 +84,28 @@ class Supply:
     def piece(self, stand_in: StandIn) -> Piece:
         name, exporter, is_definition = stand_in
         if exporter is not None:
-            offer = self.exports(exporter).offers[name]
-            return offer.definition if is_definition else offer.declaration
+            return self._text(exporter).pieces[self.digest(stand_in)]
         if (piece := self._originals.get(stand_in)) is None:
             form = original_definition if is_definition else original_declaration
             piece = self._originals[stand_in] = form(self.base.boundary, name)
         return piece
 
+    def digest(self, stand_in: StandIn) -> bytes:
+        """Equal digests mean equal pieces."""
+        name, exporter, is_definition = stand_in
+        if exporter is not None:
+            offer = self.exports(exporter).offers[name]
+            return offer.definition if is_definition else offer.declaration
+        if (digest := self._digests.get(stand_in)) is None:
+            listing, view = self.base.listing, self.base.boundary.view(name)
+            # A declaration must not change with the body or the value that it leaves out.
+            made_of = listing.digest(name) + listing.edits(name) if is_definition else self.piece(stand_in).lexed
+            digest = self._digests[stand_in] = digest_of((b"%d" % view if is_definition else b"-") + made_of)
+        return digest
+
     def output_of(self, exporter: int) -> tuple[Listing, dict[bytes, bytes]]:
         """What the tokens of its offers stand for, and which of them the whole module has too."""
-        listing = Listing(self.exports(exporter).nodes, self.exports(exporter).tokens)
+        listing = Listing(self._text(exporter).nodes, self._text(exporter).tokens)
         if self.base.decision["naming"].types:
             return listing, {}
         return listing, tokens_in_base(listing, packing.load(self._workspace.file(exporter, "origins")))

@@ -66,7 +66,9 @@ def _bind_address(program: Program, name: bytes, position: int, address: bytes) 
     type_, parameter = parameters[position] if len(parameters) == len(program.arguments[name]) else (b"", b"")
     # The symbol may have been merged into another since.
     is_there = address == b"null" or symbol in listing.symbols
-    if function.attributes and b"argmem" in listing.attributes(function.attributes):
+    # Reading a constant is no memory effect.
+    is_memory = address != b"null" and not (symbol in program.summary and program.summary[symbol].kind == "constant")
+    if is_memory and function.attributes and b"argmem" in listing.attributes(function.attributes):
         # It would then reach memory by another way than through its arguments.
         return
     if type_ == b"ptr" and parameter.startswith(b"%") and parameter not in listing.types and is_there:

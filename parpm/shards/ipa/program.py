@@ -19,6 +19,10 @@ class Program:
         self.listing, self.summary, self.arguments, self._assemble = listing, summary, arguments, assemble
         self.has_unused_address: set[bytes] = set()
         self.with_constructors: list[bytes] = []
+        self.lines: dict[bytes, int] = {}
+        """The symbols that stand for lines of the source."""
+        self.positions: list[bytes] = []
+        """The constants that hold such a line."""
 
     def replace_uses(self, replacements: Mapping[bytes, bytes]) -> None:
         """But for those in aliases, and those whose positions the assembler needs."""

@@ -51,7 +51,9 @@ def merge(workspace: Workspace, stage: str) -> bytes:
     if any(source.listing.is_empty for source in sources):
         comdats = base.listing.comdats | comdats
     return composer.finish(
-        [*base.listing.assembly, *(b"%s = %s" % group for group in comdats.items())], texts, metadata
+        [*base.listing.settings, *base.listing.assembly, *(b"%s = %s" % group for group in comdats.items())],
+        texts,
+        metadata,
     )
 
 

@@ -5,7 +5,7 @@ use. So no static is ever made global here, and nothing is resolved, merged or d
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from parpm.shards import elf
@@ -14,6 +14,7 @@ from parpm.shards.boundary.decision import Boundary
 from parpm.shards.boundary.naming import has_helper_name, restore_names
 from parpm.shards.elf import ElfObject, Group, Section, Symbol, SymbolMap, read_object
 from parpm.shards.join.emit import QUESTION_SIZE, QUESTIONS
+from parpm.shards.join.lines import fill_in_lines
 from parpm.shards.join.sections import Sections
 from parpm.shards.join.writer import write_object
 from parpm.support.errors import Mismatch, readable
@@ -24,9 +25,13 @@ Key = TypeVar("Key")
 _STRICTNESS = {0: 0, 3: 1, 2: 2, 1: 3}
 
 
-def join_objects(objects: Sequence[bytes], boundary: Boundary, *, unique_sections: bool) -> bytes:
+def join_objects(
+    objects: Sequence[bytes], boundary: Boundary, lines: Mapping[bytes, int], *, unique_sections: bool
+) -> bytes:
     """`objects` are in the order of their shards."""
     shards = list(map(read_object, objects))
+    for shard in shards:
+        fill_in_lines(shard, lines)
     # First, as module-level assembly is in the whole module.
     shards.insert(0, shards.pop(boundary.home))
     return write_object(_Join(shards, boundary, unique_sections).run())
@@ -99,7 +104,8 @@ class _Join:
                 needed += [index] if symbol.binding != elf.LOCAL else []
                 continue
             if symbol.kind == elf.FILE:
-                targets[index] = self._once(self.files, symbol.name, symbol)
+                # Only the home shard need know the source's name.
+                targets[index] = self._once(self.files, symbol.name or next(iter(self.files), b""), symbol)
             elif symbol.binding != elf.LOCAL:
                 targets[index] = self._define_global(symbol)
             else:

@@ -1,6 +1,7 @@
 """Assigns symbols to shards. A pure function of the summary: it never looks at the number of workers."""
 
 from collections import defaultdict, deque
+from collections.abc import Iterable
 from typing import TypedDict
 
 from parpm.shards.boundary.together import HOME
@@ -21,8 +22,13 @@ class Shard(TypedDict):
     largest: list[bytes]
 
 
-def partition(clusters: Clusters, forecast: Forecast, shard_size: int) -> tuple[list[Shard], int]:
-    """The shards, each after those that it waits for, and the index of the home shard."""
+def partition(
+    clusters: Clusters, forecast: Forecast, shard_size: int, often_changed: Iterable[bytes] = ()
+) -> tuple[list[Shard], int]:
+    """The shards, each after those that it waits for, and the index of the home shard.
+
+    The variables that are `often_changed` get a shard without code, which costs little to compile again.
+    """
     leader = {name: clusters.leader(name) for name in (*forecast.cost, HOME)}
     cost: dict[bytes, int] = {}
     for name, size in forecast.cost.items():
@@ -40,6 +46,9 @@ def partition(clusters: Clusters, forecast: Forecast, shard_size: int) -> tuple[
         shards.append(Shard(members=[], waits_for=waits_for, cost=work, largest=[]))
     awaited = {donor for shard in shards for donor in shard["waits_for"]}
     home = place.setdefault(leader[HOME], min(set(range(len(shards))) - awaited))
+    if len(shards) > 1 and (apart := [leader[name] for name in often_changed if leader[name] not in place]):
+        place.update(dict.fromkeys(apart, len(shards)))
+        shards.append(Shard(members=[], waits_for=[], cost=0, largest=[]))
     _place_data_with_users(forecast, leader, place)
     for name in forecast.cost:
         shards[place.get(leader[name], home)]["members"].append(name)

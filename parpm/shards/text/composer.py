@@ -1,13 +1,14 @@
 """Builds one module's text from pieces of listings, renumbering whatever the pieces refer to.
 
 Numbers are given in order of first use, so the result depends on the pieces alone and not on the rest
-of the module that they came from. That is what lets its hash be a cache key.
+of the module that they came from. That is what lets their digests be a cache key.
 """
 
 import re
 import weakref
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
 from typing import TypedDict
 
 from parpm.shards.text.grammar import in_parsing_order
@@ -44,7 +45,6 @@ class Source(dict[bytes, bytes]):
         # A cycle would keep the listings in memory until the collector next ran.
         self.composer: Composer = weakref.proxy(composer)
         self.listing, self.in_base = listing, in_base
-        self.pending_nodes: list[bytes] = []
 
     def __missing__(self, token: bytes) -> bytes:
         sigil, composer = token[:1], self.composer
@@ -91,6 +91,7 @@ class Composer:
         """Symbols that the pieces name, for the caller to supply."""
         self.is_deleted: Callable[[bytes], bool] = lambda _: False
         """Set once only metadata is left to translate, which gets a null pointer in place of such a symbol."""
+        self.has_lost_a_symbol = False
         self.edit_unit: Callable[[bytes, bytes], bytes] = lambda _, unit: unit
         self.edit_structure: Callable[[bytes, bytes], bytes] = lambda _, structure: structure
         self.edit_nodes: Callable[[list[bytes]], list[bytes]] = lambda nodes: nodes
@@ -98,7 +99,7 @@ class Composer:
         self.types_are_named_by_content = False
         self.origins = Origins(types={}, anchors=[])
         self._for_shard, self._is_donor = for_shard, is_donor
-        self._sources = [self.base]
+        self._pending_nodes: list[tuple[Source, bytes]] = []
         self._node_count = 0
         self._shared: dict[bytes, bytes] = {}
         """What is named by its content, and so the same in every source."""
@@ -115,8 +116,7 @@ class Composer:
                 for own, token in in_base.items()
                 if not (token.startswith(b"!") and self.base.listing.node(token).startswith(_BELONGS_TO_FUNCTION))
             }
-        self._sources.append(Source(self, listing, in_base))
-        return self._sources[-1]
+        return Source(self, listing, in_base)
 
     def new_node(self) -> bytes:
         self._node_count += 1
@@ -125,13 +125,14 @@ class Composer:
     def node_for(self, source: Source, token: bytes) -> bytes:
         if (new := self._shared.get(token)) is None:
             new = self.new_node()
-            source.pending_nodes.append(token)
+            self._pending_nodes.append((source, token))
             if token in source.listing.index["nodes"]:
                 self._shared[token] = new
         return new
 
     def symbol_for(self, source: Source, token: bytes) -> bytes:
         if self.is_deleted(name := token[1:]) or (source is self.base and name in source.listing.dropped):
+            self.has_lost_a_symbol = True
             return b"null"
         self.named.append(name)
         return token
@@ -157,21 +158,27 @@ class Composer:
 
     def close(self) -> None:
         """Bring in the types and metadata that the pieces so far refer to. That may name more symbols."""
-        while (source := next((source for source in self._sources if source.pending_nodes), None)) is not None:
-            batch, source.pending_nodes = source.pending_nodes, []
-            lines = list(map(source.listing.line_of, batch))
-            if source is self.base and compile_units(source.listing):
-                self._note_debug_nodes(batch, lines)
-                lines = self.edit_nodes(lines)
-            text = b"\n".join(lines)
-            if source is self.base and self._is_donor and not source.listing.index["nodes"]:
-                self.origins["anchors"] += _ALIASING_NODE.findall(text)
-            self._nodes.append(source.translate(text))
+        while pending := self._pending_nodes:
+            self._pending_nodes = []
+            # In order of first use, whichever source that was in.
+            for _, run in groupby(pending, key=lambda each: id(each[0])):
+                sources, batch = zip(*run, strict=True)
+                self._add_nodes(sources[0], batch)
         while self._pending_types:
             source, token = self._pending_types.pop()
             self._types.append(source.translate(b"%s = %s" % (token, source.listing.types[token])))
 
-    def _note_debug_nodes(self, batch: list[bytes], lines: list[bytes]) -> None:
+    def _add_nodes(self, source: Source, batch: Sequence[bytes]) -> None:
+        lines = list(map(source.listing.line_of, batch))
+        if source is self.base and compile_units(source.listing):
+            self._note_debug_nodes(batch, lines)
+            lines = self.edit_nodes(lines)
+        text = b"\n".join(lines)
+        if source is self.base and self._is_donor and not source.listing.index["nodes"]:
+            self.origins["anchors"] += _ALIASING_NODE.findall(text)
+        self._nodes.append(source.translate(text))
+
+    def _note_debug_nodes(self, batch: Sequence[bytes], lines: list[bytes]) -> None:
         for index, (token, line) in enumerate(zip(batch, lines, strict=True)):
             start = len(token) + 3
             if line.startswith(_HAS_IDENTITY, start) and not line.startswith(_BELONGS_TO_INSTRUCTIONS, start):
@@ -190,7 +197,7 @@ class Composer:
             named_metadata[_ANCHORS] = as_list([base[anchor] for anchor in self.origins["anchors"]])
         return b"\n".join(
             [
-                *(*base.listing.settings, *preamble, *self._types, *in_parsing_order(symbols)),
+                *(*preamble, *self._types, *in_parsing_order(symbols)),
                 *(b"attributes %s = %s" % (number, group) for group, number in self.attribute_groups.items()),
                 *(b"%s = %s" % entry for entry in named_metadata.items()),
                 *(*self._nodes, b""),

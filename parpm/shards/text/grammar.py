@@ -53,6 +53,14 @@ _ALIASEE = re.compile(rb", ptr @(%s)" % NAME)
 _ANY_NAME = re.compile(rb"[@%%](?:%s)" % NAME)
 _LARGE_TABLE = 500
 _TYPE_PIECE = re.compile(rb'"[^"]*"|[\[{<(]|[\]}>)]|,| (?!addrspace\()|$')
+_FLAT_LIST = re.compile(rb'\(([^][{}<>()"]*+)\)')
+_LIST_PIECE = re.compile(rb'"[^"]*+"|[\[{<(]|[\]}>)]|,')
+_SIGNATURE = re.compile(rb'(?:[^"@]++|"[^"]*+")*@(?:%s)(%s)(?:[^"#]*+(#\d++))?' % (NAME, _PARENTHESES))
+_SOURCE_NAME = re.compile(rb'\.(?:[chCH](?:c|h|pp|xx|\+\+)?|in[cl]|[ti](?:cc|pp))\\00"')
+_LOCATION = re.compile(rb'<\{ ptr @(%s), \[16 x i8\] c("[^"]*+") \}>$' % NAME)
+_LONGEST_LOCATION = 256
+_RUST_FILE = re.compile(rb'\.rs(?:\\00)?"')
+_FOREIGN_RUST_FILE = re.compile(rb'["/](?:library|rustc|rust/deps|registry|checkouts)/')
 _ESCAPE = re.compile(rb"\\(\\|[0-9A-F]{2})")
 _PLAIN = re.compile(rb"[-A-Za-z._][-\w.]*")
 
@@ -224,6 +232,10 @@ def referenced_names(text: bytes) -> list[bytes]:
     return list(dict.fromkeys(name.removesuffix(b"(") for name in dict.fromkeys(_MENTION.findall(text))))
 
 
+def with_no_source_name(settings: Iterable[bytes]) -> list[bytes]:
+    return [b'source_filename = ""' if line.startswith(b"source_filename") else line for line in settings]
+
+
 def without_names(text: bytes) -> bytes:
     return _ANY_NAME.sub(b"", text)
 
@@ -258,3 +270,41 @@ def escape(name: bytes) -> bytes:
         return name
     quoted = re.sub(rb'[^ -~]|["\\]', lambda byte: rb"\\" if byte[0] == b"\\" else b"\\%02X" % byte[0][0], name)
     return b'"%s"' % quoted
+
+
+def list_items(parenthesised: bytes) -> list[bytes]:
+    """Of the list with which the text starts."""
+    if flat := _FLAT_LIST.match(parenthesised):
+        return flat[1].split(b", ") if flat[1] else []
+    items, start, depth = [], 1, 0
+    for piece in _LIST_PIECE.finditer(parenthesised):
+        depth += (piece[0] in b"[{<(") - (piece[0] in b"]}>)")
+        if depth == 0 or (depth == 1 and piece[0] == b","):
+            items.append(parenthesised[start : piece.start()])
+            start = piece.end() + 1
+        if depth == 0:
+            break
+    return items
+
+
+def declared_parameters(first_line: bytes) -> tuple[list[bytes], bytes]:
+    """Of a function or its declaration: the parameters before any `...`, and the attribute group."""
+    found = _SIGNATURE.match(first_line)
+    assert found
+    return [each for each in list_items(found[1]) if each != b"..."], found[2] or b""
+
+
+def is_source_name(variable: bytes) -> bool:
+    """Whether it holds the name of a source file or a header, as `__FILE__` does."""
+    return bool(_SOURCE_NAME.search(variable))
+
+
+def panic_location(value: bytes) -> tuple[bytes, bytes] | None:
+    """The symbol of the file's name and the column, if a constant looks like Rust's `Location`."""
+    found = _LOCATION.search(value) if len(value) < _LONGEST_LOCATION else None
+    return (found[1], unescape(found[2])[-4:]) if found else None
+
+
+def is_edited_rust_file(name: bytes) -> bool:
+    """Given the text of the constant that holds it. Nobody edits the standard library or a downloaded crate."""
+    return bool(_RUST_FILE.search(name)) and not _FOREIGN_RUST_FILE.search(name)

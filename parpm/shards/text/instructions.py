@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from parpm.shards.text.grammar import NAME, Header, exact_names, parse_header, unescape
+from parpm.shards.text.grammar import NAME, Header, exact_names, list_items, parse_header, unescape
 from parpm.shards.text.listing import Listing
 
 CALL_WEIGHT = 8
@@ -25,11 +25,11 @@ _PLAIN_LOAD = re.compile(rb'\n  %%\S++ = load (?!volatile |atomic )(?:[^\n@"]++|
 _IS_MORE_THAN_A_WORD = re.compile(rb'"|byval\(|inalloca\(|preallocated\(|addrspace\(|no_cfi |_equivalent ').search
 _THREAD_ADDRESS = re.compile(rb"\n  (%%[-\w.$]++) = [^@\n]*@llvm\.threadlocal\.address\.p0\([^@\n]*@(%s)\)" % NAME)
 _LOAD_THROUGH = re.compile(rb"\n  %\S++ = load (?!volatile |atomic )\w++, ptr (%[-\w.$]++),")
-_FLAT_LIST = re.compile(rb'\(([^][{}<>()"]*+)\)')
 _WIDTHS = {b"i%d" % width: width for width in range(1, 65)}
 _TRUTH_VALUES = {b"false": 0, b"true": -1}
 _CALL_WITH_ATTRIBUTES = re.compile(rb"@(%s)\(.*\) (#\d+)" % NAME)
-_LIST_PIECE = re.compile(rb'"[^"]*+"|[\[{<(]|[\]}>)]|,')
+_DEBUG_RECORD = re.compile(rb"\n    #dbg_.*")
+_RANGE = re.compile(rb'("[^"]*+")|range\(i\d++ -?\d++, -?\d++\) ')
 _FREE = (b"= getelementptr ", b"  br label", b"= phi ")
 _FREE_INTRINSICS = (b"llvm.lifetime.", b"llvm.assume", b"llvm.experimental.noalias")
 
@@ -120,6 +120,17 @@ def call_arguments(function: bytes, is_wanted: Callable[[bytes], bool]) -> Itera
             yield callee, _operands(rest)
 
 
+def arguments_that_are(function: bytes, value: bytes) -> list[tuple[bytes, int]]:
+    """The callee and the position of each."""
+    calls = call_arguments(function, lambda _: True)
+    return [(callee, at) for callee, arguments in calls for at, (_, each) in enumerate(arguments) if each == value]
+
+
+def use_count(function: bytes, value: bytes) -> int:
+    """Debug information does not count."""
+    return _LOCAL_NAME.findall(_DEBUG_RECORD.sub(b"", function[function.index(b"\n") :])).count(value)
+
+
 def computations(function: bytes) -> dict[bytes, Computation]:
     """By the value that each gives."""
     return {value: Computation(opcode, rest) for value, opcode, rest in _DEFINITION.findall(function)}
@@ -166,7 +177,7 @@ def with_result_range(first_line: bytes, type_: bytes, least: int, greatest: int
 def with_parameter_ranges(first_line: bytes, ranges: Mapping[int, tuple[bytes, int, int]], count: int) -> bytes:
     """`count` is the number of arguments at its calls."""
     header = parse_header(first_line)
-    parameters = _list_items(header("parameters")) if header else []
+    parameters = list_items(header("parameters")) if header else []
     if not header or header.is_variadic or len(parameters) != count:
         return first_line
     for position, (type_, least, greatest) in ranges.items():
@@ -174,6 +185,10 @@ def with_parameter_ranges(first_line: bytes, ranges: Mapping[int, tuple[bytes, i
             parameters[position] = b"%s %s%s" % (type_, _range(type_, least, greatest), text[len(type_) + 1 :])
     start, end = header.fields.span("parameters")
     return b"%s(%s)%s" % (first_line[:start], b", ".join(parameters), first_line[end:])
+
+
+def without_ranges(parameters: bytes) -> bytes:
+    return _RANGE.sub(lambda found: found[1] or b"", parameters) if b"range(" in parameters else parameters
 
 
 def passes_pointers(declaration: bytes) -> tuple[bool, bool]:
@@ -201,20 +216,5 @@ def _range(type_: bytes, least: int, greatest: int) -> bytes:
 def _operands(parenthesised: bytes) -> list[Operand]:
     return [
         (item.partition(b" ")[0], item.rpartition(b" ")[2] if not _IS_MORE_THAN_A_WORD(item) else b"")
-        for item in _list_items(parenthesised)
+        for item in list_items(parenthesised)
     ]
-
-
-def _list_items(parenthesised: bytes) -> list[bytes]:
-    """Of the list with which the text starts."""
-    if flat := _FLAT_LIST.match(parenthesised):
-        return flat[1].split(b", ") if flat[1] else []
-    items, start, depth = [], 1, 0
-    for piece in _LIST_PIECE.finditer(parenthesised):
-        depth += (piece[0] in b"[{<(") - (piece[0] in b"]}>)")
-        if depth == 0 or (depth == 1 and piece[0] == b","):
-            items.append(parenthesised[start : piece.start()])
-            start = piece.end() + 1
-        if depth == 0:
-            break
-    return items

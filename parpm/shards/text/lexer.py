@@ -19,6 +19,8 @@ _NUMBERED_TYPE = re.compile(rb"(?:\.\d+)+$")
 _HASHED_TYPE = re.compile(rb"\.h[0-9a-f]{16}$")
 # An alias scope's, which only a reader needs. They can be a fifth of a module's text.
 _SCOPE_NAME = re.compile(rb'( = distinct !\{![0-9]++(?:, ![0-9]++)?), !"[^"]*+"\}')
+# A position in clang's own terms, which any edit above it moves. Only clang can show it.
+_SOURCE_OFFSET = re.compile(rb'("[^"]*+")|, !srcloc ![0-9]++')
 _LONGEST_STEM = 24
 
 
@@ -44,6 +46,8 @@ class Lexer(dict[bytes, bytes]):
         """For the few shared nodes that lead to a symbol."""
 
     def lex(self, text: bytes) -> Lexed:
+        if self._naming.types and b"!srcloc" in text:
+            text = _SOURCE_OFFSET.sub(lambda found: found[1] or b"", text)
         parts = tokenise(text)
         counts = Counter(parts[1::2])
         mentions = {token[1:]: count for token, count in counts.items() if token[0] == 0x40}

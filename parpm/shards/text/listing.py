@@ -16,7 +16,8 @@ from parpm.shards.text.grammar import (
     parse_attributes,
     parse_header,
 )
-from parpm.shards.text.tokens import Piece, lexed, plain, with_constants, with_other_symbols
+from parpm.shards.text.numbers import with_addresses
+from parpm.shards.text.tokens import DIGEST_SIZE, Piece, digest_of, lexed, plain, with_constants, with_other_symbols
 from parpm_workers import packing
 
 Span = tuple[int, int]
@@ -54,6 +55,10 @@ class Index(TypedDict):
     """For a lexed symbol, those that it uses in place of others."""
     bound_parameters: dict[bytes, dict[bytes, bytes]]
     """For a lexed function, the constants that its body has in place of parameters."""
+    numbers: dict[bytes, dict[int, bytes]]
+    """For a lexed function, the symbols whose addresses its calls pass in place of some numbers."""
+    digests: dict[bytes, bytes]
+    """In place of the one that stands before each lexed symbol."""
     dropped: list[bytes]
     """Dead symbols, which metadata may still name."""
 
@@ -118,7 +123,18 @@ class Listing:
         return parse_header(self.first_line(name)) if name in self.symbols else None
 
     def is_function(self, name: bytes) -> bool:
-        return self.data[self.symbols[name][0]] == ord("d")
+        start, end = self.symbols[name]
+        return start < end and self.data[start] == ord("d")
+
+    def digest(self, name: bytes) -> bytes:
+        """Of a lexed symbol's piece, before its `edits`."""
+        start = self.symbols[name][0]
+        return self.index["digests"].get(name) or self.data[start - DIGEST_SIZE : start]
+
+    def edits(self, name: bytes) -> bytes:
+        """Stands for all that has been done to the symbol since it was lexed. Nothing if that is nothing."""
+        edits = [self.index[kind].get(name) for kind in ("first_lines", "replacements", "bound_parameters")]
+        return packing.pack(edits) if any(edits) else b""
 
     def used(self, used_list: bytes) -> list[bytes]:
         """The members of `llvm.used` or `llvm.compiler.used`."""
@@ -141,6 +157,15 @@ class Listing:
         self.index["replacements"][user] = replacements | {
             old: replacements.get(new, new) for old, new in before.items()
         }
+
+    def replace_numbers(self, name: bytes, symbols: dict[int, bytes], values: list[int], rest: bytes) -> None:
+        """`values` are all of its numbers, and `rest` is the digest of its piece without them."""
+        self.index["numbers"][name] = symbols
+        shown = [symbols.get(place, value) for place, value in enumerate(values)]
+        self.index["digests"][name] = digest_of(rest + packing.pack(shown))
+
+    def declare(self, name: bytes, variable: bytes) -> None:
+        self.symbols[name], self.index["first_lines"][name] = (0, 0), variable
 
     def drop(self, dead: Iterable[bytes]) -> None:
         for name in dead:
@@ -181,6 +206,8 @@ class Listing:
 
     def _read(self, name: bytes, start: int, end: int) -> bytes:
         text = self.data[start:end]
+        if symbols := self.index["numbers"].get(name):
+            text = with_addresses(text, symbols)
         if replacements := self.index["replacements"].get(name):
             text = with_other_symbols(text, replacements)
         if (constants := self.index["bound_parameters"].get(name)) and (body := text.find(b"\n")) >= 0:
@@ -208,6 +235,8 @@ def empty_index() -> Index:
         first_lines={},
         replacements={},
         bound_parameters={},
+        numbers={},
+        digests={},
         dropped=[],
     )
 

@@ -1,11 +1,13 @@
 """Cuts IR at all that may need translating. The result is stored, and splits again at little cost."""
 
+import hashlib
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
 SEPARATOR = b"\0"
 """LLVM never prints one."""
+DIGEST_SIZE = 16
 # Strings are tokens too, so that nothing inside one is taken for a reference. A call's token ends in its parenthesis.
 _TOKEN = re.compile(
     rb'([@%!#"](?!(?<=%)[0-9])(?:(?<=[!#])[0-9]++|(?<=")[^"]*+"|(?<=%)(?:"[^"]*+"|[-0-9A-Z_a-z.$]++)'
@@ -39,6 +41,10 @@ def lexed(text: bytes) -> bytes:
 
 def plain(text: bytes) -> bytes:
     return text.replace(SEPARATOR, b"")
+
+
+def digest_of(text: bytes) -> bytes:
+    return hashlib.sha256(text).digest()[:DIGEST_SIZE]
 
 
 def with_other_symbols(text: bytes, replacements: Mapping[bytes, bytes]) -> bytes:

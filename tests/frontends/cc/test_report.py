@@ -49,7 +49,7 @@ def test_the_report_names_what_bounds_a_file_and_what_was_saved(work):
     assert summary["estimated_seconds_saved"] == 31
     assert [row["bound"] for row in summary["slowest"]] == [
         "the function run (15.0 s)",
-        "the front end or the linker (9.0 s)",
+        "the front end (9.0 s)",
     ]
 
 

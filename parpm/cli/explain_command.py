@@ -1,0 +1,94 @@
+"""`parpm explain`."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from parpm.cache.store import Store
+from parpm.driver.causes import misses
+from parpm.driver.past_compiles import PastCompile, last_compiles
+from parpm.llvm.toolchains.choice import NoToolchain, choose_toolchain
+from parpm.support.errors import ParpmError
+
+EXPLANATION_VERSION = 1
+_SHARDS_SHOWN = 8
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "examples:\n  parpm explain\n  parpm explain src/big.c"
+    what = "a source file, a module, a link's output or a crate (default: the last that was compiled)"
+    parser.add_argument("file", nargs="?", help=what)
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a list")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    store = Store()
+    now, before, *_ = *last_compiles(store, arguments.file and os.path.abspath(arguments.file)), None, None
+    if now is None:
+        subject = f" of {arguments.file}" if arguments.file else ""
+        raise ParpmError(f"the cache in {store.folder} knows of no compile{subject}")
+    explanation = _explain(store, now, before)
+    print(json.dumps(explanation) if arguments.json else "\n".join(_lines(explanation)))
+    return 0
+
+
+def _explain(store: Store, now: PastCompile, before: PastCompile | None) -> dict[str, Any]:
+    missed = list(misses(store, now, before))
+    shown = _demangled({name for each in missed for name in (each.cause.symbol, *each.functions[:1])})
+    return {
+        "version": EXPLANATION_VERSION,
+        "file": now.path,
+        "time": now.ended,
+        "compared_with": before and before.path,
+        "cached": now.is_hit,
+        "shards": len(now.stages[-1].shards) if now.stages else 1,
+        "misses": [
+            {
+                "shard": each.shard,
+                "largest_function": shown[each.functions[0]] if each.functions else None,
+                "stages": each.stages,
+                "cause": each.cause.sentence.replace("{}", shown[each.cause.symbol]),
+            }
+            for each in missed
+        ],
+    }
+
+
+def _lines(explanation: dict[str, Any]) -> Iterator[str]:
+    yield f"{explanation['file']}, compiled {time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(explanation['time']))}"
+    if explanation["cached"]:
+        yield "the whole result came from the cache"
+        return
+    if explanation["shards"] == 1:
+        yield "it was compiled in one piece, which the cache serves only if nothing has changed"
+        return
+    if explanation["compared_with"] not in (None, explanation["file"]):
+        yield f"compared with {explanation['compared_with']}"
+    yield f"{len({each['shard'] for each in explanation['misses']})} of {explanation['shards']} shards missed the cache"
+    by_cause: dict[str, list[str]] = {}
+    for each in explanation["misses"]:
+        by_cause.setdefault(each["cause"], []).append(f"{each['shard']} ({each['largest_function'] or 'only data'})")
+    for cause, shards in by_cause.items():
+        yield f"  {cause}"
+        yield from (f"    shard {shard}" for shard in shards[:_SHARDS_SHOWN])
+        if len(shards) > _SHARDS_SHOWN:
+            yield f"    and {len(shards) - _SHARDS_SHOWN} more"
+
+
+def _demangled(names: Iterable[str]) -> dict[str, str]:
+    """As they are, on a machine without a demangler."""
+    shown = {name: name for name in names}
+    mangled = [name for name in shown if name.startswith(("_Z", "_R")) and name.isascii() and name.isprintable()]
+    try:
+        tool = mangled and (choose_toolchain(None).find_tool("llvm-cxxfilt") or shutil.which("c++filt"))
+    except NoToolchain:
+        tool = shutil.which("c++filt")
+    if tool:
+        done = subprocess.run([tool], input="\n".join(mangled), capture_output=True, text=True, check=False)
+        shown.update(zip(mangled, done.stdout.splitlines(), strict=False))
+    return shown
