@@ -19,6 +19,7 @@ from parpm_workers.pools.pool import Pool
 
 # Only a later job that misses reads these, so each is an entry of its own, under its digest.
 _FETCHED_ON_DEMAND = ("bitcode", "offered")
+NOT_STORED = "not stored"
 
 
 class Source(NamedTuple):
@@ -70,8 +71,8 @@ class JobCache:
         return self._digests.get(path) or await trio.to_thread.run_sync(lambda: digest([Path(path).read_bytes()]))
 
     def notes_for(self, job: Job) -> str:
-        """The key of the file that was kept with it. Nothing if there is none."""
-        return self._notes.get(min(job.writes.values()), "")
+        """The key of the file that was kept with it. Nothing if there is none, and `NOT_STORED` if the job is not."""
+        return self._notes.get(min(job.writes.values()), NOT_STORED)
 
     async def result_key(self, inputs: Sequence[bytes], options: Options) -> str:
         description = ["result", decisive(options), host_processor() if options.cpu == "native" else None]

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -13,10 +14,13 @@ from parpm.cache.store import Store
 from parpm.driver.causes import misses
 from parpm.driver.past_compiles import PastCompile, last_compiles
 from parpm.llvm.toolchains.choice import NoToolchain, choose_toolchain
-from parpm.support.errors import ParpmError
+from parpm.shards.text.grammar import unescape
+from parpm.support.errors import ParpmError, readable
 
 EXPLANATION_VERSION = 1
 _SHARDS_SHOWN = 8
+_CRATE_OBJECT = re.compile(r"(.*)/(\w+)(?:-[0-9a-f]{16})?\.[^/]*\.rcgu\.o")
+_RUST_HASH = re.compile(r"::h[0-9a-f]{16}$|\[[0-9a-f]{12,16}\]")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _explain(store: Store, now: PastCompile, before: PastCompile | None) -> dict[str, Any]:
     missed = list(misses(store, now, before))
-    shown = _demangled({name for each in missed for name in (each.cause.symbol, *each.functions[:1])})
+    largest = {name: readable(unescape(name.encode())) for each in missed for name in each.functions[:1]}
+    shown = _demangled({*largest.values(), *(each.cause.symbol for each in missed)})
     return {
         "version": EXPLANATION_VERSION,
         "file": now.path,
@@ -50,7 +55,7 @@ def _explain(store: Store, now: PastCompile, before: PastCompile | None) -> dict
         "misses": [
             {
                 "shard": each.shard,
-                "largest_function": shown[each.functions[0]] if each.functions else None,
+                "largest_function": shown[largest[each.functions[0]]] if each.functions else None,
                 "stages": each.stages,
                 "cause": each.cause.sentence.replace("{}", shown[each.cause.symbol]),
             }
@@ -60,24 +65,33 @@ def _explain(store: Store, now: PastCompile, before: PastCompile | None) -> dict
 
 
 def _lines(explanation: dict[str, Any]) -> Iterator[str]:
-    yield f"{explanation['file']}, compiled {time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(explanation['time']))}"
+    subject, when = _subject(explanation["file"]), time.localtime(explanation["time"])
+    yield f"{subject}, compiled {time.strftime('%Y-%m-%d %H:%M:%S', when)}"
     if explanation["cached"]:
         yield "the whole result came from the cache"
         return
     if explanation["shards"] == 1:
         yield "it was compiled in one piece, which the cache serves only if nothing has changed"
         return
-    if explanation["compared_with"] not in (None, explanation["file"]):
-        yield f"compared with {explanation['compared_with']}"
+    if explanation["compared_with"] and (other := _subject(explanation["compared_with"])) != subject:
+        yield f"compared with {other}"
     yield f"{len({each['shard'] for each in explanation['misses']})} of {explanation['shards']} shards missed the cache"
     by_cause: dict[str, list[str]] = {}
     for each in explanation["misses"]:
         by_cause.setdefault(each["cause"], []).append(f"{each['shard']} ({each['largest_function'] or 'only data'})")
     for cause, shards in by_cause.items():
         yield f"  {cause}"
+        if len(shards) == explanation["shards"]:
+            continue
         yield from (f"    shard {shard}" for shard in shards[:_SHARDS_SHOWN])
         if len(shards) > _SHARDS_SHOWN:
             yield f"    and {len(shards) - _SHARDS_SHOWN} more"
+
+
+def _subject(path: str) -> str:
+    """rustc's name for a crate's object is none that its user has seen."""
+    crate = _CRATE_OBJECT.fullmatch(path)
+    return f"the crate {crate[2]} in {crate[1]}" if crate else path
 
 
 def _demangled(names: Iterable[str]) -> dict[str, str]:
@@ -85,10 +99,11 @@ def _demangled(names: Iterable[str]) -> dict[str, str]:
     shown = {name: name for name in names}
     mangled = [name for name in shown if name.startswith(("_Z", "_R")) and name.isascii() and name.isprintable()]
     try:
-        tool = mangled and (choose_toolchain(None).find_tool("llvm-cxxfilt") or shutil.which("c++filt"))
+        # Only GNU's reads the escapes in rustc's legacy names.
+        tool = mangled and (shutil.which("c++filt") or choose_toolchain(None).find_tool("llvm-cxxfilt"))
     except NoToolchain:
-        tool = shutil.which("c++filt")
+        tool = None
     if tool:
         done = subprocess.run([tool], input="\n".join(mangled), capture_output=True, text=True, check=False)
-        shown.update(zip(mangled, done.stdout.splitlines(), strict=False))
+        shown.update(zip(mangled, (_RUST_HASH.sub("", line) for line in done.stdout.splitlines()), strict=False))
     return shown

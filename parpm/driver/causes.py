@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from parpm.cache.jobs import NOT_STORED
 from parpm.cache.store import Store
 from parpm.driver.past_compiles import PastCompile, PastShard, PastStage
 from parpm.shards.extract.ingredients import Named
@@ -15,7 +16,16 @@ _LONGEST_VALUE = 60
 _SURROUNDINGS = {
     b"settings": "the source's name or the target changed",
     b"assembly": "the module's assembly changed",
-    b"metadata": "the module's flags changed, which a compiler's options and version decide",
+    b"metadata": "the compiler's version changed, or an option that it records in the module, such as -fPIC",
+}
+# The others are their fields' names with dashes.
+_OPTIONS = {
+    "level": "the option -O",
+    "triple": "the option --target",
+    "llvm_args": "the flags for LLVM",
+    "plugins": "the plugins",
+    "print_functions": "the functions to print",
+    "verify_input": "whether to verify the input",
 }
 
 
@@ -40,8 +50,12 @@ def misses(store: Store, now: PastCompile, before: PastCompile | None) -> Iterat
         for index, shard in enumerate(stages[0].shards):
             if not (missed := [stage.name for stage in stages if not stage.shards[index].is_hit]):
                 continue
-            if general or not then:
-                cause = general or Cause("the compile before it did not split the module")
+            if general:
+                cause = general
+            elif any(stage.shards[index].ingredients == NOT_STORED for stage in stages):
+                cause = Cause("it is never stored, since its assembly may read files or a pass opts out")
+            elif not then:
+                cause = Cause("the compile before it did not split the module")
             elif shard.is_hit:
                 cause = Cause("other shards now use it differently, or more or less is known of their functions")
             else:
@@ -52,11 +66,15 @@ def misses(store: Store, now: PastCompile, before: PastCompile | None) -> Iterat
 def _on_the_same_shards(stages: Sequence[PastStage]) -> list[list[PastStage]]:
     groups: list[list[PastStage]] = []
     for stage in stages:
-        if groups and not any(shard.ingredients for shard in stage.shards) and _is_like(stage, groups[-1][0]):
+        if groups and not any(map(_has_list, stage.shards)) and _is_like(stage, groups[-1][0]):
             groups[-1].append(stage)
         else:
             groups.append([stage])
     return groups
+
+
+def _has_list(shard: PastShard) -> bool:
+    return shard.ingredients not in ("", NOT_STORED)
 
 
 def _is_like(stage: PastStage, other: PastStage) -> bool:
@@ -75,7 +93,10 @@ def _general_cause(now: PastCompile, before: PastCompile | None) -> Cause | None
         return Cause("another version of parpm")
     for name, value in now.options.items():
         if (previous := before.options.get(name)) != value:
-            return Cause(f"the option {name} changed: {{}}", _change(previous, value))
+            if name == "compiler_pipeline":
+                return Cause("the compiler's options changed its pipeline")
+            option = _OPTIONS.get(name, f"the option --{name.replace('_', '-')}")
+            return Cause(f"{option} changed: {{}}", _change(previous, value))
     if new.plugins != old.plugins:
         return Cause("a plugin's code changed")
     for name, _ in sorted(new.named_files.items() ^ old.named_files.items()):
@@ -86,12 +107,15 @@ def _general_cause(now: PastCompile, before: PastCompile | None) -> Cause | None
 def _change(old: object, new: object) -> str:
     if isinstance(old, list) and isinstance(new, list) and set(old) != set(new):
         added, removed = [each for each in new if each not in old], [each for each in old if each not in new]
-        return ", ".join([*(f"added {each}" for each in added), *(f"removed {each}" for each in removed)])
+        changes = (("added", added), ("removed", removed))
+        return ", ".join(f"{verb} {' '.join(words)}" for verb, words in changes if words)
+    if isinstance(old, list):
+        return "their order"
     return " to ".join("unset" if each is None else f"{each!s:.{_LONGEST_VALUE}}" for each in (old, new))
 
 
 def _listed(store: Store, shard: PastShard) -> list[Named] | None:
-    data = store.get(shard.ingredients) if shard.ingredients else None
+    data = store.get(shard.ingredients) if _has_list(shard) else None
     return None if data is None else msgspec.msgpack.decode(data, type=list[Named])
 
 
@@ -100,7 +124,7 @@ class _Earlier:
 
     def __init__(self, store: Store, stage: PastStage) -> None:
         listed = [_listed(store, shard) for shard in stage.shards]
-        self._is_whole = None not in listed
+        self._is_whole = not any(named is None and _has_list(stage.shards[at]) for at, named in enumerate(listed))
         self._shards = [[each.ingredient for each in named or ()] for named in listed]
         self._digests: dict[tuple[str, bytes], dict[int, bytes]] = defaultdict(dict)
         for index, shard in enumerate(self._shards):
@@ -125,16 +149,17 @@ class _Earlier:
         return Cause("its metadata changed, or its entry was damaged or never stored")
 
     def _differences(self, named: Named, twin: int) -> Iterator[tuple[int, str]]:
-        """With their ranks, by which an edit comes before what follows from it."""
+        """With their ranks, by which a cause comes before what follows from it."""
         role, name, digest = named.ingredient
         earlier = self._digests[role, name]
-        what = "a constant" if not named.shown else "the function {}" if named.is_function else "the variable {}"
+        what = "the function {}" if named.is_function else "the variable {}"
+        what = what if named.shown else "a literal or a source position"
         if earlier.get(twin) == digest:
             return
         if role == "module" and name in _SURROUNDINGS and twin >= 0:
-            yield 1, _SURROUNDINGS[name]
+            yield 0, _SURROUNDINGS[name]
         elif role == "member" and digest not in earlier.values():
-            yield 0, f"{what} changed" if earlier else f"{what} is new"
+            yield 1, f"{what} changed" if earlier else f"{what} is new"
         elif role == "member":
             yield 3, f"{what} moved here from another shard"
         elif role == "import" and earlier and digest not in earlier.values():

@@ -20,7 +20,7 @@ FORMAT_VERSION = 1
 class PastShard(msgspec.Struct, array_like=True):
     is_hit: bool
     ingredients: str
-    """The key of their list. Nothing in a stage that goes on with the shards of the one before it."""
+    """The key of their list. Nothing in a stage that goes on with the shards of the one before it, or `NOT_STORED`."""
     functions: list[str]
     """The largest."""
 
@@ -61,10 +61,15 @@ def remember(
     is_hit: bool,
 ) -> None:
     """A cache that cannot be written is no reason to say anything here."""
+    # rustc's tiny module for the allocator has the crate's name, and would hide the crate.
+    if not stages and path.endswith(".rcgu.o") and "-cgu." not in os.path.basename(path):
+        return
     notice = next((said.message for said in diagnostics if isinstance(said, CacheNotice)), "")
     now = PastCompile(path, time.time(), environment, decisive(options), stages, is_hit, notice)
     with suppress(CacheUnusable):
-        store.put(_key("path", path), msgspec.to_builtins([now, *last_compiles(store, path)[:1]]))
+        # A namesake in another folder is worth comparing with, but a program is not with its main source.
+        before = [each for each in last_compiles(store, path)[:1] if _suffix(each.path) == _suffix(path)]
+        store.put(_key("path", path), msgspec.to_builtins([now, *before]))
         for name in (_stem(path), ""):
             store.put(_key("name", name), path)
 
@@ -81,6 +86,10 @@ def _stem(path: str) -> str:
     """Alike for a source and its object, and for a crate and its program."""
     name = os.path.basename(path)
     return re.sub(r"-[0-9a-f]{16}$", "", name.partition(".")[0]).replace("-", "_") or name
+
+
+def _suffix(path: str) -> str:
+    return os.path.splitext(path)[1]
 
 
 def _key(kind: str, name: str | None) -> str:
