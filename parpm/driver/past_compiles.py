@@ -61,8 +61,7 @@ def remember(
     is_hit: bool,
 ) -> None:
     """A cache that cannot be written is no reason to say anything here."""
-    # rustc's tiny module for the allocator has the crate's name, and would hide the crate.
-    if not stages and path.endswith(".rcgu.o") and "-cgu." not in os.path.basename(path):
+    if _is_rusts_allocator(path, options):
         return
     notice = next((said.message for said in diagnostics if isinstance(said, CacheNotice)), "")
     now = PastCompile(path, time.time(), environment, decisive(options), stages, is_hit, notice)
@@ -80,6 +79,12 @@ def last_compiles(store: Store, path: str | None) -> list[PastCompile]:
     if stored is None and (other := store.get(_key("name", _stem(path or "")))):
         stored = store.get(_key("path", other))
     return msgspec.convert(stored or [], list[PastCompile])
+
+
+def _is_rusts_allocator(path: str, options: Options) -> bool:
+    """That tiny module has the crate's name, and would hide the crate. Fat LTO may merge the program into it."""
+    name = os.path.basename(path)
+    return name.endswith(".rcgu.o") and "-cgu." not in name and "rust-lto" not in (options.passes or "")
 
 
 def _stem(path: str) -> str:
