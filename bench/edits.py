@@ -18,6 +18,7 @@ class Edit(NamedTuple):
 # What goes before the function, and what at the start of its body. N makes each edit's names its own.
 _KINDS = {
     "statement": ("extern volatile int edited_N;", "edited_N += 3;"),
+    "line": ("extern volatile int edited_N;", "\nedited_N += 3;"),
     "loop": ("extern volatile int edited_N;", "for (int i_N = 0; i_N < edited_N; i_N++) edited_N ^= i_N * 7;"),
     "string": ("extern const char *volatile edited_N;", 'edited_N = "a string that edit N adds";'),
     "function": (
@@ -67,7 +68,7 @@ def apply_edit(edit: Edit, number: int, sources: Sequence[Path]) -> None:
     for path in sources:
         text = path.read_bytes()
         if found := definition.search(text):
-            # No line moves, since SQLite passes __LINE__ around and that would edit hundreds of functions.
+            # Only a "line" moves the lines below it, and with them every __LINE__.
             before, header, body = text[: found.start()], found[0], text[found.end() :]
             path.write_bytes(b"%s%s %s %s%s" % (before, declarations.encode(), header, statement.encode(), body))
             return

@@ -97,8 +97,7 @@ class Bench:
         run([*LAUNCHER, *compile_, _OURS])
         for number, edit in enumerate(EDITS["sqlite"][::2]):
             before = source.read_bytes()
-            apply_edit(Edit("statement", edit.function), number, [source])
-            source.write_bytes(source.read_bytes().replace(b"edited_%d += 3;" % number, b"\nedited_%d += 3;" % number))
+            apply_edit(Edit("line", edit.function), number, [source])
             if source.read_bytes().count(b"\n") != before.count(b"\n") + 1:
                 raise BenchError(f"the edit of {edit.function} moved no line")
             yield _row(f"  after a new line in {edit.function}", [plain], [self.seconds([*LAUNCHER, *compile_, _OURS])])

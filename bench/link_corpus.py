@@ -29,6 +29,8 @@ class Linked:
     """The main file, and then the library's."""
     edited: tuple[str, str]
     """A file, and a function in it to edit."""
+    near_the_top: tuple[str, str]
+    """The same for an edit that adds a line, above the file's assertions if it has any."""
 
     @property
     def name(self) -> str:
@@ -48,22 +50,26 @@ class Linked:
         inputs = [version_of(llvm_tool("clang")), *self.sources(), *self.workload.flags]
         return stored(f"{self.name}-{mode}-lto", inputs, build)
 
-    def edited_objects(self, mode: str) -> Path:
+    def edited_objects(self, mode: str, *, adds_line: bool) -> Path:
         """The same, after a statement was added to one function."""
+        file_name, function = self.near_the_top if adds_line else self.edited
+        edit = Edit("line" if adds_line else "statement", function)
 
         def build(folder: Path) -> None:
             shutil.copytree(self.objects(mode), folder)
-            original = next(source for source in self.sources() if source.name == self.edited[0])
+            original = next(source for source in self.sources() if source.name == file_name)
             source = Path(shutil.copy(original, folder))
-            apply_edit(Edit("statement", self.edited[1]), 0, [source])
+            apply_edit(edit, 0, [source])
             with source.open("a") as file:
                 file.write("volatile int edited_0;\n")
-            member = source.with_suffix(".o")
+            is_main = original == self.sources()[0]
+            member = folder / "main.o" if is_main else source.with_suffix(".o")
             # Strings and hashes that hold the file's name must not change with it.
             run([*self.compile_command(source, member, mode), f"-ffile-prefix-map={folder}={original.parent}"])
-            run([llvm_tool("llvm-ar"), "rs", folder / "library.a", member])
+            if not is_main:
+                run([llvm_tool("llvm-ar"), "rs", folder / "library.a", member])
 
-        return stored(f"{self.name}-{mode}-lto-edited", [self.objects(mode), *self.edited], build)
+        return stored(f"{self.name}-{mode}-lto-edited", [self.objects(mode), file_name, *edit], build)
 
     def compile_command(self, source: Path, output: Path, mode: str) -> Command:
         folders = {path.parent for path in self.sources()}
@@ -120,9 +126,14 @@ def _statements() -> list[str]:
 LINKED = {
     program.name: program
     for program in (
-        Linked(corpus.SQLITE, _sqlite, ("sqlite3.c", "sqlite3BtreeInsert")),
-        Linked(corpus.ZSTD, _zstd, ("zstd_compress.c", "ZSTD_compressCCtx")),
-        Linked(corpus.LUA, _lua, ("ltable.c", "luaH_resize")),
-        Linked(corpus.HARFBUZZ, _harfbuzz, ("hb-buffer.cc", "hb_buffer_guess_segment_properties")),
+        Linked(corpus.SQLITE, _sqlite, ("sqlite3.c", "sqlite3BtreeInsert"), ("shell.c", "local_getline")),
+        Linked(corpus.ZSTD, _zstd, ("zstd_compress.c", "ZSTD_compressCCtx"), ("zstd_compress.c", "ZSTD_freeCCtx")),
+        Linked(corpus.LUA, _lua, ("ltable.c", "luaH_resize"), ("ltable.c", "luaH_next")),
+        Linked(
+            corpus.HARFBUZZ,
+            _harfbuzz,
+            ("hb-buffer.cc", "hb_buffer_guess_segment_properties"),
+            ("hb-buffer.cc", "hb_segment_properties_overlay"),
+        ),
     )
 }

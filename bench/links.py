@@ -1,4 +1,4 @@
-"""Time full-LTO links, cold and after an edit, and compare their programs with lld's."""
+"""Time full-LTO links, cold and after edits, and compare their programs with lld's."""
 
 import json
 import shutil
@@ -20,7 +20,7 @@ from parpm.benchmark.measure import Command, time_steps
 
 LD_PARPM = Path(sys.executable).with_name("ld.parpm")
 _LLD, _PARPM, _PARTITIONS, _THIN, _PROJECTED = "lld", "parpm", "--lto-partitions", "ThinLTO", "parpm, 16 projected"
-_EDITED = ", after an edit"
+_EDITED, _NEW_LINE = ", after an edit", ", after a new line"
 
 
 @dataclass
@@ -44,9 +44,10 @@ class _Rounds:
         for way in (_LLD, _PARPM, _PROJECTED, _PARTITIONS, _THIN)[:: -1 if backwards else 1]:
             progress(f"links: {self._program.name}, {way}")
             shutil.rmtree(self._folder / "cache", ignore_errors=True)
-            self._time(way, edited=False)
-            if way in (_PARPM, _THIN):
-                self._time(way, edited=True)
+            self._time(way)
+            # Each edit is made to the original program, whose shards are still in the cache.
+            for edit in (_EDITED, _NEW_LINE) if way in (_PARPM, _THIN) else ():
+                self._time(way, edit)
 
     def compare(self) -> None:
         result, arguments = self.result, self._program.arguments()
@@ -59,16 +60,21 @@ class _Rounds:
             result.problems.append(f"dynamic symbols differ: {', '.join(sorted(differing))}")
         if ours.read_bytes() != (self._folder / _PROJECTED).read_bytes():
             result.problems.append("one worker gives other bytes")
+        for edit in (_EDITED, _NEW_LINE):
+            differences = output_differences(run([f"{ours}{edit}", *arguments]), run([theirs, *arguments]))
+            result.problems += [f"{edit.removeprefix(', ')}: {difference}" for difference in differences]
 
-    def _time(self, way: str, *, edited: bool) -> None:
-        folder, jobs, label = self._folder, 1 if way == _PROJECTED else self._jobs, way + _EDITED * edited
+    def _time(self, way: str, edit: str = "") -> None:
+        folder, jobs, label = self._folder, 1 if way == _PROJECTED else self._jobs, way + edit
         mode, log, trace = "thin" if way == _THIN else "full", folder / "log", folder / "trace"
         flags = {
             _LLD: [],
             _PARTITIONS: [f"-Wl,--lto-partitions={jobs}"],
             _THIN: [f"-Wl,--thinlto-jobs={jobs},--thinlto-cache-dir={folder / 'cache'}"],
         }.get(way, [f"--ld-path={LD_PARPM}"])
-        objects = self._program.edited_objects(mode) if edited else self._program.objects(mode)
+        objects = (
+            self._program.edited_objects(mode, adds_line=edit == _NEW_LINE) if edit else self._program.objects(mode)
+        )
         settings = {"CACHE_DIR": folder / "cache", "LOG": log, "TRACE": trace, "JOBS": jobs, "DAEMON": 0, "STRICT": 1}
         command: Command = [
             *("env", *(f"PARPM_{name}={value}" for name, value in settings.items())),
@@ -97,7 +103,8 @@ def measure_links(programs: Sequence[Linked], jobs: int, runs: int) -> list[Link
 
 def print_links(results: Sequence[Link]) -> None:
     rows = [["lld, seconds", *(f"{statistics.median(result.seconds[_LLD]):.1f}" for result in results)]]
-    for way in (_PARPM, _PARTITIONS, _THIN, _PARPM + _EDITED, _THIN + _EDITED, _PROJECTED):
+    after_edits = (way + edit for edit in (_EDITED, _NEW_LINE) for way in (_PARPM, _THIN))
+    for way in (_PARPM, _PARTITIONS, _THIN, *after_edits, _PROJECTED):
         ratios = [result.speed_up(way) for result in results]
         rows.append([way, *(f"{ratio:.2f}x" for ratio in (*ratios, statistics.geometric_mean(ratios)))])
     for metric in ("instructions", "text"):
