@@ -84,12 +84,14 @@ def test_unchanged_input_is_one_hit_and_replays_warnings(work):
 
 
 @pytest.mark.parametrize("flag", ["-O1", "--cpu=haswell", "--exact", "--emit=bc", "--llvm-arg=-function-sections"])
+@pytest.mark.usefixtures("warm_workers")
 def test_options_are_part_of_the_key(work, module, flag):
     plain, _ = compiled(work, module)
     assert plain != compiled(work, module, flag)[0] == compiled(work, module, flag, "--no-cache")[0]
 
 
 @pytest.mark.parametrize("size", ["1", "100000"])
+@pytest.mark.usefixtures("warm_workers")
 def test_a_file_that_assembly_includes_is_read_every_time(work, size):
     source = r"""
         int puts(const char *);
@@ -110,6 +112,7 @@ def entries(cache_folder):
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:-9], lambda data: data[:99] + b"\xff" + data[100:], lambda _: b""]
 )
+@pytest.mark.usefixtures("warm_workers")
 def test_damaged_entries_are_recomputed(work, module, cache_folder, damage):
     cold, _ = compiled(work, module)
     for entry in entries(cache_folder):
@@ -119,6 +122,7 @@ def test_damaged_entries_are_recomputed(work, module, cache_folder, damage):
     assert compiled(work, module)[1]["result"]
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_an_entry_under_another_ones_name_is_a_miss(work, module, cache_folder):
     cold, _ = compiled(work, module)
     paths = entries(cache_folder)

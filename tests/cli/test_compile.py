@@ -21,6 +21,7 @@ def expected_output(work):
 
 
 @pytest.mark.parametrize("level", "0123sz")
+@pytest.mark.usefixtures("warm_workers")
 def test_a_split_module_runs_like_clangs(work, module, level):
     compiled, stats = work.compile(module, f"-O{level}", *SPLIT)
     assert stats["shards"] > 2
@@ -64,6 +65,7 @@ def test_output_depends_on_nothing_but_input_and_options(work, flags):
     assert outputs == {(elsewhere / "renamed.o").read_bytes()}
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_exact_splits_only_code_generation(work, module):
     compiled, stats = work.compile(module, "--exact", *SPLIT)
     assert [stage["name"] for stage in stats["stages"] if not stage["barrier"]] == ["code generation"]
@@ -73,6 +75,7 @@ def test_exact_splits_only_code_generation(work, module):
 
 @pytest.mark.parametrize("emit", ["bc", "ll"])
 @pytest.mark.parametrize("flags", [[], ["-g"]], ids=["plain", "debug"])
+@pytest.mark.usefixtures("warm_workers")
 def test_ir_output_is_valid_and_has_the_original_names(work, emit, flags):
     module = work.bitcode(work.write("many.c", many_functions(30)), *flags)
     compiled, stats = work.compile(module, "--emit", emit, *SPLIT, output=f"out.{emit}")
@@ -90,6 +93,7 @@ def test_standard_input_and_output(work, module):
 
 
 @pytest.mark.parametrize("name", ["with space.ll", "café.ll", "-dash.ll", "@at,'q\".ll", os.fsdecode(b"\xff.ll")])
+@pytest.mark.usefixtures("warm_workers")
 def test_text_as_people_save_it(work, module, name):
     text = work.tool("opt", "-S", module).stdout
     clean = work.compile(work.write("clean.ll", text), *SPLIT)[0].read_bytes()

@@ -4,6 +4,8 @@ import pytest
 
 from tests.programs import many_functions
 
+pytestmark = pytest.mark.usefixtures("warm_workers")
+
 FREESTANDING = "".join(f"int v{n}; __attribute__((noinline)) int *f{n}(void) {{ return &v{n}; }}\n" for n in range(4))
 SUM = "void add(float *restrict a, float *restrict b) { for (int i = 0; i < 64; i++) a[i] += b[i]; }\n"
 SUM += "int g(void) { return 1; }"

@@ -55,6 +55,7 @@ def test_a_reproducer_fails_as_it_did_and_takes_a_fix(release, work):
 
 
 def test_a_cache_is_read_counted_and_cleared(release, work, cache_folder):
+    Store(cache_folder).clear()
     (cache_folder / "v1").mkdir()
     with closing(sqlite3.connect(cache_folder / "v1/cache.db")) as database:
         database.executescript((release / "cache.sql").read_text())

@@ -37,6 +37,7 @@ def launcher(work, monkeypatch):
 
 
 @pytest.mark.parametrize("flags", ["-O1 -fvectorize", "-O2 -ffast-math", "-O3 -g", "-Os", "-Oz", "-O2 -mcmodel=medium"])
+@pytest.mark.usefixtures("warm_workers")
 def test_one_piece_is_the_compilers_own_object(work, launcher, flags):
     work.write("a.c", many_functions(8) + "char large[1 << 17] = {1}; float half(float x) { return x / 3 - x; }")
     work.tool("clang", *flags.split(), "-c", "a.c", "-o", "clang.o")

@@ -99,6 +99,7 @@ def test_names_are_escaped_as_llvm_prints_them(work):
     assert [unescape(escape(name)) for name in names] == names
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_callees_are_inlined_across_shards_and_then_dropped(work):
     source = """
         static int twice(int x) { return 2 * x; }
@@ -113,6 +114,7 @@ def test_callees_are_inlined_across_shards_and_then_dropped(work):
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
+@pytest.mark.usefixtures("warm_workers")
 def test_an_import_in_a_cycle_of_calls_keeps_its_side_effects(work, order):
     cycle = [
         "unsigned a(unsigned x, unsigned n) { return n ? b(x + 1, n - 1) * 3 + x : x; }",
@@ -132,6 +134,7 @@ def test_an_import_in_a_cycle_of_calls_keeps_its_side_effects(work, order):
     assert work.output_of(compiled) == "26"
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_label_addresses_survive_in_any_order(work):
     text = """
         define internal i32 @jump(ptr %0) noinline {

@@ -72,6 +72,7 @@ def test_the_last_cost_overrides_the_guess(work, launcher, monkeypatch, name, se
 
 
 @pytest.mark.parametrize("flags", ["-lm", "-lm -L. -Wall", "-lm -Werror"])
+@pytest.mark.usefixtures("warm_workers")
 def test_the_drivers_warnings_keep_their_colour(work, launcher, flags):
     work.write("a.c", SMALL)
     command = ["-O2", "-fdiagnostics-color=always", *flags.split(), "-c", "a.c"]
@@ -83,6 +84,7 @@ def test_the_drivers_warnings_keep_their_colour(work, launcher, flags):
 
 @pytest.mark.parametrize("env", [SPLIT, {**SPLIT, **OWN_PIPELINE}], ids=["may fall back", "must not fall back"])
 @pytest.mark.parametrize("line", ['.incbin \\"word.txt\\"', '.include \\"word.s\\"'])
+@pytest.mark.usefixtures("warm_workers")
 def test_assembly_finds_files_through_the_include_path(work, launcher, env, line):
     (work.folder / "far away").mkdir()
     work.write("far away/word.txt", "found")
@@ -102,6 +104,7 @@ def test_a_failed_compile_removes_the_old_object(work, launcher, source):
 
 
 @pytest.mark.parametrize("link", [os.symlink, os.link])
+@pytest.mark.usefixtures("warm_workers")
 def test_an_output_that_is_a_link_is_replaced(work, launcher, link):
     work.write("a.c", SMALL)
     link(other := work.write("other", "kept"), work.folder / "a.o")

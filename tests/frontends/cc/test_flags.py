@@ -10,6 +10,8 @@ import pytest
 from tests.frontends.harness import EVERY_FILE, SPLIT
 from tests.programs import many_functions
 
+pytestmark = pytest.mark.usefixtures("warm_workers")
+
 DISTRIBUTION = (
     "-g -pipe -Wall -Werror=format-security -Wp,-D_FORTIFY_SOURCE=3 -fexceptions -fstack-protector-strong "
     "-fstack-clash-protection -fcf-protection -fasynchronous-unwind-tables -fno-omit-frame-pointer -fno-plt "
@@ -131,6 +133,7 @@ def test_a_front_end_profile_is_honoured(work, launcher):
 
 
 @pytest.mark.parametrize("flags", [DISTRIBUTION, "-O1 -fno-pic -femulated-tls", "-Os -g -gz -march=skylake", "-O3 -pg"])
+@pytest.mark.usefixtures("own_workers")
 def test_a_small_module_is_finished_from_its_bitcode_as_clang_would(work, launcher, flags):
     work.write("long.h", "")
     source = work.folder / "probe.c"
@@ -146,6 +149,7 @@ def test_compressed_debug_information_in_one_piece_is_clangs(work, launcher):
     assert take_object(work) == clangs_object(work, "-g -gz")
 
 
+@pytest.mark.usefixtures("own_workers")
 def test_a_distributions_flags_survive_splitting(work, launcher):
     flags = f"{DISTRIBUTION} -gz -grecord-gcc-switches -frecord-gcc-switches"
     launcher.clang(*command(flags), env=SPLIT)
@@ -166,6 +170,7 @@ def test_a_distributions_flags_survive_splitting(work, launcher):
 
 
 @pytest.mark.parametrize("flags", ["-fno-pic -no-pie -Os -g", "-fsanitize=undefined -fsanitize-trap=all"])
+@pytest.mark.usefixtures("own_workers")
 def test_a_split_program_behaves_like_clangs(work, launcher, flags):
     work.write("big.c", many_functions(6))
     launcher.clang("-O2", *flags.split(), "-c", "big.c", env=SPLIT)

@@ -8,7 +8,7 @@ import yaml
 from tests.frontends.harness import SPLIT
 from tests.programs import many_functions
 
-pytestmark = pytest.mark.system_tools
+pytestmark = [pytest.mark.system_tools, pytest.mark.usefixtures("warm_workers")]
 
 FINEST = {**SPLIT, "PARPM_SHARD_SIZE": "1"}
 OVERFLOWS = """
@@ -118,6 +118,7 @@ def test_a_wrong_expectation_is_clangs_error(work, launcher, kind):
     assert (ours.returncode, ours.stderr) == (1, theirs.stderr)
 
 
+@pytest.mark.usefixtures("own_workers")
 def test_remarks_and_records_are_clangs(work, launcher):
     flags = ("-Rpass=inline|vectorize", "-Rpass-missed=inline", "-fsave-optimization-record")
     theirs, ours = both(work, launcher, work.write("a.c", many_functions(8)), *flags, env=SPLIT)

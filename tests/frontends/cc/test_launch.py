@@ -67,6 +67,7 @@ def test_a_terminal_gets_coloured_messages(work, launcher):
     os.close(theirs)
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_assembly_that_only_the_plain_compiler_accepts_still_compiles(work, launcher):
     work.write("a.c", '__asm__("ldadd w0, w1, [x2]");')
     launcher.clang("--target=aarch64-linux-gnu", "-march=armv8.1-a", "-O2", "-c", "a.c", env=EVERY_FILE)
@@ -77,6 +78,7 @@ def test_assembly_that_only_the_plain_compiler_accepts_still_compiles(work, laun
     ("flags", "name"),
     [("-MD", "out dir/x$y.d"), ("-MMD -MP -MF deps -MT other", "deps"), ("-Wp,-MD,kernel.d", "kernel.d")],
 )
+@pytest.mark.usefixtures("warm_workers")
 def test_dependency_files_are_clangs(work, launcher, flags, name):
     work.write("my header.h", "")
     work.write('-a "b"\n.c', '#include <stddef.h>\n#include "my header.h"\n' + SMALL)
@@ -181,6 +183,7 @@ def test_a_failing_plugin_fails_the_compile(work, launcher):
 
 
 @pytest.mark.parametrize("flags", ["-O0", "-O2 --target=i686-linux-gnu"])
+@pytest.mark.usefixtures("warm_workers")
 def test_own_settings_reach_files_that_would_otherwise_be_skipped(work, launcher, flags):
     launcher.clang(*flags.split(), "-xc", "-c", "-", "-o", "a.o", env=OWN_PASSES, input=SMALL)
     assert launcher.decision() == "compiled (in one piece)"

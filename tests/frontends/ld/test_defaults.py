@@ -9,6 +9,8 @@ import pytest
 from tests.daemons import eventually
 from tests.frontends.ld.conftest import FINELY
 
+pytestmark = pytest.mark.usefixtures("warm_workers")
+
 CALLEE, CALLER = "int g(int x) { return x * 7; }", "int g(int); int main(int c, char **v) { return g(c) - 7; }"
 
 
@@ -43,6 +45,7 @@ def test_llvms_flags_take_effect_in_llds_order(links, work):
     assert links.launcher.was_split()
 
 
+@pytest.mark.usefixtures("own_workers")
 def test_a_library_calls_its_own_strlen(links, work):
     api = """char *find(const char *, int); unsigned long strlen(const char *);
     __attribute__((noinline)) int both(const char *s) { return strlen(s); }
@@ -97,6 +100,7 @@ def test_the_object_is_handed_over_under_a_name_of_its_own(links, work):
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.usefixtures("own_workers")
 def test_a_stopped_link_leaves_nothing_beside_its_output(links, work, number):
     waiting = (
         "import time\nfrom parpm.plugin import ModulePass, Point\nclass Wait(ModulePass):\n    at = Point.LINK_TIME\n"

@@ -30,6 +30,7 @@ def read(work, name):
 
 
 @pytest.mark.parametrize("level", "0123")
+@pytest.mark.usefixtures("warm_workers")
 def test_in_one_piece_the_program_is_llds(links, work, main, level):
     links.plain(main, f"-O{level}", output="plain")
     links.parallel(main, f"-O{level}", env={"PARPM_EXACT": "1", "PARPM_SHARD_SIZE": "1000000"})
@@ -39,6 +40,7 @@ def test_in_one_piece_the_program_is_llds(links, work, main, level):
     assert read(work, "out.text") == read(work, "plain.text") != b""
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_the_launcher_passes_compiles_through_and_splits_the_link(links, work, launcher):
     work.write("m.c", many_functions(16))
     env = {"PARPM_MIN_SIZE": "0", **MIDDLING}
@@ -90,6 +92,7 @@ def test_a_failure_is_llds(links, work, source):
     assert outcomes[0] == outcomes[1] and "ld.lld: error" in outcomes[0][1]
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_reports_and_warnings_name_the_users_files(links, work, main):
     library = links.archive("lib.a", links.object("far.c", "int far(void) { return 1; }"))
     options = "-Wl,-Map=map,--dependency-file=deps,--why-extract=why,--trace,-u,far,-z,nonsense"
@@ -115,6 +118,7 @@ def test_the_same_bytes_for_any_workers_and_cache_and_an_edit_redoes_little(link
     assert cache["jobs"] > cache["hits"] > cache["jobs"] / 2
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_a_link_that_was_killed_does_not_hold_up_the_next(links, work, main):
     work.write("out.resolution.txt", "/gone/parpm.silencer.bc\n")
     links.parallel(main, env=MIDDLING)
@@ -124,6 +128,7 @@ def test_a_link_that_was_killed_does_not_hold_up_the_next(links, work, main):
     assert "in the way" in links.launcher.decision() and read(work, "out.resolution.txt") == b"the user's own"
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_fat_objects_and_a_profile(links, work):
     profile = work.write("counts.txt", ":ir\nmain\n1\n1\n5\n")
     work.tool("llvm-profdata", "merge", profile, "-o", "counts")

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm_workers")
+
 STDIO = "int puts(const char *); int printf(const char *, ...);\n"
 PRINTS_VALUE = STDIO + 'int value(void); int main(void) { printf("%d", value()); }'
 

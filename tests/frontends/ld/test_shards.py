@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm_workers")
+
 HOST = """#include <dlfcn.h>
 #include <stdio.h>
 void from_host(const char *text) { puts(text); }

@@ -29,8 +29,8 @@ def with_bystanders(name, text):
 class Build:
     """In a failure, `NAME.clang.o` means that the test is wrong, and `NAME.size8.o` gives the shard size."""
 
-    def __init__(self, work, compiler):
-        self.work, self.compiler = work, compiler
+    def __init__(self, work, compiler, on_warm_workers):
+        self.work, self.compiler, self.on_warm_workers = work, compiler, on_warm_workers
 
     def source(self, name, text):
         return self.work.write(name, with_bystanders(name, text))
@@ -59,8 +59,8 @@ class Build:
         yield self._with_clang(source, flags)
         for size in sizes:
             output = self.work.folder / f"{name}.size{size}.o"
-            settings = {"MIN_SIZE": "0", "SHARD_SIZE": str(size), "JOBS": "1", "CACHE": "0", "CONFIG": ""}
-            environment = {f"PARPM_{key}": value for key, value in settings.items()}
+            settings = {"MIN_SIZE": "0", "SHARD_SIZE": str(size), "CACHE": "0", "CONFIG": ""}
+            environment = {f"PARPM_{key}": value for key, value in settings.items()} | self.on_warm_workers
             launcher.clang("-O2", "-fPIC", *flags, "-c", source, "-o", output, env=environment)
             decision = launcher.decision()
             assert re.fullmatch(r"compiled \(\d+ shards\)", decision), f"not split at size {size}: {decision}"

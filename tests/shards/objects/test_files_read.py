@@ -30,6 +30,6 @@ def test_a_changed_file_reaches_the_next_object(build, work, place, spelling):
         work.write("motto.s", f'.ascii "{motto}"\n')
         module = build.module("main.c", program)
         work.tool("clang", "-O2", "-fPIC", "-c", "main.c", "-o", "clang.o")
-        split, stats = work.compile(module, "--shard-size", "1", "-j1")
+        split, stats = work.compile(module, "--shard-size", "1", env=build.on_warm_workers)
         assert stats["shards"] > 1
         build.assert_prints(motto, [work.folder / "clang.o", split])
