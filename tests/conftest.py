@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from filelock import FileLock
 
 from bench.commands import llvm_tool
 from bench.own_daemon import own_daemon
@@ -66,3 +67,22 @@ def own_workers(warm_workers, on_warm_workers, monkeypatch):
     """Undoes a file's `warm_workers`, for a test in which it matters how the workers start, stop or fail."""
     for name in on_warm_workers:
         monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory):
+    """Gives the folder that `make` has filled, through a workbench, for all of pytest-xdist's processes."""
+    base = tmp_path_factory.getbasetemp()
+    shared = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "made-once"
+    shared.mkdir(exist_ok=True)
+
+    def folder_of(name, make):
+        folder, finished = shared / name, shared / f"{name}.finished"
+        with FileLock(shared / f"{name}.lock"):
+            if not finished.exists():
+                folder.mkdir(exist_ok=True)
+                make(Workbench(folder))
+                finished.touch()
+        return folder
+
+    return folder_of

@@ -21,7 +21,7 @@ SPLIT = ("--shard-size", "400")
 
 @pytest.fixture
 def module(work):
-    return work.bitcode(work.write("many.c", many_functions(20)))
+    return work.bitcode(work.write("many.c", many_functions(12)))
 
 
 def compiled(work, module, *flags, **options):
@@ -48,14 +48,14 @@ def edit(functions, pick, number):
 
 
 @pytest.mark.parametrize(("seed", "flags"), [(1, []), (2, ["-g"])])
-def test_random_edits_give_the_bytes_of_a_cold_compile(work, seed, flags):
+def test_random_edits_give_the_bytes_of_a_cold_compile(work, on_warm_workers, seed, flags):
     pick, functions = random.Random(seed), {f"f{index}": function_source(index, seed) for index in range(24)}
     hits = 0
     for number in range(6):
         edit(functions, pick, number)
         module = work.bitcode(work.write("many.c", program(functions)), *flags)
         cached, use = compiled(work, module)
-        assert cached == compiled(work, module, "--no-cache")[0]
+        assert cached == compiled(work, module, "--no-cache", env=on_warm_workers)[0]
         hits += use["hits"]
     assert hits > 0
     assert work.output_of("out.o") == work.output_of("-O2", "many.c")

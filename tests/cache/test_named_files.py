@@ -21,7 +21,6 @@ def test_an_edit_to_a_named_file_shows_in_the_output(work):
         assert (attribute in output.read_text(), stats["cache"]["result"]) == (True, hit)
 
 
-@pytest.mark.usefixtures("warm_workers")
 def test_single_jobs_miss_when_a_named_file_is_created_changed_or_deleted(work):
     module = work.bitcode(work.write("m.c", many_functions(4)))
     flags = ("-j1", "--shard-size=100", "--llvm-arg=-internalize-public-api-list=other,list")

@@ -16,6 +16,11 @@ from tests.workbench import PARPM
 SPLIT = ("--shard-size", "300", "--no-cache")
 
 
+@pytest.fixture
+def module(work):
+    return work.bitcode(work.write("many.c", many_functions(14)))
+
+
 def expected_output(work):
     return work.output_of("-O2", "many.c")
 
@@ -77,7 +82,7 @@ def test_exact_splits_only_code_generation(work, module):
 @pytest.mark.parametrize("flags", [[], ["-g"]], ids=["plain", "debug"])
 @pytest.mark.usefixtures("warm_workers")
 def test_ir_output_is_valid_and_has_the_original_names(work, emit, flags):
-    module = work.bitcode(work.write("many.c", many_functions(30)), *flags)
+    module = work.bitcode(work.write("many.c", many_functions(14)), *flags)
     compiled, stats = work.compile(module, "--emit", emit, *SPLIT, output=f"out.{emit}")
     checked = work.tool("opt", "-passes=verify", "-S", compiled)
     assert stats["shards"] > 2
@@ -96,10 +101,11 @@ def test_standard_input_and_output(work, module):
 @pytest.mark.usefixtures("warm_workers")
 def test_text_as_people_save_it(work, module, name):
     text = work.tool("opt", "-S", module).stdout
-    clean = work.compile(work.write("clean.ll", text), *SPLIT)[0].read_bytes()
+    clean, stats = work.compile(work.write("clean.ll", text), *SPLIT)
+    assert stats["shards"] > 2
     work.write(name, "\ufeff" + text.replace("\n", "\r\n"))
     work.parpm("compile", *SPLIT, f"-o={name}.o", "--", name)
-    assert (work.folder / f"{name}.o").read_bytes() == clean
+    assert (work.folder / f"{name}.o").read_bytes() == clean.read_bytes()
 
 
 def test_output_to_a_device_or_through_a_link_leaves_it_in_place(work, module):

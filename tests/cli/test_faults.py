@@ -14,15 +14,21 @@ import pytest
 
 from parpm.llvm.toolchains.choice import find_toolchain
 from tests.programs import many_functions
-from tests.workbench import PARPM
+from tests.workbench import PARPM, Workbench
 
 FLAGS = ["--shard-size", "100", "--no-cache", "-j", "2"]
 STAGES = ["early passes", "IPA on summaries", "inliner", "late IPA", "late passes and code generation", "link"]
 
 
-@pytest.fixture
-def module(work):
+@pytest.fixture(scope="module")
+def module(tmp_path_factory):
+    work = Workbench(tmp_path_factory.mktemp("module"))
     return work.bitcode(work.write("many.c", many_functions(40)))
+
+
+@pytest.fixture(scope="module")
+def expected(module):
+    return Workbench(module.parent).compile(module, *FLAGS)[0].read_bytes()
 
 
 class Running:
@@ -72,8 +78,7 @@ class Running:
 
 
 @pytest.mark.parametrize("stage", STAGES)
-def test_a_killed_worker_is_replaced(work, module, stage):
-    expected = work.compile(module, *FLAGS, output="expected.o")[0].read_bytes()
+def test_a_killed_worker_is_replaced(work, module, expected, stage):
     run = Running(work, module)
     run.read_until(event="stage_started", stage=stage)
     killed = len(run.workers)

@@ -27,8 +27,8 @@ define void @f() !dbg !3 {
 HUGE_CONSTANT = "@v = global <200000000 x i64> splat (i64 1)\n"
 READ_WITH_LITTLE_TIME = """
 from pathlib import Path
-from parpm.llvm import process_state, reading
-reading._CPU_SECONDS = 0.2
+from parpm.llvm import allowance, process_state, reading
+allowance._CPU_SECONDS = 0.2
 with process_state.llvm_flags():
     reading.read_input([("m.ll", Path("m.ll"))], [], keep_names=False)
 """

@@ -64,7 +64,7 @@ def test_a_module_with_stack_maps_compiles_serially(work):
 @pytest.mark.parametrize("clang", ["clang-14", "clang-19"])
 @pytest.mark.parametrize("debug", ["-g0", "-g"])
 def test_bitcode_from_older_clangs(work, clang, debug):
-    work.write("many.c", many_functions(20))
+    work.write("many.c", many_functions(10))
     work.run(clang, "-O2", debug, "-fPIC", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", "many.c")
     compiled, stats = work.compile("many.bc", "--shard-size", "200")
     assert stats["shards"] > 1

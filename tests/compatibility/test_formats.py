@@ -24,6 +24,19 @@ def sample(release, name):
     return json.loads((release / f"{name}.json").read_text())
 
 
+@pytest.fixture(scope="module")
+def today_for():
+    """Releases mostly keep the same module, and today's answer to it takes seconds."""
+    answers = {}
+
+    def answer(make, work, release):
+        if (key := (make, (release / "module.ll").read_bytes())) not in answers:
+            answers[key] = make(work, release)
+        return answers[key]
+
+    return answer
+
+
 def test_statistics_traces_and_plans_keep_their_fields(release, work):
     today = written_documents(work, release)
     # Which passes share a step is the plan's content, and no part of its format.
@@ -33,8 +46,8 @@ def test_statistics_traces_and_plans_keep_their_fields(release, work):
     assert losses({name: sample(release, name) for name in today}, today) == []
 
 
-def test_a_benchmark_keeps_its_fields(release, work):
-    assert losses(sample(release, "bench"), bench_report(work, release)) == []
+def test_a_benchmark_keeps_its_fields(release, work, today_for):
+    assert losses(sample(release, "bench"), today_for(bench_report, work, release)) == []
 
 
 def test_a_trace_is_projected(release, work):
@@ -80,8 +93,8 @@ def test_the_daemon_answers_recorded_requests(release):
     assert today["compile"][-1]["output"] == {"bytes": b"\x7fELF".hex()}
 
 
-def test_the_daemon_keeps_its_heartbeat_and_its_other_refusals(release, work):
-    assert losses(sample(release, "daemon-rare"), rare_replies(work, release)) == []
+def test_the_daemon_keeps_its_heartbeat_and_its_other_refusals(release, work, today_for):
+    assert losses(sample(release, "daemon-rare"), today_for(rare_replies, work, release)) == []
 
 
 def test_the_log_of_a_build_is_reported_whole(release_with_builds, work):

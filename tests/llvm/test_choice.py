@@ -96,7 +96,7 @@ def test_one_daemon_and_one_cache_serve_several_versions(work, monkeypatch, tmp_
         clangs[major] = Path(work.parpm("toolchain", "install", f"clang-{major}").stdout.strip(), "bin/clang")
     monkeypatch.delenv("PARPM_LLVM")
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path_factory.mktemp("run")))
-    work.write("a.c", many_functions(12))
+    work.write("a.c", many_functions(4))
     text = work.write("a.ll", "define i32 @f(i32 %x) { ret i32 %x }")
     launcher, producers = Launcher(work), []
     try:

@@ -6,12 +6,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
 
 from parpm.cache.store import Store
 from parpm.llvm.toolchains.choice import find_toolchain
 from parpm.support.errors import ParpmError
-from tests.workbench import Workbench
 
 SOURCE = """
 #include <stdio.h>
@@ -24,18 +22,18 @@ ADJUSTED = [f"/* adjusted */{text}" for text in INSERTED]
 
 
 @pytest.fixture(scope="session")
-def built(tmp_path_factory):
-    """The folder with both plugins, which all of pytest-xdist's processes share."""
-    base = tmp_path_factory.getbasetemp()
-    folder = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
-    headers = find_toolchain(development=True).prefix / "include"
-    flags = ["-std=c++17", "-shared", "-fPIC", "-fno-rtti", "-DNDEBUG", "-isystem", headers]
-    with FileLock(folder / "native.lock"):
-        for name, variant in (("libinsert.so", []), ("libadjust.so", ["-DADJUST"])):
-            if not (folder / name).exists():
-                source = Path(__file__).parent / "native" / "plugin.cpp"
-                Workbench(folder).tool("clang++", *flags, *variant, source, "-o", name)
-    return folder
+def built(made_once):
+    """The folder with both plugins."""
+
+    def build(work):
+        headers = find_toolchain(development=True).prefix / "include"
+        flags = ["-std=c++17", "-fPIC", "-fno-rtti", "-DNDEBUG", "-isystem", headers]
+        work.tool("clang++", *flags, "-c", Path(__file__).parent / "native" / "plugin.cpp")
+        for name in ("insert", "adjust"):
+            entry = f"-Wl,--defsym=llvmGetPassPluginInfo={name}Info"
+            work.tool("clang++", "-shared", "plugin.o", entry, "-o", f"lib{name}.so")
+
+    return made_once("native-plugins", build)
 
 
 @pytest.fixture

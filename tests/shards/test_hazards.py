@@ -1,5 +1,6 @@
 """Programs that break a careless splitter behave as they do after clang. hazards/README.md lists the rules."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -31,17 +32,23 @@ def flags_in(case, name):
 class Case:
     """A case's modules, and all that clang makes of it."""
 
-    def __init__(self, work, name, target=()):
+    def __init__(self, work, made_once, name, target=()):
         self.work, self.folder, self.target = work, HAZARDS / name, target
-        cflags, self.ldflags = [*flags_in(name, "cflags"), *target], flags_in(name, "ldflags")
-        self.modules, self.strong_symbols, self.others = [], [], []
+        self.cflags, self.ldflags = [*flags_in(name, "cflags"), *target], flags_in(name, "ldflags")
+        made = made_once("".join(["hazard-", name, *target]), self._build_with_clang)
+        modules, strong_symbols, self.others = json.loads((made / "made.json").read_text())
+        self.modules, self.strong_symbols = modules, [list(map(tuple, each)) for each in strong_symbols]
+
+    def _build_with_clang(self, work):
+        modules, strong_symbols, others = [], [], []
         for source in [*self.folder.glob("main.*"), *self.folder.glob("second.*")]:
-            self.modules.append(source if source.suffix == ".ll" else work.bitcode(source, *cflags))
-            work.tool("clang", "-O2", "-fPIC", *target, "-c", self.modules[-1], "-o", "reference.o")
-            self.strong_symbols.append(work.strong_symbols("reference.o"))
+            modules.append(source if source.suffix == ".ll" else work.bitcode(source, *self.cflags))
+            work.tool("clang", "-O2", "-fPIC", *self.target, "-c", modules[-1], "-o", "reference.o")
+            strong_symbols.append(work.strong_symbols("reference.o"))
         for source in self.folder.glob("other.*"):
-            self.others.append(work.folder / f"{source.stem}.o")
-            work.tool("clang", "-O2", "-fPIC", *cflags, "-c", source, "-o", self.others[-1])
+            others.append(work.folder / f"{source.stem}.o")
+            work.tool("clang", "-O2", "-fPIC", *self.cflags, "-c", source, "-o", others[-1])
+        work.write("made.json", json.dumps([modules, strong_symbols, others], default=str))
 
     def check(self, objects, linker=(), runner=()):
         """Compare the symbols of one object for each module, and link and run them."""
@@ -59,31 +66,36 @@ class Case:
             assert work.run(*runner, program).stdout == (folder / "expected.txt").read_text()
 
 
-def check(work, compiler, name, *, target=(), linker=(), runner=(), **options):
-    """Build the case with these options, and run it. Returns the fewest shards that any of its modules had."""
-    case = Case(work, name, target)
-    triple = target[0].removeprefix("--target=") if target else None
-    results = [compiler.compile(module, parpm.Options(triple=triple, **options)) for module in case.modules]
-    case.check([work.write(f"split{index}.o", result.output) for index, result in enumerate(results)], linker, runner)
-    return min(result.stats["shards"] for result in results)
+@pytest.fixture
+def check(work, made_once, compiler):
+    def check_case(name, *, target=(), linker=(), runner=(), **options):
+        """Build the case with these options, and run it. Returns the fewest shards that any of its modules had."""
+        case = Case(work, made_once, name, target)
+        triple = target[0].removeprefix("--target=") if target else None
+        results = [compiler.compile(module, parpm.Options(triple=triple, **options)) for module in case.modules]
+        objects = [work.write(f"split{index}.o", result.output) for index, result in enumerate(results)]
+        case.check(objects, linker, runner)
+        return min(result.stats["shards"] for result in results)
+
+    return check_case
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_finest_split(work, compiler, case):
-    shards = check(work, compiler, case, shard_size=1)
+def test_finest_split(check, case):
+    shards = check(case, shard_size=1)
     assert shards > 1 or case in WITHOUT_FUNCTIONS
 
 
 @pytest.mark.parametrize("case", sorted(set(CASES) - NEED_OPTIMISATION))
-def test_finest_split_without_optimisation(work, compiler, case):
-    shards = check(work, compiler, case, level="0", shard_size=1)
+def test_finest_split_without_optimisation(check, case):
+    shards = check(case, level="0", shard_size=1)
     assert shards > 1 or case in WITHOUT_FUNCTIONS
 
 
 @pytest.mark.parametrize("name", sorted(set(CASES) - WITHOUT_FUNCTIONS))
-def test_middle_sizes(work, compiler, name):
+def test_middle_sizes(work, made_once, compiler, name):
     """Shards then hold several functions, which inline each other and import from other shards."""
-    case = Case(work, name)
+    case = Case(work, made_once, name)
     for size in (4, 8, 14) if name in SMALL else (8, 20, 30):
         results = [compiler.compile(module, parpm.Options(shard_size=size)) for module in case.modules]
         assert all(result.stats["shards"] > 1 for result in results), f"not split at size {size}"
@@ -91,18 +103,18 @@ def test_middle_sizes(work, compiler, name):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_clustered_split_then_merge(work, compiler, case):
+def test_clustered_split_then_merge(check, case):
     """A module pass after the standard pipeline makes the shards merge and split again."""
-    shards = check(work, compiler, case, passes="default<O3>,verify", shard_size=8)
+    shards = check(case, passes="default<O3>,verify", shard_size=8)
     assert shards > 1 or case in WITHOUT_FUNCTIONS
 
 
 @pytest.mark.system_tools
 @pytest.mark.parametrize("case", sorted(set(CASES) - ONLY_X86))
-def test_aarch64(work, compiler, case):
+def test_aarch64(check, case):
     runner = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
     # Older GNU linkers lack the relocation that clang, too, uses for a relative table.
     linker = ["-fuse-ld=lld"] if case == "relative-table" else []
     target = ["--target=aarch64-linux-gnu"]
-    shards = check(work, compiler, case, shard_size=1, target=target, linker=linker, runner=runner)
+    shards = check(case, shard_size=1, target=target, linker=linker, runner=runner)
     assert shards > 1 or case in WITHOUT_FUNCTIONS

@@ -1,6 +1,7 @@
 """Splitting copes with extreme shapes, and keeps the inliner's results."""
 
 import random
+import sys
 from itertools import pairwise, permutations
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -48,10 +49,9 @@ def function(name, callees, linkage="", padding=0):
 
 
 def test_a_very_deep_call_chain_needs_no_stack():
-    text = "".join(
-        function(f"f{n}", [f"f{n + 1}"] if n < 100_000 else [], "internal " * bool(n)) for n in range(100_001)
-    )
-    assert sum(len(shard["members"]) for shard in shards_of(text, 6000)) == 100_001
+    last = 20 * sys.getrecursionlimit()
+    text = "".join(function(f"f{n}", [f"f{n + 1}"] if n < last else [], "internal " * bool(n)) for n in range(last + 1))
+    assert sum(len(shard["members"]) for shard in shards_of(text, 6000)) == last + 1
 
 
 def test_a_function_of_a_million_instructions_is_a_shard_of_its_own():

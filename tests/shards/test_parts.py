@@ -26,7 +26,7 @@ def compiled(compiler, module, parts, **options):
 @pytest.mark.parametrize("language", ["c", "c++"])
 def test_the_object_is_the_same_for_any_number_of_parts_and_from_text(work, compiler, language, level):
     source = Path(__file__).with_name("hazards") / "exceptions" / "main.cpp"
-    module = work.bitcode(source if language == "c++" else work.write("a.c", many_functions(24) + LABELS), f"-O{level}")
+    module = work.bitcode(source if language == "c++" else work.write("a.c", many_functions(10) + LABELS), f"-O{level}")
     objects = set()
     for parts in COUNTS:
         output, stages = compiled(compiler, module, parts, level=level)
@@ -38,7 +38,7 @@ def test_the_object_is_the_same_for_any_number_of_parts_and_from_text(work, comp
 
 
 def test_by_default_there_is_a_part_for_each_worker(work):
-    module = work.bitcode(work.write("a.c", many_functions(24)))
+    module = work.bitcode(work.write("a.c", many_functions(10)))
     output, stats = work.compile(module, "--shard-size=20", "-j3")
     assert (stats["stages"][0]["name"], stats["stages"][0]["shards"]) == ("early passes", 3)
     assert work.output_of(output) == work.output_of("a.c")
@@ -88,7 +88,7 @@ def test_damaged_bitcode_gives_one_error_for_any_number_of_parts(work, compiler)
 
 
 def test_a_trace_of_one_part_is_projected_with_a_hint(work):
-    module = work.bitcode(work.write("a.c", many_functions(24)))
+    module = work.bitcode(work.write("a.c", many_functions(10)))
     for parts, hints in ((1, True), (4, False)):
         work.compile(module, "--shard-size=20", "--no-cache", "-j1", f"--parts={parts}", "--trace=trace.json")
         assert ("--parts" in work.parpm("project", "trace.json", "--cores=4").stdout) == hints

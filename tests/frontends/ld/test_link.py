@@ -22,7 +22,7 @@ class Count(ModulePass):
 
 @pytest.fixture
 def main(links):
-    return links.object("main.c", many_functions(16))
+    return links.object("main.c", many_functions(8))
 
 
 def read(work, name):
@@ -42,7 +42,7 @@ def test_in_one_piece_the_program_is_llds(links, work, main, level):
 
 @pytest.mark.usefixtures("warm_workers")
 def test_the_launcher_passes_compiles_through_and_splits_the_link(links, work, launcher):
-    work.write("m.c", many_functions(16))
+    work.write("m.c", many_functions(8))
     env = {"PARPM_MIN_SIZE": "0", **MIDDLING}
     launcher.clang("-O2", "-flto", "-c", "m.c", env=env)
     assert launcher.decision() == "plain compiler (-flto leaves optimisation to the linker)"

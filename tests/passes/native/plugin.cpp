@@ -1,4 +1,5 @@
-// One source for both native test plugins. With -DADJUST it rewrites inline assembly; without, it inserts some.
+// Both native test plugins: one inserts inline assembly, and the other rewrites it.
+// LLVM's headers are slow to compile, so there is one object, and each link chooses its entry point.
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
@@ -9,29 +10,28 @@ using namespace llvm;
 
 namespace {
 
-#ifdef ADJUST
-#define PASS AdjustPass
-#define NAME "native-adjust"
-#else
-#define PASS InsertPass
-#define NAME "native-insert"
-#endif
+struct AdjustPass : PassInfoMixin<AdjustPass> {
+  static constexpr const char *inPipelines = "native-adjust";
 
-struct PASS : PassInfoMixin<PASS> {
   PreservedAnalyses run(Function &function, FunctionAnalysisManager &) {
-#ifdef ADJUST
     for (Instruction &instruction : instructions(function))
       if (auto *call = dyn_cast<CallInst>(&instruction))
         if (auto *old = dyn_cast<InlineAsm>(call->getCalledOperand()))
           call->setCalledOperand(InlineAsm::get(old->getFunctionType(), "/* adjusted */" + old->getAsmString().str(),
                                                 old->getConstraintString(), true));
-#else
+    return PreservedAnalyses::none();
+  }
+};
+
+struct InsertPass : PassInfoMixin<InsertPass> {
+  static constexpr const char *inPipelines = "native-insert";
+
+  PreservedAnalyses run(Function &function, FunctionAnalysisManager &) {
     if (function.getName() == "fatal")
       __builtin_trap();
     IRBuilder<> builder(&*function.getEntryBlock().getFirstInsertionPt());
     auto *type = FunctionType::get(builder.getVoidTy(), false);
     builder.CreateCall(type, InlineAsm::get(type, "/* in " + function.getName().str() + " */", "", true));
-#endif
     return PreservedAnalyses::none();
   }
 };
@@ -50,7 +50,7 @@ struct TalkingPass : PassInfoMixin<TalkingPass> {
   }
 };
 
-template <class Pass, class Manager> void offer(PassBuilder &builder, StringRef own) {
+template <class Pass, class Manager> void offer(PassBuilder &builder, std::string own) {
   builder.registerPipelineParsingCallback([own](StringRef name, Manager &passes, ArrayRef<PassBuilder::PipelineElement>) {
     if (name == own)
       passes.addPass(Pass());
@@ -58,21 +58,26 @@ template <class Pass, class Manager> void offer(PassBuilder &builder, StringRef 
   });
 }
 
-void registerCallbacks(PassBuilder &builder) {
-  offer<TalkingLoopPass, LoopPassManager>(builder, NAME "-loops");
-  offer<TalkingPass, FunctionPassManager>(builder, NAME "-talks");
-  offer<TalkingPass, FunctionPassManager>(builder, "print<" NAME ">");
-  offer<PASS, FunctionPassManager>(builder, NAME);
+template <class Pass> void registerCallbacks(PassBuilder &builder) {
+  std::string name = Pass::inPipelines;
+  offer<TalkingLoopPass, LoopPassManager>(builder, name + "-loops");
+  offer<TalkingPass, FunctionPassManager>(builder, name + "-talks");
+  offer<TalkingPass, FunctionPassManager>(builder, "print<" + name + ">");
+  offer<Pass, FunctionPassManager>(builder, name);
   if (getenv("ALSO_INSIDE_THE_INLINER"))
     builder.registerScalarOptimizerLateEPCallback(
-        [](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(PASS()); });
+        [](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(Pass()); });
   builder.registerOptimizerLastEPCallback([](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
-    passes.addPass(createModuleToFunctionPassAdaptor(PASS()));
+    passes.addPass(createModuleToFunctionPassAdaptor(Pass()));
   });
 }
 
 } // namespace
 
-extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() {
-  return {LLVM_PLUGIN_API_VERSION, NAME, "1", registerCallbacks};
+extern "C" PassPluginLibraryInfo insertInfo() {
+  return {LLVM_PLUGIN_API_VERSION, InsertPass::inPipelines, "1", registerCallbacks<InsertPass>};
+}
+
+extern "C" PassPluginLibraryInfo adjustInfo() {
+  return {LLVM_PLUGIN_API_VERSION, AdjustPass::inPipelines, "1", registerCallbacks<AdjustPass>};
 }
