@@ -2,8 +2,11 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
+import tempfile
+from functools import cache
 from pathlib import Path
 
 from bench.commands import llvm_tool
@@ -45,10 +48,20 @@ class Workbench:
         self.parpm("compile", source, "-o", output, "--stats-json", "stats.json", *flags, **options)
         return self.folder / output, json.loads((self.folder / "stats.json").read_text())
 
+    def link(self, *inputs_and_flags, driver="clang", **options):
+        """Make a program, and return its path."""
+        words = [*map(str, inputs_and_flags), "-o", str(program := self.folder / "program")]
+        if all(word.startswith("-") or word.endswith(".o") for word in words[:-1]):
+            files = {f"file{index}.o": word for index, word in enumerate(words) if not word.startswith("-")}
+            shape = tuple(word if word.startswith("-") else f"file{index}.o" for index, word in enumerate(words))
+            self.run(*(files.get(word, word) for word in _linker_command(driver, shape)), **options)
+        else:
+            self.tool(driver, *words, **options)
+        return program
+
     def output_of(self, *objects_and_flags, driver="clang"):
         """Link a program, run it, and return what it printed."""
-        self.tool(driver, *objects_and_flags, "-o", self.folder / "program")
-        return self.run(self.folder / "program").stdout
+        return self.run(self.link(*objects_and_flags, driver=driver)).stdout
 
     def symbols(self, path):
         """(type, binding, visibility, name) of each symbol that an object defines."""
@@ -58,3 +71,14 @@ class Workbench:
 
     def strong_symbols(self, path):
         return [symbol for symbol in self.symbols(path) if symbol[1] == "GLOBAL"]
+
+
+@cache
+def _linker_command(driver, words):
+    """What clang would run. It takes longer to start than the linker does to finish, so it is asked only once."""
+    with tempfile.TemporaryDirectory() as folder:
+        work = Workbench(Path(folder))
+        for name in (word for word in words if not word.startswith("-")):
+            work.write(name, "")
+        (command,) = (line for line in work.tool(driver, "-###", *words).stderr.splitlines() if line.startswith(' "'))
+    return shlex.split(command)

@@ -44,8 +44,7 @@ class Laboratory(Workbench):
         return "".join(message for severity, message in result.diagnostics if severity == "output")
 
     def execute(self, result):
-        self.tool("clang", self.write("out.o", result.output), "-o", "program")
-        return self.run(self.folder / "program")
+        return self.run(self.link(self.write("out.o", result.output)))
 
 
 @pytest.fixture(scope="session")

@@ -54,7 +54,7 @@ class Case:
         """Compare the symbols of one object for each module, and link and run them."""
         work, folder, target, others, ldflags = self.work, self.folder, self.target, self.others, self.ldflags
         assert [work.strong_symbols(path) for path in objects] == self.strong_symbols
-        driver, program = "clang++" if any(folder.glob("*.cpp")) else "clang", work.folder / "program"
+        driver = "clang++" if any(folder.glob("*.cpp")) else "clang"
         if "-shared" in ldflags:
             work.tool(driver, *target, *objects, *ldflags, "-o", work.folder / "libcase.so", cwd=folder)
             orders = [[*others, work.folder / "libcase.so", "-ldl"]]
@@ -62,7 +62,7 @@ class Case:
             # The second order makes the linker discard parpm's copy of each comdat group.
             orders = [[*objects, *others, *ldflags], *([[*others, *objects, *ldflags]] if others else [])]
         for inputs in orders:
-            work.tool(driver, *target, *linker, *inputs, "-o", program, cwd=folder)
+            program = work.link(*target, *linker, *inputs, driver=driver, cwd=folder)
             assert work.run(*runner, program).stdout == (folder / "expected.txt").read_text()
 
 

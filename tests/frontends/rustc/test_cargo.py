@@ -170,13 +170,24 @@ def test_another_wrapper_and_a_configured_linker_still_run(cargo, work):
     assert "--crate-name build_script_build" in calls and "release/deps/app-" in calls and "plugin-opt" not in calls
 
 
+# The standard library would be nearly all of the work.
+SAYS_IF_WRAPPED = """#![no_std] #![no_main]
+#[link(name = "c")] extern "C" { fn write(file: i32, text: *const u8, size: usize) -> isize; }
+#[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }
+#[no_mangle] #[inline(never)] fn say(text: &str) { unsafe { write(1, text.as_ptr(), text.len()); } }
+#[used] static KEPT: fn(&str) = say;
+#[no_mangle] extern "C" fn main() -> i32 { say(if cfg!(wrapped) { "true" } else { "false" }); 0 }
+"""
+
+
 @pytest.mark.parametrize("named_in", ["RUSTC_WRAPPER", ".cargo/config.toml"])
 def test_the_users_wrapper_applies_to_the_crates_that_parpm_takes(cargo, work, named_in):
-    cargo.package(FAT, "main.rs", 'fn main() { print!("{}", cfg!(wrapped)) }')
+    cargo.package(FAT + 'panic = "abort"\n', "main.rs", SAYS_IF_WRAPPED)
     work.write("wrap", '#!/bin/sh\nexec "$@" --cfg wrapped\n').chmod(0o755)
     (work.folder / ".cargo").mkdir()
     work.write(".cargo/config.toml", "" if named_in.isupper() else 'build.rustc-wrapper = "./wrap"')
-    assert cargo("run", env={named_in: "./wrap"} if named_in.isupper() else {}).stdout == "true"
+    env = {"PARPM_MIN_SIZE": "0", "PARPM_SHARD_SIZE": "1", **({named_in: "./wrap"} if named_in.isupper() else {})}
+    assert cargo("run", env=env).stdout == "true"
     assert cargo.split() == ["app"]
 
 
