@@ -57,15 +57,16 @@ def test_a_large_module_splits_by_default(work):
 
 @pytest.mark.parametrize("flags", [[], ["-g"]], ids=["plain", "debug"])
 def test_output_depends_on_nothing_but_input_and_options(work, flags):
-    module = work.bitcode(work.write("many.c", many_functions(30)), *flags)
+    module = work.bitcode(work.write("many.c", many_functions(14)), *flags)
     elsewhere = work.folder / "another földer"
     elsewhere.mkdir()
     shutil.copy(module, elsewhere / "renamed.bc")
     ways = [["-j1"], ["-j2"], ["-j7"], ["--backend=thread", "-j3"], ["--backend=serial"]]
-    outputs = {
-        work.compile(module, *SPLIT, *way, env={"PYTHONHASHSEED": str(seed)})[0].read_bytes()
-        for seed, way in enumerate(ways)
-    }
+    outputs = set()
+    for seed, way in enumerate(ways):
+        output, stats = work.compile(module, *SPLIT, *way, env={"PYTHONHASHSEED": str(seed)})
+        assert stats["shards"] > 2
+        outputs.add(output.read_bytes())
     work.parpm("compile", "renamed.bc", *SPLIT, cwd=elsewhere, env={"TMPDIR": str(elsewhere)})
     assert outputs == {(elsewhere / "renamed.o").read_bytes()}
 

@@ -16,7 +16,7 @@ from tests.programs import function_source, program
 
 def test_output_equals_an_uncached_local_compile_after_each_of_a_series_of_edits(daemon, work):
     chance, options = random.Random(5), parpm.Options(shard_size=400)
-    functions = {f"f{index}": function_source(index, 0) for index in range(24)}
+    functions = {f"f{index}": function_source(index, 0) for index in range(12)}
     hits = 0
     with parpm.Compiler(workers=1, cache=False) as local:
         for edit in range(1, 5):

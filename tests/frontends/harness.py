@@ -6,8 +6,9 @@ from parpm.llvm.toolchains.choice import find_toolchain
 
 # What the installed scripts do.
 LAUNCHER_CODE = "from parpm.cli.entry import launcher; launcher()"
-EVERY_FILE = {"PARPM_MIN_SIZE": "0"}
-SPLIT = {**EVERY_FILE, "PARPM_SHARD_SIZE": "60"}
+# A file in one piece has no use for a second worker.
+EVERY_FILE = {"PARPM_MIN_SIZE": "0", "PARPM_JOBS": "1"}
+SPLIT = {"PARPM_MIN_SIZE": "0", "PARPM_SHARD_SIZE": "60"}
 
 
 def clang():

@@ -4,7 +4,7 @@ import pytest
 
 from bench.commands import llvm_tool
 from bench.corpus import LUA, WORKLOADS
-from tests.frontends.harness import EVERY_FILE, Launcher
+from tests.frontends.harness import EVERY_FILE, SPLIT, Launcher
 from tests.programs import many_functions
 
 READER = """
@@ -63,7 +63,7 @@ def test_a_debug_build_of_cpp_says_nothing_and_keeps_a_functions_statics_with_it
     int counted(Shape &shape) { static volatile int calls; calls = calls + 1; return shape.sides(); }
     int other(int x) { return x * 3; }"""
     work.write("a.cpp", source)
-    done = launcher.run(llvm_tool("clang"), "-O2", "-g", "-c", "a.cpp", env={**EVERY_FILE, "PARPM_SHARD_SIZE": "1"})
+    done = launcher.run(llvm_tool("clang"), "-O2", "-g", "-c", "a.cpp", env={**SPLIT, "PARPM_SHARD_SIZE": "1"})
     assert launcher.was_split() and done.stderr == ""
     described = work.tool("llvm-dwarfdump", "--name=counted", "--show-children", "a.o").stdout
     assert "DW_OP_addr" in described.partition('"calls"')[2]

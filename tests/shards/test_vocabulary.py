@@ -73,6 +73,7 @@ def compile_and_run(work, text):
     return said, int(re.search(r'"shards": (\d+)', (work.folder / "stats.json").read_text())[1])
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_what_is_known_is_split_in_silence(work):
     assert compile_and_run(work, module('"frame-pointer"="all"', ', !annotation !{!"a"}')) == ("", 4)
 
@@ -86,6 +87,7 @@ def test_what_is_known_is_split_in_silence(work):
     ],
     ids=["attribute", "function-metadata", "instruction-metadata"],
 )
+@pytest.mark.usefixtures("warm_workers")
 def test_the_users_of_something_unknown_stay_together(work, text, what):
     notice = f"parpm: note: parpm does not know the {what}, so all that uses it stays in one shard\n"
     assert compile_and_run(work, text) == (notice, 2)
@@ -104,6 +106,7 @@ def test_the_users_of_something_unknown_stay_together(work, text, what):
     ],
     ids=["flag", "metadata", "variable", "directive", "directive-from-a-macro", "weakref", "partition"],
 )
+@pytest.mark.usefixtures("warm_workers")
 def test_what_concerns_the_whole_module_keeps_it_whole(work, rest, reason):
     said, shards = compile_and_run(work, module(rest=rest))
     assert shards == 1

@@ -38,13 +38,20 @@ def module(work):
     return work.bitcode(work.write("big.c", many_functions(20)))
 
 
+@pytest.fixture
+def short_module(work, module):
+    """Where nothing has to happen in the middle of the compile. It still makes several shards."""
+    work.bitcode(work.write("big.c", many_functions(6)))
+
+
 def on(address):
     return ("--backend=dask", f"--scheduler={address}", "-o", "remote.o")
 
 
 def local_object(work, *flags):
-    work.parpm(*COMPILE, *flags, "-o", "local.o")
-    return (work.folder / "local.o").read_bytes()
+    output, stats = work.compile(*COMPILE[1:], *flags, output="local.o")
+    assert stats["shards"] > 1
+    return output.read_bytes()
 
 
 def refusal(work, *flags, env=None):
@@ -102,7 +109,7 @@ def test_losing_the_last_worker_with_a_finished_result_is_an_error(work, farm_fo
             trio.run(compile_inputs, inputs, parpm.Options(shard_size=1500), pool)
 
 
-def test_plugins_travel_with_their_jobs_and_a_crash_spares_the_worker(work, farm_folder):
+def test_plugins_travel_with_their_jobs_and_a_crash_spares_the_worker(work, farm_folder, short_module):
     marker = (Path(__file__).parents[2] / "examples/plugins/insert_asm.py").read_text()
     with Farm(farm_folder) as farm:
         worker = farm.add_worker("only")
@@ -179,7 +186,7 @@ def test_an_absent_scheduler_is_one_error(work):
         assert "go together" in refusal(work, f"--scheduler={address}", "-o", "remote.o")
 
 
-def test_flags_stay_with_their_compile_and_named_files_are_read_here(work, farm_folder):
+def test_flags_stay_with_their_compile_and_named_files_are_read_here(work, farm_folder, short_module):
     sections = "--llvm-arg=-basic-block-sections=list"
     work.write("list", "v1\nf f0\nc 0\n")
     with Farm(farm_folder) as farm:

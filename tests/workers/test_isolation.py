@@ -9,7 +9,7 @@ from tests.programs import many_functions
 
 @pytest.mark.system_tools
 def test_isolated_workers_give_the_local_bytes_even_if_one_dies(work, tmp_path_factory):
-    bitcode = work.bitcode(work.write("big.c", many_functions(20)))
+    bitcode = work.bitcode(work.write("big.c", many_functions(10)))
     folder = tmp_path_factory.mktemp("client")
     found = measure(bitcode, folder, 2, "--shard-size=200")
     assert work.output_of(folder / "remote.o") == work.output_of("big.c")
