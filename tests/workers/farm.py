@@ -8,6 +8,8 @@ import time
 
 import psutil
 
+from tests.daemons import has_ended
+
 
 class Farm:
     def __init__(self, folder, tls_flags=()):
@@ -43,7 +45,11 @@ class Farm:
         children = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
         process.kill()
         process.wait()
-        assert all(child.status() == psutil.STATUS_ZOMBIE for child in psutil.wait_procs(children, timeout=10)[1])
+        # Not until they are reaped, which a container's first process may take seconds to do.
+        deadline = time.monotonic() + 10
+        while not all(has_ended(child.pid) for child in children):
+            assert time.monotonic() < deadline, "a child outlived it"
+            time.sleep(0.02)
 
     def _start(self, role, *flags, env=None):
         command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *flags, *self._tls_flags]
