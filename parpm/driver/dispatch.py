@@ -143,7 +143,13 @@ class Dispatcher:
 
     @asynccontextmanager
     async def task(
-        self, shard: int = 0, priority: float = 0, waits_for: Sequence[int] = (), functions: Sequence[str] = ()
+        self,
+        shard: int = 0,
+        priority: float = 0,
+        waits_for: Sequence[int] = (),
+        functions: Sequence[str] = (),
+        *,
+        is_shard: bool = True,
     ) -> AsyncIterator[Task]:
         task = self._tasks[len(self.stages), shard] = Task(self, self.stages[-1], shard, waits_for, functions)
         async with self.pool.turn(self, priority):
@@ -153,7 +159,7 @@ class Dispatcher:
                 yield task
             finally:
                 self._busy_lanes.remove(task.lane)
-        self._done += 1
+        self._done += is_shard
         self._report_progress()
 
     async def barrier(self, name: str, job: Job[Value], subject: str) -> Value:

@@ -32,6 +32,8 @@ class Split(Record, frozen=True):
 
     shards: list[Outline]
     carried: Carried
+    has_stubs: bool
+    """In place of its debug information's types, files and lines."""
 
 
 class Opened(Record, frozen=True):
@@ -69,10 +71,8 @@ class Prepared(Record, frozen=True):
     acyclic_imports: list[bytes]
     exporting: Exporting | None
     shows_constructors: bool
-    needs_type_units: bool
     reads_files: bool
     """Some assembly in the module may."""
-    hides_positions: bool
 
 
 class Extraction(Record, frozen=True):
@@ -173,13 +173,18 @@ class Optimise(Job[Optimised], frozen=True, tag="optimise"):
     resumption: Resumption | None
 
 
-class Place(Job[list[str]], frozen=True, tag="place"):
-    """Put real lines into these messages and, if `writes_object`, into the shard's object."""
+class Describe(Job[None], frozen=True, tag="describe"):
+    """Have LLVM write the DWARF of all that the shards have stubs of, and index it."""
 
     workspace: str
-    shard: int
+    target: Target
+
+
+class Locate(Job[list[str]], frozen=True, tag="locate"):
+    """Put real files and lines into these messages."""
+
+    workspace: str
     messages: list[str]
-    writes_object: bool
 
 
 class Decide(Job[list[Resumption]], frozen=True, tag="decide"):
@@ -204,7 +209,7 @@ class Conclude(Job[None], frozen=True, tag="conclude"):
     target: Target
 
 
-AnyJob = Open | Merge | OpenPart | LayOut | Extract | Optimise | Place | Decide | Link | Conclude
+AnyJob = Open | Merge | OpenPart | LayOut | Extract | Optimise | Describe | Locate | Decide | Link | Conclude
 
 
 class Request(Record, Generic[Value], frozen=True):

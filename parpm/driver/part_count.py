@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from parpm.llvm.lasting_flags import lasting
 from parpm.llvm.producer import producer_major
 from parpm.options import DEFAULT_SHARD_SIZE, Options
-from parpm.plan.standard import DROP_DEBUG_INFO
 from parpm.results import Input
 
 _BYTES_PER_INSTRUCTION = 25
@@ -19,9 +18,8 @@ def count_parts(inputs: Sequence[Input], options: Options, llvm_major: int, work
     """0 if one worker reads it whole. That never depends on `workers`, and the output not on the count."""
     if len(inputs) != 1 or options.emit != "obj" or options.exact or options.debugging or lasting(options.llvm_args):
         return 0
-    data, drops_debug_info = inputs[0].data, (options.passes or "").startswith(DROP_DEBUG_INFO)
-    # LLVM upgrades older bitcode as a whole. The flag's name is a hint that spares the attempt.
-    if producer_major(data) != llvm_major or (b"Debug Info Version" in data and not drops_debug_info):
+    # LLVM upgrades older bitcode as a whole.
+    if producer_major(data := inputs[0].data) != llvm_major:
         return 0
     shards = len(data) / ((options.shard_size or DEFAULT_SHARD_SIZE) * _BYTES_PER_INSTRUCTION)
     most = _MOST_PRUNING_PARTS if is_mostly_library(len(data), options) else _MOST_PARTS

@@ -10,11 +10,12 @@ from parpm.driver.dispatch import Dispatcher, Task
 from parpm.driver.jobs import (
     Conclude,
     Decide,
+    Describe,
     Extract,
     Link,
+    Locate,
     Optimise,
     Optimised,
-    Place,
     Prepared,
     Resumption,
     Split,
@@ -46,6 +47,7 @@ class Shards:
         self._costs = [shard.cost for shard in shards]
         self._largest = [list(map(readable, shard.largest)) for shard in shards]
         self.last_stage = ""
+        self._has_stubs = split.has_stubs
         self._on_machine_code: Segment | None = None
         self._prepared: dict[int, Prepared] = {}
         self._resumptions: list[Resumption] = []
@@ -74,10 +76,20 @@ class Shards:
                     outcomes[index] = Mismatch(str(error).partition("\n")[0]) if refused else error
                 done[index].set()
 
+        async def describe() -> None:
+            async with self._jobs.task(count, max(priorities) + 1, is_shard=False) as task:
+                try:
+                    await task.run(Describe(self.workspace, self._target), "the debug information")
+                except ParpmError as error:
+                    outcomes[count] = error
+
         async with trio.open_nursery() as tasks:
+            # Beside the first stage, whose shards wait for each other and so leave workers idle.
+            if self._has_stubs and not self.last_stage:
+                tasks.start_soon(describe)
             for index in range(count):
                 tasks.start_soon(run, index)
-        self._results = [unwrap(outcomes[index]) for index in range(count)]
+        self._results = [unwrap(outcomes[index]) for index in sorted(outcomes)]
         self.last_stage, self._on_machine_code = stage["kind"], machine_segment(stage["segments"])
 
     async def decide_late_ipa(self, stage: Step) -> None:
@@ -128,17 +140,14 @@ class Shards:
                 notes = self._files(index, ingredients="ingredients")
                 source = Source((await task.run(extract, subject, writes=reads | notes)).key, notes["ingredients"])
             optimised = await task.run(job, subject, reads, writes, source)
-        if prepared.hides_positions and (generates_code or task.diagnostics):
-            said = task.diagnostics
-            placed = await task.run(
-                Place(self.workspace, index, [each.message for each in said], generates_code), subject
-            )
-            task.diagnostics = [each._replace(message=text) for each, text in zip(said, placed, strict=True)]
+        if self._has_stubs and (said := task.diagnostics):
+            located = await task.run(Locate(self.workspace, [each.message for each in said]), subject)
+            task.diagnostics = [each._replace(message=text) for each, text in zip(said, located, strict=True)]
         return optimised
 
     def _outputs(self, index: int, kind: str, prepared: Prepared, generates_code: bool) -> dict[str, str]:
         if generates_code:
-            return self._files(index, object="unplaced.o" if prepared.hides_positions else "o")
+            return self._files(index, object="o") | (self._files(index, dwarf="dwarf") if self._has_stubs else {})
         if kind != "inliner":
             return self._files(index, listing=f"{kind}.listing")
         offers = self._files(index, exports="exports", offered="offered") if prepared.exporting else {}

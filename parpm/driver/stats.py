@@ -40,7 +40,8 @@ class StageRecord:
         return max((job.end for job in self.jobs), default=0) - min((job.start for job in self.jobs), default=0)
 
     def shard_seconds(self) -> list[float]:
-        seconds = [0.0] * self.shards
+        """Any work beside the shards' comes last."""
+        seconds = [0.0] * max([self.shards, *(job.shard + 1 for job in self.jobs)])
         for job in self.jobs:
             seconds[job.shard] += job.end - job.start
         return seconds

@@ -26,9 +26,8 @@ class Source:
         reaches: "Callable[[int], bool]",
         *,
         may_instantiate: "Callable[[], bool]" = lambda: False,
-        has_debug_info: bool = False,
     ) -> None:
-        self.reaches, self.may_instantiate, self.has_debug_info = reaches, may_instantiate, has_debug_info
+        self.reaches, self.may_instantiate = reaches, may_instantiate
 
 
 class SplitPolicy:
@@ -57,8 +56,6 @@ class SplitPolicy:
                 raise Refusal(SMALL, "it was quick last time")
         elif not source.may_instantiate():
             raise Refusal(SMALL, "the source is small")
-        elif settings.reproducible and source.has_debug_info:
-            raise Refusal(LITTLE_GAIN, "the source is short, and every shard would describe its templates")
 
     def check_module(self, size: int, has_spare_core: "Callable[[], bool]") -> None:
         """`size` is that of its bitcode."""

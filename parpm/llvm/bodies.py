@@ -50,4 +50,5 @@ def _declaration(module: Module, builder: Pointer, subprogram: Pointer) -> Point
         text = ctypes.string_at(llvm.GetMDString(operand, ctypes.byref(size)), size.value) if operand else b""
         names += (text, len(text))
     type_ = llvm.DIBuilderCreateSubroutineType(builder, None, None, 0, 0)
-    return int(llvm.DIBuilderCreateFunction(builder, None, *names, None, 0, type_, False, False, 0, _PROTOTYPED, True))
+    place = (llvm.DIScopeGetFile(subprogram), llvm.DISubprogramGetLine(subprogram))
+    return int(llvm.DIBuilderCreateFunction(builder, None, *names, *place, type_, False, False, 0, _PROTOTYPED, True))

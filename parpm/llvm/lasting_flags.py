@@ -11,7 +11,7 @@ from parpm.llvm.flags import name_of
 _PARPM = """
     disable-auto-upgrade-debug-info relocation-model code-model mcpu mattr emit-call-site-info addrsig
     large-data-threshold inlinedefault-threshold locally-hot-callsite-threshold preserve-ll-uselistorder icp-lto
-    inline-cold-callsite-threshold generate-type-units
+    inline-cold-callsite-threshold
 """
 _LAUNCHER = """
     function-sections data-sections unique-section-names nozero-initialized-in-bss use-ctors emulated-tls

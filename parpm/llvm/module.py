@@ -92,8 +92,7 @@ class Module:
 
     def verify(self) -> None:
         """Refuse broken IR. Like clang, carry on without debug information if only that is broken."""
-        stale = llvm.GetModuleDebugMetadataVersion(self.pointer) != llvm.DebugMetadataVersion()
-        if stale and self.has_debug_info and llvm.StripModuleDebugInfo(self.pointer):
+        if self.has_stale_debug_info and llvm.StripModuleDebugInfo(self.pointer):
             self.diagnostics.append(Diagnostic("warning", "ignoring debug info with an invalid version"))
         if (flaw := self.flaw()) is None:
             return
@@ -104,6 +103,10 @@ class Module:
     @property
     def has_debug_info(self) -> bool:
         return self.has_metadata(b"llvm.dbg.cu")
+
+    @property
+    def has_stale_debug_info(self) -> bool:
+        return self.has_debug_info and llvm.GetModuleDebugMetadataVersion(self.pointer) != llvm.DebugMetadataVersion()
 
     def has_metadata(self, name: bytes) -> bool:
         return bool(llvm.GetNamedMetadata(self.pointer, name, len(name)))

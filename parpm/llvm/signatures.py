@@ -33,7 +33,7 @@ _BY_SIGNATURE = {
     "p:u": """CountIncoming CountParamTypes CountParams CountStructElementTypes DILocationGetColumn DILocationGetLine
         GEPGetNoWrapFlags GetAlignment GetEnumAttributeKind GetFastMathFlags GetFunctionCallConv GetIntTypeWidth
         GetIntrinsicID GetMDNodeNumOperands GetModuleDebugMetadataVersion GetNumArgOperands GetNumSuccessors
-        GetPointerAddressSpace GetVectorSize""",
+        GetPointerAddressSpace GetVectorSize DISubprogramGetLine""",
     "p:z": "GetBufferSize",
     "s:p": "NormalizeTargetTriple",
     "sp:p": "ModuleCreateWithNameInContext",

@@ -1,8 +1,10 @@
 """Makes the plan for a module from the user's options, the plugins and the LLVM in use."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
+from parpm.llvm.lasting_flags import lasting
 from parpm.llvm.target import can_link_shards
 from parpm.options import Options
 from parpm.passes.catalogue import LlvmCatalogue
@@ -13,7 +15,7 @@ from parpm.plan.nesting import SHARD
 from parpm.plan.registry import Registry
 from parpm.plan.resolve import fill_standard, resolve
 from parpm.plan.standard import INLINER_FLAGS, STANDARD_PIPELINES, THRESHOLDS, is_standard, unknown_in_inliner
-from parpm.plan.steps import Step, cut, is_on_machine_code
+from parpm.plan.steps import Step, cut, has_users_passes, is_on_machine_code, with_separate_code_generation
 from parpm.plan.suggestions import suggestion
 from parpm.plan.syntax import MAX_PIPELINE_LENGTH, Element, leaves, parse, show
 from parpm.support.errors import ParpmError
@@ -84,10 +86,20 @@ def make_plan(options: Options, module: Traits, plugins: LoadedPlugins | None, *
             segment["as_in_opt"] = True
         if from_bitcode:
             next(step for step in steps if step["kind"] == "stage")["segments"][0]["renumbers"] = True
+    last_stages = takewhile(lambda step: step["kind"] != "barrier", reversed(steps))
+    is_seen = shows_shards(options, options.llvm_args) or any(map(has_users_passes, last_stages))
+    if module.has_debug_info and options.emit == "obj" and is_seen:
+        # Shards that generate code have only stubs of types, files and lines.
+        steps = with_separate_code_generation(steps)
     for step in steps if KEEP_USE_ORDER not in flags else ():
         if step["kind"] == "stage" and [segment.get("runner") for segment in step["segments"]] == ["function"]:
             step["segments"][0]["may_be_idle"] = True
     return Plan(steps, flags, show(elements), [*notes, *catalogue.notes], warnings, registry)
+
+
+def shows_shards(options: Options, flags: Iterable[str]) -> bool:
+    """Whether the user may come to see what a shard has in place of its source's name, lines and types."""
+    return bool(options.debugging or lasting(flag for flag in flags if "pgo-test" not in flag))
 
 
 def _check_length(text: str) -> None:

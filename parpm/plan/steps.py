@@ -33,6 +33,8 @@ _CANONICAL_LOOPS = Element("function", (Element("loop-simplify"), Element("lcssa
 _PROFILE_SUMMARY = Element("require<profile-summary>")
 _REMARKS = Element("function", (Element("annotation-remarks"),))
 EARLY_PASSES, SUMMARY_IPA = "early passes", "IPA on summaries"
+_CODE_GENERATION = "code generation"
+_AND_CODE = f" and {_CODE_GENERATION}"
 _NAMES = {
     "parts": EARLY_PASSES,
     "barrier": "module passes",
@@ -124,9 +126,9 @@ def cut(
     if exact:
         steps = [Step(kind="barrier", name=_NAMES["barrier"], segments=[s for step in steps for s in step["segments"]])]
     if generates_code and steps[-1]["kind"] == "barrier":
-        steps.append(Step(kind="stage", name="code generation", segments=[]))
+        steps.append(Step(kind="stage", name=_CODE_GENERATION, segments=[]))
     elif generates_code:
-        steps[-1]["name"] += " and code generation"
+        steps[-1]["name"] += _AND_CODE
     elif steps[-1]["kind"] != "barrier":
         steps.append(Step(kind="barrier", name="merge", segments=[]))
     if generates_code and on_code:
@@ -145,6 +147,23 @@ def may_be_idle(segments: Sequence[Segment]) -> bool:
 
 def has_plugin_passes(step: Step) -> bool:
     return any(segment.get("runner", "own") != "own" for segment in step["segments"])
+
+
+def has_users_passes(step: Step) -> bool:
+    """On IR. They may read anything in it."""
+    return any(each.get("runner", "own") not in ("own", "machine") or "as_in_opt" in each for each in step["segments"])
+
+
+def with_separate_code_generation(steps: Sequence[Step]) -> list[Step]:
+    """The last stage's passes then end in a merge, and new shards only generate code."""
+    *before, last = steps
+    on_code = [segment] if (segment := machine_segment(last["segments"])) else []
+    on_ir = last["segments"][: len(last["segments"]) - len(on_code)]
+    if not on_ir:
+        return list(steps)
+    passes = last | {"name": last["name"].removesuffix(_AND_CODE), "segments": on_ir}
+    merge = Step(kind="barrier", name="merge", segments=[])
+    return [*before, passes, merge, Step(kind="stage", name=_CODE_GENERATION, segments=on_code)]
 
 
 def machine_segment(segments: Sequence[Segment]) -> Segment | None:

@@ -8,10 +8,15 @@ import msgspec
 
 from parpm.shards.boundary.arguments import Arguments, add_call
 from parpm.shards.boundary.summary import Definition, Summariser, Summary, resolve_calls
+from parpm.shards.text.grammar import without_debug_records
 from parpm.shards.text.lexer import Lexer
 from parpm.shards.text.listing import Index, Listing, Span
 from parpm.shards.text.tokens import Naming, digest_of, plain
+from parpm.support import typed_files
 from parpm.support.errors import NeedsOnePart, NeedsOnePiece
+
+STUBS_SUFFIX = ".stubs"
+"""Of the file beside a part's text that says what its stubs stand for."""
 
 
 class Part(msgspec.Struct):
@@ -29,11 +34,13 @@ class Part(msgspec.Struct):
 def write_part(printed: Listing, naming: Naming, path: Path, *, has_variables: bool = True) -> Part:
     """Without `has_variables`, it has only their outlines."""
     lexer, size = Lexer(printed, naming), 0
-    summariser, definitions = Summariser(printed, lexer), []
+    summariser, stubs, definitions = Summariser(printed, lexer), lexer.stubs, []
     symbols: dict[bytes, Span] = {}
     own_nodes: dict[bytes, tuple[int, int]] = {}
     with path.open("wb") as file:
         for name in printed.symbols:
+            if stubs:
+                stubs.start(name)
             lexed = lexer.lex(text := printed.text(name))
             piece, count = lexed.piece
             size += file.write(digest_of(piece))
@@ -42,10 +49,12 @@ def write_part(printed: Listing, naming: Naming, path: Path, *, has_variables: b
                 # No other line starts with a token.
                 symbols[name], own_nodes[name] = (size, size + piece.index(b"\n\0!0\0 = ")), (count, end)
             size = end
-            if (has_variables or printed.is_function(name)) and (
-                definition := summariser.definition(name, text, lexed)
-            ):
+            if not has_variables and not printed.is_function(name):
+                continue
+            if definition := summariser.definition(name, without_debug_records(text), lexed):
                 definitions.append(definition)
+                if stubs:
+                    stubs.note_callees(definition.calls)
         named = {name: lexer.lex(nodes).piece for name, nodes in printed.named_metadata.items()}
         if any(piece.own_nodes for piece in named.values()):
             raise NeedsOnePiece("its named metadata has distinct nodes")
@@ -53,6 +62,8 @@ def write_part(printed: Listing, naming: Naming, path: Path, *, has_variables: b
         if not naming.nodes:
             start, end = printed.index["numbered_nodes"]
             index["numbered_nodes"] = (size + 1, size + file.write(b"\n" + printed.data[start:end]))
+    if stubs:
+        typed_files.save(path.with_suffix(STUBS_SUFFIX), stubs.part())
     index["named_metadata"] = {name: plain(piece.lexed) for name, piece in named.items()}
     index["settings"], index["assembly"], index["comdats"] = printed.settings, printed.assembly, printed.comdats
     index["symbols"], index["own_nodes"] = symbols, own_nodes

@@ -11,14 +11,7 @@ from parpm.shards.boundary.views import ORIGINAL_TEXT
 from parpm.shards.ipa.program import Program
 from parpm.shards.partition.assignment import Shard, partition
 from parpm.shards.partition.clustering import with_inliner, without_inliner
-from parpm.shards.text.metadata import compile_units
 from parpm.support.diagnostics import Diagnostic
-
-# Each shard's compile unit repeats the functions that it inlines and the file's statics, so with debug information
-# fewer are better. These are the least and the most that a shard grows, and its instructions for each static.
-_DEBUG_SHARD_FACTORS, _INSTRUCTIONS_PER_STATIC = (2, 4), 100
-# Beyond that, this many for each keep the work linear.
-_FEWEST_PER_STATIC = 10
 
 Named = tuple[list[int], list[int]]
 """What some symbols name in their code and values, and in their metadata, by position in the listing."""
@@ -46,11 +39,6 @@ def lay_out(program: Program, brief: Brief, diagnostics: list[Diagnostic]) -> La
     terms.clusters.join(HOME, *program.with_constructors)
     size = brief["shard_size"] or DEFAULT_SHARD_SIZE
     forecast = with_inliner(summary, terms, size) if brief["inlines"] else without_inliner(summary)
-    if compile_units(listing) and not brief["shard_size"]:
-        (least, most), statics = (size * factor for factor in _DEBUG_SHARD_FACTORS), terms.descriptions.repeated
-        # In whole steps, so that one more static seldom changes every shard.
-        wanted = statics * _INSTRUCTIONS_PER_STATIC // size * size
-        size = max(least, min(wanted, most), statics * _FEWEST_PER_STATIC)
     shards, home = partition(terms.clusters, forecast, size, program.positions)
     positions = {name: position for position, name in enumerate(listing.symbols)}
 

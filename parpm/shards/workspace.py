@@ -1,15 +1,16 @@
 """The files of one split module, in the folder that its jobs share."""
 
 from collections.abc import Callable
-from functools import cached_property
+from itertools import count, takewhile
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from parpm.shards.boundary.decision import Boundary
+from parpm.shards.parts import STUBS_SUFFIX
 from parpm.shards.split import Layout
 from parpm.shards.text.composer import tokens_in_base
+from parpm.shards.text.debug_stubs import StubbedPart
 from parpm.shards.text.listing import Index, Listing
-from parpm.shards.text.positions import Positions
 from parpm.support import typed_files
 from parpm_workers import packing
 
@@ -45,6 +46,15 @@ class Workspace(NamedTuple):
         """The module again, if its stage may leave it as it is."""
         return self.folder / "module.bc"
 
+    @property
+    def description(self) -> Path:
+        """The debug information that no shard has, indexed."""
+        return self.folder / "module.description"
+
+    def stubbed_parts(self) -> list[StubbedPart]:
+        paths = (self.folder / f"{part}{STUBS_SUFFIX}" for part in count())
+        return [typed_files.load(path, StubbedPart) for path in takewhile(Path.exists, paths)]
+
     def exports(self, shard: int) -> Path:
         return self.file(shard, "exports")
 
@@ -65,10 +75,6 @@ class Base:
         members = [shard["members"] for shard in self.layout["shards"]]
         self.boundary = Boundary(self.listing, self.decision, members, self.layout["home"])
         self.owner = self.boundary.owner
-
-    @cached_property
-    def positions(self) -> Positions | None:
-        return Positions(self.listing, pieces) if (pieces := self.decision["pieces"]) else None
 
 
 def kept_while_in_use(load: Callable[[Workspace], Loaded]) -> Callable[[Workspace], Loaded]:

@@ -1,5 +1,6 @@
-"""The two graph algorithms that partitioning rests on. Neither recurses, since call chains can be very deep."""
+"""Graph algorithms. None recurses, since call chains can be very deep."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
@@ -44,3 +45,20 @@ def postorder(roots: Iterable[Node], successors: Callable[[Node], Iterable[Node]
             if path:
                 order.append(path.pop())
     return order
+
+
+def components(roots: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> list[list[Node]]:
+    """The strongly connected ones, each after those that it leads to. `successors` is called once for each node."""
+    predecessors: dict[Node, list[Node]] = defaultdict(list)
+
+    def noting(node: Node) -> list[Node]:
+        for other in (following := list(successors(node))):
+            predecessors[other].append(node)
+        return following
+
+    found, placed = [], set[Node]()
+    for node in reversed(postorder(roots, noting)):
+        if node not in placed:
+            found.append(postorder([node], lambda each: (other for other in predecessors[each] if other not in placed)))
+            placed.update(found[-1])
+    return found[::-1]

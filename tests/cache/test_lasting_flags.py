@@ -34,7 +34,7 @@ SAMPLE_WORDS = """
     -align-all-functions=7 -align-all-nofallthru-blocks=5 -x86-branches-within-32B-boundaries
     -x86-align-branch=call+ret -x86-align-branch-boundary=64 -x86-pad-max-prefix-size=3 -x86-asm-syntax=intel
     -x86-cmov-converter=false -generate-arange-section -icp-lto -trap-unreachable -no-trap-after-noreturn
-    -inline-cold-callsite-threshold=900 -generate-type-units -inline-deferral -do-counter-promotion -asan-recover
+    -inline-cold-callsite-threshold=900 -inline-deferral -do-counter-promotion -asan-recover
     -instrprof-atomic-counter-update-all -asan-globals-live-support=false -pgo-warn-misexpect
 """
 SAMPLES = tuple(SAMPLE_WORDS.split())

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from parpm.driver.jobs import Decide, Link, Merge, Open, Resumption, Split
-from parpm.driver.work import splitting
+from parpm.driver.work import debug, splitting
 from parpm.driver.work.machine import finalise_machine_passes, generate_code
 from parpm.driver.work.workshop import Workshop
 from parpm.llvm.flags import flag_value, is_turned_off
@@ -61,8 +61,9 @@ def link_shards(job: Link, shop: Workshop) -> None:
     flags = job.target["flags"]
     has_own_sections = any(flag_value(flags, f"{kind}-sections") is not None for kind in ("function", "data"))
     unique = has_own_sections and is_turned_off(flags, "unique-section-names")
-    joined = join_objects(objects, base.boundary, base.layout["lines"], unique_sections=unique)
-    del objects
+    debug_info = debug.load_for_join(workspace, len(objects), flags) if base.listing.index["has_stubs"] else None
+    joined = join_objects(objects, base.boundary, base.layout["lines"], debug_info, unique_sections=unique)
+    del objects, debug_info
     check_object(read_object(joined), base.boundary)
     Path(job.output).write_bytes(joined)
 

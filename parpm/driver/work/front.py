@@ -7,7 +7,7 @@ from parpm.driver.part_count import is_mostly_library
 from parpm.driver.work import splitting
 from parpm.driver.work.barrier import advance, finish
 from parpm.driver.work.workshop import Workshop
-from parpm.llvm.flags import Target
+from parpm.llvm.flags import Target, flag_value
 from parpm.llvm.lasting_flags import counting
 from parpm.llvm.module import Module, open_module
 from parpm.llvm.process_state import llvm_flags
@@ -21,6 +21,7 @@ from parpm.plan.departures import Traits
 from parpm.plan.description import as_text, describe
 from parpm.shards.boundary.decision import Brief
 from parpm.shards.boundary.naming import wrongly_renamed
+from parpm.shards.dwarf.format import unknown
 from parpm.shards.parts import Part
 from parpm.shards.workspace import Workspace
 from parpm.support import typed_files
@@ -47,7 +48,7 @@ def open_input(job: Open, shop: Workshop) -> Opened:
     _announce(plan, options, diagnostics)
     with llvm_flags(target["flags"]):
         module.aim_at(target)
-        if not small and (reason := _reason_for_one_piece(options, target)):
+        if not small and (reason := _reason_for_one_piece(options, target, module)):
             diagnostics.append(OneCoreNotice.because(reason))
             small = True
         runner = shop.runner(module, options.keeps_names, Aids(**options.debugging))
@@ -63,15 +64,15 @@ def open_part(job: OpenPart, shop: Workshop) -> OpenedPart:
         prunes = is_mostly_library(path.stat().st_size, options)
         part = read_part(path, job.part, job.parts, keep_names=keep_names, verify=options.verify_input, prunes=prunes)
     target, plan = _plan_for(module := part.module, options, shop, from_bitcode=True)
-    if plan.steps[0]["kind"] != "parts":
-        raise NeedsOnePart("its first passes need the whole module")
+    if module.has_stale_debug_info or _unknown_debug_info(module, target):
+        raise NeedsOnePart("its debug information is not of the usual kind")
+    if plan.steps[0]["kind"] != "parts" or any(step["kind"] == "barrier" for step in plan.steps):
+        raise NeedsOnePart("its passes need the whole module")
     with llvm_flags(target["flags"]):
         module.aim_at(target)
         runner = shop.runner(module, options.keeps_names, Aids())
         segments = plan.steps[0]["segments"]
         runner.run_on_module([segment for segment in segments if "needs_bodies" not in segment])
-        if module.has_debug_info:
-            raise NeedsOnePart("it has debug information")
         part.drop_other_bodies()
         runner.run_on_module([segment for segment in segments if "needs_bodies" in segment])
         if module.diagnostics:
@@ -133,12 +134,29 @@ def _is_small(instructions: int, options: Options) -> bool:
     return instructions <= (options.shard_size or _SMALL_MODULE)
 
 
-def _reason_for_one_piece(options: Options, target: Target) -> str | None:
+def _reason_for_one_piece(options: Options, target: Target, module: Module) -> str | None:
     if options.emit == "obj" and not can_link_shards(target["triple"]):
         return f"only 64-bit ELF on x86-64 and AArch64 is split, not {target['triple']}"
     if flags := counting(options.llvm_args):
         return f"{flags[0]} counts through the whole compile"
+    if options.emit == "obj" and (form := _unknown_debug_info(module, target)):
+        return str(unknown(form))
     return None
+
+
+def _unknown_debug_info(module: Module, target: Target) -> str | None:
+    """The forms that need no compile to find out."""
+    if not module.has_debug_info:
+        return None
+    if flag_value(target["flags"], "generate-type-units") is not None:
+        return "type units"
+    return (
+        "64-bit offsets"
+        if module.integer_flag(b"DWARF64")
+        else "CodeView"
+        if module.integer_flag(b"CodeView")
+        else None
+    )
 
 
 def _announce(plan: Plan, options: Options, diagnostics: list[Diagnostic]) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from parpm.driver import jobs
 from parpm.driver.jobs import AnyJob, Request, from_data
 from parpm.driver.variants import toolchain_of
-from parpm.driver.work import barrier, front, machine, shard
+from parpm.driver.work import barrier, debug, front, machine, shard
 from parpm.driver.work.workshop import Workshop
 from parpm.llvm.module import disposal_postponed
 from parpm.llvm.process_state import is_own_process, llvm_flags, on_fatal_error
@@ -22,7 +22,8 @@ _WORK: dict[type[AnyJob], Callable[[Any, Workshop], object]] = {
     jobs.LayOut: front.lay_out_parts,
     jobs.Extract: shard.extract_shard,
     jobs.Optimise: shard.optimise_shard,
-    jobs.Place: shard.place_shard,
+    jobs.Describe: debug.describe_module,
+    jobs.Locate: debug.locate,
     jobs.Decide: barrier.decide,
     jobs.Link: barrier.link_shards,
     jobs.Conclude: machine.conclude,

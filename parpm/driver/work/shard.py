@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from parpm.driver.jobs import Exporting, Extract, Extraction, Optimise, Optimised, Place, Prepared
+from parpm.driver.jobs import Exporting, Extract, Extraction, Optimise, Optimised, Prepared
 from parpm.driver.work.machine import generate_code
 from parpm.driver.work.workshop import Workshop
 from parpm.llvm.bodies import declare_only, drop_imports
@@ -13,6 +13,7 @@ from parpm.shards.boundary.assembly import reads_files
 from parpm.shards.boundary.naming import reveal_constructors
 from parpm.shards.boundary.uses import find_uses
 from parpm.shards.boundary.views import View
+from parpm.shards.dwarf.reader import index_debug_info
 from parpm.shards.extract.extraction import extract
 from parpm.shards.extract.ingredients import for_explaining, ingredients_of, key_of
 from parpm.shards.extract.offers import make_exports
@@ -20,11 +21,10 @@ from parpm.shards.extract.recipe import Recipe, recipe_for
 from parpm.shards.extract.supply import Supply, load_supply
 from parpm.shards.ipa.final_attributes import add_attributes
 from parpm.shards.join.emit import emit_shard
-from parpm.shards.join.real_positions import with_real_positions
 from parpm.shards.text.grammar import KEEP_LIST, unescape
 from parpm.shards.text.instructions import all_assembly
 from parpm.shards.text.listing import Listing
-from parpm.shards.workspace import Workspace, load_base
+from parpm.shards.workspace import Workspace
 from parpm.support import typed_files
 from parpm.support.fingerprints import digest
 from parpm_workers import packing
@@ -62,16 +62,13 @@ def _prepared(job: Extract, supply: Supply, recipe: Recipe) -> Prepared:
         acyclic_imports=recipe.acyclic_imports,
         exporting=Exporting(decision["naming"], views) if index in supply.exporters else None,
         shows_constructors=base.layout["shows_constructors"] and index == base.boundary.home,
-        needs_type_units=decision["types"]["needs_type_units"],
         reads_files=decision["assembly_reads_files"],
-        hides_positions=base.positions is not None,
     )
 
 
 def optimise_shard(job: Optimise, shop: Workshop) -> Optimised:
     prepared, data = job.prepared, shop.reads["module"].read_bytes()
-    target = job.target | {"flags": [*job.target["flags"], *["-generate-type-units"] * prepared.needs_type_units]}
-    with open_module(data, target, shop.diagnostics, keep_names=job.keep_names) as module:
+    with open_module(data, job.target, shop.diagnostics, keep_names=job.keep_names) as module:
         kept = job.resumption.kept if job.resumption else prepared.kept
         if job.resumption:
             drop_imports(module)
@@ -90,6 +87,8 @@ def optimise_shard(job: Optimise, shop: Workshop) -> Optimised:
                 runner.cacheable &= not reads_files(all_assembly(module.text()))
             code = generate_code(runner, job.segments, lambda: emit_shard(module, kept, prepared.questions))
             shop.writes["object"].write_bytes(code)
+            if "dwarf" in shop.writes:
+                typed_files.save(shop.writes["dwarf"], index_debug_info(code))
             return Optimised(0, reports)
         if "listing" in shop.writes:
             is_idle = may_be_idle(job.segments) and not runner.has_changed
@@ -111,13 +110,3 @@ def _leave_inliner(module: Module, prepared: Prepared, shop: Workshop, *, has_la
         typed_files.save(shop.writes["offered"], text)
         typed_files.save(shop.writes["exports"], exports)
     return size
-
-
-def place_shard(job: Place, shop: Workshop) -> list[str]:
-    workspace = Workspace(Path(job.workspace))
-    if (positions := load_base(workspace).positions) is None:
-        return job.messages
-    if job.writes_object:
-        code = with_real_positions(workspace.file(job.shard, "unplaced.o").read_bytes(), positions)
-        workspace.file(job.shard, "o").write_bytes(code)
-    return list(map(positions.in_message, job.messages))

@@ -5,16 +5,14 @@ from itertools import takewhile
 from pathlib import Path
 
 from parpm.driver.jobs import Outline, Split
-from parpm.llvm.flags import Target
-from parpm.llvm.lasting_flags import lasting
 from parpm.llvm.lazy import LazyPart
 from parpm.llvm.module import Module
 from parpm.llvm.symbols import rename_all
 from parpm.options import Options
 from parpm.passes.carried import Carried, nothing_carried
-from parpm.passes.planner import KEEP_USE_ORDER
+from parpm.passes.planner import KEEP_USE_ORDER, shows_shards
 from parpm.passes.runner import Runner
-from parpm.plan.steps import Step, has_plugin_passes
+from parpm.plan.steps import Step, has_users_passes
 from parpm.plan.summary_passes import LINE_NUMBERS
 from parpm.shards.boundary.decision import Brief
 from parpm.shards.boundary.instrumentation import check_instrumentation
@@ -36,18 +34,18 @@ def brief_for(steps: Sequence[Step], runner: Runner, carried: Carried, options: 
     (first, *stages), module = steps, runner.module
     generates_code = all(step["kind"] != "barrier" for step in stages)
     keeps_type_names = "types" in carried
-    names_nodes = generates_code and not module.has_debug_info and KEEP_USE_ORDER not in module.target["flags"]
-    is_plain = generates_code and not any(map(_has_users_passes, stages))
+    has_stubs = generates_code and module.has_debug_info
+    names_nodes = generates_code and KEEP_USE_ORDER not in module.target["flags"]
+    is_plain = generates_code and not any(map(has_users_passes, stages))
     return Brief(
         original_names={},
         shard_size=options.shard_size,
         inlines=stages[0]["kind"] == "inliner",
         everywhere=[name for names in carried["shared"].values() for name in names],
-        generates_code=generates_code,
-        hides_positions=is_plain and _shows_nothing(options, module.target),
+        may_hide_source_name=is_plain and not shows_shards(options, module.target["flags"]),
         is_pic="-relocation-model=pic" in module.target["flags"],
         keeps_type_names=keeps_type_names,
-        naming=Naming(nodes=names_nodes, types=names_nodes and not keeps_type_names),
+        naming=Naming(nodes=names_nodes or has_stubs, types=names_nodes and not keeps_type_names, has_stubs=has_stubs),
         summary_passes=[name for name in first.get("summary_passes", []) if is_plain or name != LINE_NUMBERS],
         simplified=first.get("simplified", ""),
         adds_instrumentation=not generates_code
@@ -112,13 +110,5 @@ def shards_of(program: Program, brief: Brief, carried: Carried, workspace: Works
     typed_files.save(workspace.layout, layout)
     if brief["keeps_type_names"]:
         carried["types"] = b"\n".join(b"%s = %s" % entry for entry in sorted(program.listing.types.items()))
-    return Split([Outline(shard["waits_for"], shard["cost"], shard["largest"]) for shard in layout["shards"]], carried)
-
-
-def _has_users_passes(stage: Step) -> bool:
-    return has_plugin_passes(stage) or any("as_in_opt" in each for each in stage["segments"])
-
-
-def _shows_nothing(options: Options, target: Target) -> bool:
-    """Of what a shard has in place of its source's name, lines and types."""
-    return not options.debugging and not lasting(flag for flag in target["flags"] if "pgo-test" not in flag)
+    outlines = [Outline(shard["waits_for"], shard["cost"], shard["largest"]) for shard in layout["shards"]]
+    return Split(outlines, carried, brief["naming"].has_stubs)

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 _SOURCE_SUFFIXES = (".c", ".i", *CPP_SUFFIXES)
 _SEARCH_FLAGS = ("-I", "-iquote")
 _NAME_AN_OUTPUT = ("-o", "-MF", "-MT", "-MQ", "-MJ")
-_FULL_DEBUG_INFO = ("-g", "-g2", "-g3", "-ggdb", "-ggdb2", "-ggdb3", "-gdwarf", *(f"-gdwarf-{n}" for n in "2345"))
-_LESS_DEBUG_INFO = ("-g0", "-g1", "-ggdb0", "-ggdb1", "-gline-tables-only", "-gmlt")
 
 
 class Compile(Command):
@@ -39,11 +37,9 @@ class Compile(Command):
                 raise Refusal(NO_WORK, "the command names no C or C++ file")
         levels = [word for word in words if word.startswith(("-O", "--optimize"))]
         self.policy.check_level(levels[-1:] not in ([], ["-O0"]), "-O0 leaves little to run in parallel")
-        debugging = [word for word in words if word in _FULL_DEBUG_INFO or word in _LESS_DEBUG_INFO]
         source = Source(
             lambda size: any(reaches(source, folders, size) for source in sources),
             may_instantiate=lambda: any(map(may_instantiate, sources)),
-            has_debug_info=bool(debugging) and debugging[-1] in _FULL_DEBUG_INFO,
         )
         self.policy.check_source(source)
 

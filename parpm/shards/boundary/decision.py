@@ -11,8 +11,6 @@ from typing import TypedDict
 from parpm.llvm.capi import library_function_names
 from parpm.plan.standard import SIMPLIFIED
 from parpm.shards.boundary.assembly import Assembly, words
-from parpm.shards.boundary.debug_types import SharedTypes, share_types
-from parpm.shards.boundary.debug_units import Descriptions, UnitLists, retain
 from parpm.shards.boundary.folding import folding_functions
 from parpm.shards.boundary.naming import linker_name
 from parpm.shards.boundary.summary import Definition, Summary
@@ -21,8 +19,7 @@ from parpm.shards.boundary.views import FORCED_VIEWS, HEAVIEST_SIMPLIFIED, LARGE
 from parpm.shards.boundary.vocabulary import ATTRIBUTES, Rule
 from parpm.shards.text.grammar import escape, parse_attributes
 from parpm.shards.text.listing import Listing
-from parpm.shards.text.metadata import compile_units, entry_count, has_flag, hot_count
-from parpm.shards.text.positions import Pieces, cut_into_pieces
+from parpm.shards.text.metadata import entry_count, has_flag, hot_count
 from parpm.shards.text.tokens import Naming
 from parpm.support.graph import postorder
 
@@ -36,9 +33,7 @@ class Brief(TypedDict):
     original_names: dict[bytes, bytes]
     shard_size: int | None
     inlines: bool
-    generates_code: bool
-    hides_positions: bool
-    """Shards may have stand-ins for lines, checksums and structures."""
+    may_hide_source_name: bool
     everywhere: list[bytes]
     """Symbols that a pass may start to use in any function, so that every shard gets them."""
     is_pic: bool
@@ -65,11 +60,6 @@ class Decision(TypedDict):
     """What every shard keeps in sight until late IPA finds it dead."""
     must_vanish: list[bytes]
     """Statics with a library function's name that only their own shard sees, since the inliner will remove them."""
-    described: list[UnitLists]
-    described_elsewhere: list[bytes]
-    """The statics that other shards' debug information gives the address of."""
-    types: SharedTypes
-    pieces: Pieces | None
     hides_source_name: bool
     keeps_type_names: bool
     naming: Naming
@@ -107,10 +97,6 @@ class Terms:
             if summary[name].is_local and summary[name].is_function and self.views[name] is not View.COPY
         ]
         self._must_vanish = list(self._join_only_callers()) if brief["inlines"] else []
-        self.descriptions = Descriptions(listing, summary, ties.unreachable)
-        for function, variable in self.descriptions.local_statics():
-            if self.views[function] is not View.COPY:
-                self.clusters.join(function, variable)
 
     def _join_only_callers(self) -> Iterator[bytes]:
         """Keeping such a static would stop the inliner, and it would then take the calls meant for the library."""
@@ -148,8 +134,13 @@ class Terms:
         if definition.may_inline:
             return View.FOLDING if name in folding else View.HOT if name in self._hot else View.OPTIMISED
         start, end = self._listing.symbols[name]
-        is_small = end - start <= LARGEST_CONSTANT_BYTES
-        return View.VALUE if definition.has_known_value and is_small else View.DECLARATION
+        # Its debug information takes a few bytes, and must not tip the scale.
+        size = (
+            len(self._listing.code(name))
+            if LARGEST_CONSTANT_BYTES / 2 < end - start < 2 * LARGEST_CONSTANT_BYTES
+            else end - start
+        )
+        return View.VALUE if definition.has_known_value and size <= LARGEST_CONSTANT_BYTES else View.DECLARATION
 
     def settle(self, members: Sequence[Sequence[bytes]], home: int) -> Decision:
         """The rest of the decision, once each shard has its members."""
@@ -157,34 +148,20 @@ class Terms:
         owner, originals = owners(members), brief["original_names"]
         renamed = {old: new for new, old in originals.items()}
         wanted = list(dict.fromkeys(escape(renamed.get(name, name)) for name in brief["everywhere"]))
-        described, statics = self.descriptions.share_out(owner, home, len(members), repeat=brief["generates_code"])
-        hides = brief["hides_positions"] and len(compile_units(listing)) == 1 and not has_flag(listing, b"DWARF64")
-        types = share_types(listing, summary) if hides else SharedTypes(identifiers={}, needs_type_units=False)
-        if types["identifiers"]:
-            retain(listing, described[home], types["identifiers"])
-        described_elsewhere = {name for names in statics for name in names}
         # A pass or code generation may add a call to one anywhere, and must see its type.
         lookalikes = [name for name in self._lookalikes if name not in self._must_vanish]
         everywhere = [*self._kept_everywhere, *lookalikes]
         shared = self._reachable_from_outside(members, owner, [*wanted, *everywhere])
-        shared |= described_elsewhere
         shared_library = brief["is_pic"] and not has_flag(listing, b"PIE Level")
         return Decision(
             views=bytes(self.views.get(name, View.DECLARATION) for name in listing.symbols),
             confined=sorted(self._ties.confined),
-            kept=[
-                list(dict.fromkeys([*filter(shared.__contains__, own), *everywhere, *foreign]))
-                for own, foreign in zip(members, statics, strict=True)
-            ],
+            kept=[list(dict.fromkeys([*filter(shared.__contains__, own), *everywhere])) for own in members],
             kept_everywhere=self._kept_everywhere,
             declared_everywhere=[*_library_lookalikes(summary), *wanted],
-            kept_while_live=sorted({*lookalikes, *described_elsewhere}),
+            kept_while_live=lookalikes,
             must_vanish=self._must_vanish,
-            described=described,
-            described_elsewhere=sorted(described_elsewhere),
-            types=types,
-            pieces=cut_into_pieces(listing) if hides else None,
-            hides_source_name=brief["hides_positions"] and not brief["adds_instrumentation"],
+            hides_source_name=brief["may_hide_source_name"] and not brief["adds_instrumentation"],
             keeps_type_names=brief["keeps_type_names"],
             naming=brief["naming"],
             home_has_assembly=bool(self._assembly["far_reaching"]),
@@ -221,7 +198,6 @@ class Boundary:
     def __init__(self, listing: Listing, decision: Decision, members: Sequence[Sequence[bytes]], home: int) -> None:
         self.listing, self.decision, self.home = listing, decision, home
         self.owner = owners(members)
-        self.described_elsewhere = frozenset(decision["described_elsewhere"])
         self.confined = frozenset(decision["confined"])
         self._views = dict(zip(listing.symbols, decision["views"], strict=True))
         self._used: dict[bytes, dict[int, list[bytes]]] = {}

@@ -39,7 +39,7 @@ def folding_functions(listing: Listing, summary: Summary, addressed: Collection[
     outside -= library_function_names()
     demanding = {name for name in declared if name.startswith(b"llvm.is.constant")}
     if forbidding := listing.groups_with(b"dontcall-error") | listing.groups_with(b"dontcall-warn"):
-        demanding.update(name for name in outside if attribute_groups_in(listing.text(name)) & forbidding)
+        demanding.update(name for name in outside if attribute_groups_in(listing.code(name)) & forbidding)
 
     folding, vanishing = set(), {}
     for name, definition in summary.items():
@@ -66,10 +66,10 @@ def _may_assert(listing: Listing, function: Definition, outside: set[bytes]) -> 
     calls = (
         ()
         if outside.isdisjoint(function.addresses)
-        else call_arguments(listing.text(function.name), outside.__contains__)
+        else call_arguments(listing.code(function.name), outside.__contains__)
     )
     for callee, arguments in calls:
-        gives_pointer, takes_pointer = passes_pointers(listing.text(callee))
+        gives_pointer, takes_pointer = passes_pointers(listing.code(callee))
         if not gives_pointer and (not takes_pointer or all(is_constant(value) for _, value in arguments)):
             return True
     return False
@@ -80,7 +80,7 @@ def _rough_weight(summary: Summary, function: Definition) -> int:
 
 
 def _needs_immediate(listing: Listing, function: Definition) -> bool:
-    return function.has_assembly and any(piece.needs_constant for piece in inline_assembly(listing.text(function.name)))
+    return function.has_assembly and any(piece.needs_constant for piece in inline_assembly(listing.code(function.name)))
 
 
 class _Selectors:
@@ -138,7 +138,7 @@ class _Selectors:
         if function not in self.definitions:
             header = self.listing.header(function)
             parameters = {name for _, name in parameters_of(header)} if header else set()
-            self.definitions[function] = parameters, computations(self.listing.text(function))
+            self.definitions[function] = parameters, computations(self.listing.code(function))
         parameters, known = self.definitions[function]
         reached = postorder([value], lambda each: known[each].operands if each in known else ())
         if len(reached) > _LONGEST_COMPUTATION or not all(self._may_fold(known[v]) for v in reached if v in known):
@@ -154,5 +154,5 @@ class _Selectors:
             self.read |= unread
             for name, caller in self.summary.items():
                 if not unread.isdisjoint(caller.calls):
-                    for callee, arguments in call_arguments(self.listing.text(name), unread.__contains__):
+                    for callee, arguments in call_arguments(self.listing.code(name), unread.__contains__):
                         self.calls[callee].append((name, [value for _, value in arguments]))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from parpm.llvm.capi import library_function_names
 from parpm.shards.boundary.vocabulary import ATTRIBUTES, PROPERTIES, Rule
+from parpm.shards.text.debug_stubs import callee_attachment
 from parpm.shards.text.grammar import (
     Header,
     leading_type,
@@ -14,7 +15,6 @@ from parpm.shards.text.grammar import (
 )
 from parpm.shards.text.instructions import without_ranges
 from parpm.shards.text.listing import Listing
-from parpm.shards.text.metadata import declaration_attachment, descriptions
 
 _DROPPED_ATTRIBUTES = [name for name, entry in ATTRIBUTES.items() if entry.rule is Rule.DROPPED]
 _COPIED_PROPERTIES = [name for name, entry in PROPERTIES.items() if entry.rule in (Rule.COPIED, Rule.SECTION)]
@@ -64,15 +64,11 @@ def declaration(listing: Listing, name: bytes, header: Header, *, replaceable: b
     alignment = header.properties().get(b"align")
     # A parameter's range tells a caller nothing, and changes when another caller does.
     parameters = without_ranges(header("parameters"))
+    attachment = callee_attachment(name) if listing.index["has_stubs"] and b"!dbg" in header.properties() else b""
     return b"declare %s%s%s@%s%s %s%s %s%s" % (
-        *(declaration_attachment(listing, header), _binding(header), header("result"), name, parameters),
+        *(attachment, _binding(header), header("result"), name, parameters),
         *(unnamed, header("space"), _attributes(listing, header), b" align " + alignment if alignment else b""),
     )
-
-
-def with_description(stand_in: bytes, variable: Header) -> bytes:
-    """Code generation then gives the variable's address in this shard's debug information too."""
-    return stand_in + b"".join(b", !dbg " + node for node in descriptions(variable))
 
 
 def used_list(name: bytes, members: Mapping[bytes, bytes]) -> bytes:

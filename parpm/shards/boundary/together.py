@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 
 from parpm.shards.boundary import vocabulary
 from parpm.shards.boundary.assembly import Assembly, is_temporary, words
-from parpm.shards.boundary.debug_units import described_variables
 from parpm.shards.boundary.naming import CONSTRUCTORS
 from parpm.shards.boundary.summary import Definition, Summary
 from parpm.shards.boundary.vocabulary import ATTRIBUTES, SECTIONS, Rule
@@ -31,11 +30,6 @@ class Ties:
         """Symbols that only their own shard may name."""
         self.anchored = set(listing.all_used)
         """Definitions that something besides IR refers to, so that they exist exactly once."""
-        self.unreachable = self._symbols_named(
-            [*filter(is_temporary, assembly["spelled_out"]), *assembly["unexportable"]]
-        )
-        """Those of the confined that the join could not even find."""
-        self.unreachable.update(name for name in listing.symbols if name.startswith((b".L", b'".L', b'"\\01.L')))
         self.changed_by_assembly: set[bytes] = set()
         self.notices: list[str] = []
 
@@ -54,9 +48,6 @@ class Ties:
             if b"section" in definition.properties or (definition.attributes and not definition.is_function):
                 for section in _sections(listing, definition):
                     groups["section", section].append(name)
-            if b"!dbg" in definition.properties and not definition.is_function:
-                for variable in described_variables(listing, name):
-                    groups["pieces of one variable", variable].append(name)
             if definition.linkage == b"appending" or name.startswith(b"llvm."):
                 self.clusters.join(HOME, name)
         for (reason, _), members in groups.items():
@@ -90,7 +81,11 @@ class Ties:
         summary, far_reaching = self._summary, set(assembly["far_reaching"])
         self.anchored.update(self._symbols_named(assembly["spelled_out"]))
         self.changed_by_assembly.update(self._symbols_named(assembly["touched"]))
-        self.confined |= self.unreachable
+        # The join could not even find these.
+        self.confined |= self._symbols_named(
+            [*filter(is_temporary, assembly["spelled_out"]), *assembly["unexportable"]]
+        )
+        self.confined.update(name for name in self._listing.symbols if name.startswith((b".L", b'".L', b'"\\01.L')))
         for name, definition in summary.items():
             for piece in inline_assembly(self._listing.text(name)) if definition.has_assembly else ():
                 partners = self.confined & self._symbols_named(words(piece.template)) if self.confined else set()

@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 from parpm.shards.boundary import stand_ins
-from parpm.shards.boundary.debug_units import trimmed_unit
 from parpm.shards.extract.recipe import Recipe
 from parpm.shards.extract.supply import StandIn, Supply
 from parpm.shards.text.composer import Composer, Origins, Source
 from parpm.shards.text.grammar import USED_LISTS, with_unnamed_address
-from parpm.shards.text.metadata import as_declaration, compile_units, with_identifier, without_members
+from parpm.shards.text.metadata import stubs_of_variable
 
 
 class Extracted(NamedTuple):
@@ -24,28 +23,25 @@ def extract(supply: Supply, index: int, recipe: Recipe) -> Extracted:
 
 class _Extraction:
     def __init__(self, supply: Supply, index: int) -> None:
-        self.supply, self.base, self.index = supply, supply.base, index
-        self.is_home = index == self.base.layout["home"]
+        self.supply, self.base = supply, supply.base
         self.composer = Composer(self.base.listing, for_shard=True, is_donor=index in supply.exporters)
         self.composer.renumbers_types = not self.base.decision["keeps_type_names"]
         self.composer.types_are_named_by_content = self.base.decision["naming"].types
         self.sources: dict[int | None, Source] = {None: self.composer.base}
 
     def run(self, recipe: Recipe) -> Extracted:
-        listing, composer, is_home, around = self.base.listing, self.composer, self.is_home, recipe.surroundings
-        described = self.base.decision["described"][self.index]
-        composer.edit_unit = lambda unit, line: trimmed_unit(line, described.get(unit), is_home=is_home)
-        if self.base.positions:
-            composer.edit_nodes, composer.edit_structure = self.base.positions.hidden, self._structure
+        listing, composer, around = self.base.listing, self.composer, recipe.surroundings
         first_lines = {name: with_unnamed_address(listing.first_line(name)) for name in recipe.unused_addresses}
         members = [composer.base.join(listing.piece(name, first_lines.get(name))) for name in recipe.members]
+        for text in members if listing.index["has_stubs"] else ():
+            for variable, unit in stubs_of_variable(text) if text.startswith(b"@") else ():
+                composer.variables_of_unit[unit].append(variable)
         for name, used in around.used.items():
             members.append(stand_ins.used_list(name, {member: listing.first_line(member) for member in used}))
         others = list(map(self._stand_in, recipe.stand_ins))
 
         supplied = {*recipe.members, *USED_LISTS, *(each.name for each in recipe.stand_ins)}
         composer.is_deleted = lambda name: name not in supplied and name not in listing.symbols
-        composer.base.translate(b" ".join(compile_units(listing) if is_home else described))
         metadata = {name: composer.base.translate(nodes) for name, nodes in around.metadata.items()}
         composer.close()
         # Only now is it known what numbered metadata names. That keeps nothing alive, so it is merely declared.
@@ -62,10 +58,3 @@ class _Extraction:
         if (exporter := stand_in.exporter) not in self.sources and exporter is not None:
             self.sources[exporter] = self.composer.source(*self.supply.output_of(exporter))
         return self.sources[exporter].join(self.supply.piece(stand_in))
-
-    def _structure(self, node: bytes, text: bytes) -> bytes:
-        if (identifier := self.base.decision["types"]["identifiers"].get(node)) is None:
-            return text
-        if not self.is_home:
-            text = without_members(text) if identifier else as_declaration(text)
-        return with_identifier(text, identifier)

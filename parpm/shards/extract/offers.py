@@ -12,7 +12,16 @@ from parpm.shards.boundary.decision import Boundary
 from parpm.shards.boundary.imports import Body, is_worth_offering, largest_offer
 from parpm.shards.boundary.summary import UNKNOWN_METADATA
 from parpm.shards.boundary.views import LARGEST_CONSTANT_BYTES, View
-from parpm.shards.text.grammar import Header, addressed_blocks, differences, escape, parse_header, unescape
+from parpm.shards.text.grammar import (
+    Header,
+    addressed_blocks,
+    differences,
+    escape,
+    parse_header,
+    unescape,
+    with_unknown_addresses,
+    without_debug_info,
+)
 from parpm.shards.text.instructions import has_inline_assembly, inlining_weight, instruction_count, rough_weight
 from parpm.shards.text.lexer import Lexer
 from parpm.shards.text.listing import Index, Listing
@@ -58,20 +67,16 @@ def original_declaration(boundary: Boundary, name: bytes) -> Piece:
         text = stand_ins.address_only(name, header)
     else:
         text = stand_ins.declaration(listing, name, header, replaceable=view is View.REPLACEABLE)
-    return Piece(lexed(_described(boundary, name, header, text)))
+    return Piece(lexed(text))
 
 
 def original_definition(boundary: Boundary, name: bytes) -> Piece:
     listing, view, header = boundary.listing, boundary.view(name), boundary.listing.header(name)
     assert header is not None
     if view is View.VALUE:
-        return Piece(lexed(_described(boundary, name, header, stand_ins.constant_copy(name, header))))
+        return Piece(lexed(stand_ins.constant_copy(name, header)))
     private = view is View.COPY and header.linkage != b"available_externally"
     return listing.piece(name, stand_ins.start_of_copy(listing, header, private=private))
-
-
-def _described(boundary: Boundary, name: bytes, header: Header, text: bytes) -> bytes:
-    return stand_ins.with_description(text, header) if name in boundary.described_elsewhere else text
 
 
 def make_exports(
@@ -86,8 +91,10 @@ def make_exports(
     keep(module, map(unescape, kept))
     module.run_passes("globaldce")
     output = Listing.scan(module.text())
+    output.index["has_stubs"] = naming.has_stubs
     lexer, offers, defined, is_kept = Lexer(output, naming, is_shard=True), {}, [], set(kept).__contains__
     pieces: dict[bytes, Piece] = {}
+    unshared = {name for name in output.symbols if not is_kept(name) and output.is_local(name)}
 
     def stored(piece: Piece) -> bytes:
         pieces[digest := digest_of(piece.lexed)] = piece
@@ -96,7 +103,8 @@ def make_exports(
     def offer(name: bytes) -> Collection[bytes]:
         if name not in output.symbols:
             return ()
-        text, view = output.text(name), views.get(name, View.OPTIMISED)
+        # Or the body would be refused for what only its debug information names.
+        text, view = with_unknown_addresses(output.text(name), unshared), views.get(name, View.OPTIMISED)
         if (header := parse_header(text)) is None:
             # A pass may have added it, and then no other shard knows its type.
             offers[name] = Offer(stored(lexer.lex(text).piece))
@@ -155,5 +163,5 @@ def _variable(output: Listing, name: bytes, header: Header, text: bytes) -> tupl
     if header.kind == "global":
         return stand_ins.sized_variable(name, header), b""
     is_bound = addressed_blocks(text) or differences(header("value"))
-    has_value = len(text) <= LARGEST_CONSTANT_BYTES and not is_bound and not header("uninitialised")
+    has_value = len(without_debug_info(text)) <= LARGEST_CONSTANT_BYTES and not is_bound and not header("uninitialised")
     return stand_ins.declaration(output, name, header), stand_ins.constant_copy(name, header) if has_value else b""

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from parpm.shards.boundary.arguments import add_call
 from parpm.shards.boundary.summary import Definition
 from parpm.shards.ipa.program import Program
+from parpm.shards.text.metadata import without_debug_nodes
 from parpm.shards.text.tokens import with_other_symbols
 from parpm.support.graph import postorder
 
-_HARMLESS_PROPERTIES = {b"align"}
+_HARMLESS_PROPERTIES = {b"align", b"!dbg"}
 
 
 def merge_equal_constants(program: Program) -> None:
@@ -38,13 +39,21 @@ def _merge(program: Program, is_of_kind: Callable[[Definition], bool]) -> None:
         if (header := listing.header(name)) is None or header("unnamed").strip() != b"unnamed_addr":
             return name
         others = {other: merged[other] for other in summary[name].references if other in merged}
-        return first_with.setdefault(with_other_symbols(listing.piece(name).lexed, others | {name: b""}), name)
+        return first_with.setdefault(
+            with_other_symbols(without_debug_nodes(listing.piece(name)), others | {name: b""}), name
+        )
 
     for name in postorder(candidates, lambda name: filter(candidates.__contains__, candidates[name].references)):
-        each, (start, end) = candidates[name], listing.symbols[name]
+        each = candidates[name]
         names = tuple(merged.get(other, other) for other in each.references if other != name)
         # Most have no twin even by these, and their text is never read.
-        twins = alike[each.size, each.weight, each.attributes, names, 0 if names else end - start - len(name)]
+        twins = alike[
+            each.size,
+            each.weight,
+            each.attributes,
+            names,
+            0 if names or each.is_function else len(listing.code(name)) - len(name),
+        ]
         twins.append(name)
         if len(twins) == 2:
             original_of(twins[0])
@@ -56,3 +65,4 @@ def _merge(program: Program, is_of_kind: Callable[[Definition], bool]) -> None:
         del summary[name]
     program.replace_uses(merged)
     listing.drop(merged)
+    listing.index["merged"] |= merged

@@ -82,7 +82,7 @@ def _is_passed_on(program: Program, callee: bytes, position: int, depth: int = 0
         return False
     if (header := listing.header(callee)) is None or not program.summary[callee].may_inline:
         return b"returned" not in parameters[position]
-    text, (_, parameter) = listing.text(callee), parameters_of(header)[position]
+    text, (_, parameter) = listing.code(callee), parameters_of(header)[position]
     takers = arguments_that_are(text, parameter)
     return (
         depth < _DEEPEST_FORWARDING

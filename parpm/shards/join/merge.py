@@ -4,7 +4,6 @@ from parpm.shards.boundary import stand_ins
 from parpm.shards.boundary.views import View
 from parpm.shards.text.composer import Composer, Source
 from parpm.shards.text.grammar import USED_LISTS, escape, parse_header, unescape
-from parpm.shards.text.metadata import compile_units
 from parpm.shards.workspace import Base, Workspace, load_base, load_output, load_output_listing
 
 Pieces = dict[bytes, tuple[Source, bytes]]
@@ -44,7 +43,6 @@ def merge(workspace: Workspace, stage: str) -> bytes:
     texts = [source.translate(text) for source, text in pieces.values()]
     texts += [_used_list(name, base, sources, pieces) for name in USED_LISTS]
     composer.is_deleted = (base.listing.symbols.keys() - pieces.keys()).__contains__
-    composer.base.translate(b" ".join(compile_units(base.listing)))
     metadata = {name: composer.base.translate(nodes) for name, nodes in base.listing.named_metadata.items()}
     composer.close()
     comdats = {name: kind for source in sources for name, kind in source.listing.comdats.items()}

@@ -12,6 +12,8 @@ from parpm.shards import elf
 from parpm.shards.boundary.check import ir_name
 from parpm.shards.boundary.decision import Boundary
 from parpm.shards.boundary.naming import has_helper_name, restore_names
+from parpm.shards.dwarf.format import REWRITTEN
+from parpm.shards.dwarf.writer import ShardsDebugInfo, join_debug_info
 from parpm.shards.elf import ElfObject, Group, Section, Symbol, SymbolMap, read_object
 from parpm.shards.join.emit import QUESTION_SIZE, QUESTIONS
 from parpm.shards.join.lines import fill_in_lines
@@ -26,22 +28,29 @@ _STRICTNESS = {0: 0, 3: 1, 2: 2, 1: 3}
 
 
 def join_objects(
-    objects: Sequence[bytes], boundary: Boundary, lines: Mapping[bytes, int], *, unique_sections: bool
+    objects: Sequence[bytes],
+    boundary: Boundary,
+    lines: Mapping[bytes, int],
+    debug_info: ShardsDebugInfo | None,
+    *,
+    unique_sections: bool,
 ) -> bytes:
     """`objects` are in the order of their shards."""
     shards = list(map(read_object, objects))
     for shard in shards:
+        if debug_info:
+            shard.sections = [section for section in shard.sections if section.name not in REWRITTEN]
         fill_in_lines(shard, lines)
-    # First, as module-level assembly is in the whole module.
-    shards.insert(0, shards.pop(boundary.home))
-    return write_object(_Join(shards, boundary, unique_sections).run())
+    return write_object(_Join(shards, boundary, unique_sections).run(debug_info))
 
 
 class _Join:
     def __init__(self, shards: list[ElfObject], boundary: Boundary, unique_sections: bool) -> None:
-        self.shards, self.boundary = shards, boundary
+        # The home shard comes first, as module-level assembly does in the whole module.
+        self.shards = [shards[boundary.home], *shards[: boundary.home], *shards[boundary.home + 1 :]]
+        self.boundary, self.tables = boundary, [shard.table for shard in shards]
         self.layout = Sections(unique=unique_sections)
-        self.null = shards[0].symbols[0]
+        self.null = self.shards[0].symbols[0]
         self.locals = [self.null]
         self.globals: dict[bytes, Symbol] = {}
         self.local_names: dict[bytes, Symbol | None] = {}
@@ -51,7 +60,7 @@ class _Join:
         self.local_aliases: dict[Symbol, Symbol] = {}
         self.bound_locally = frozenset(boundary.decision["bound_locally"])
 
-    def run(self) -> ElfObject:
+    def run(self, debug_info: ShardsDebugInfo | None) -> ElfObject:
         home = self.shards[0]
         questions = next((section for section in home.sections if section.name == QUESTIONS), None)
         home.sections = [section for section in home.sections if section is not questions]
@@ -63,6 +72,10 @@ class _Join:
         answers = self._answers(questions)
         for shard, indices in zip(self.shards[1:], undefined[1:], strict=True):
             self._bind(shard, indices, answers)
+        if debug_info:
+            described, starts = join_debug_info(debug_info, self.tables, self._find, home.machine)
+            self.layout.sections += described
+            self.locals += starts
         self._drop_unused({symbol for symbol, _ in answers.values()})
 
         significant = None if home.significant is None else self._significant()
@@ -140,6 +153,10 @@ class _Join:
             elif target.place == elf.UNDEFINED or not self._is_the_modules(use.name):
                 _describe(target, use)
             shard.table.targets[index] = target
+
+    def _find(self, name: bytes) -> Symbol | None:
+        symbol = self.globals.get(name) or self.local_names.get(name)
+        return None if symbol and symbol.place == elf.UNDEFINED and self._is_the_modules(name) else symbol
 
     def _make_local_names_unique(self) -> None:
         """Each shard numbers its constants and tables from 0, and some loaders look a local symbol up by its name."""

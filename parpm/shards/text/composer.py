@@ -6,7 +6,7 @@ of the module that they came from. That is what lets their digests be a cache ke
 
 import re
 import weakref
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from typing import TypedDict
@@ -14,7 +14,7 @@ from typing import TypedDict
 from parpm.shards.text.grammar import in_parsing_order
 from parpm.shards.text.lexer import relabelled
 from parpm.shards.text.listing import Listing
-from parpm.shards.text.metadata import UNITS, as_list, compile_units, references
+from parpm.shards.text.metadata import UNITS, as_list, compile_units, references, with_lists, without_lists
 from parpm.shards.text.tokens import SEPARATOR, Piece, tokenise
 
 _NUMBERED_TYPE = re.compile(rb'(%"?(?:struct|class|union)\..*?)(?:\.\d+)+("?)')
@@ -92,13 +92,14 @@ class Composer:
         self.is_deleted: Callable[[bytes], bool] = lambda _: False
         """Set once only metadata is left to translate, which gets a null pointer in place of such a symbol."""
         self.has_lost_a_symbol = False
-        self.edit_unit: Callable[[bytes, bytes], bytes] = lambda _, unit: unit
-        self.edit_structure: Callable[[bytes, bytes], bytes] = lambda _, structure: structure
-        self.edit_nodes: Callable[[list[bytes]], list[bytes]] = lambda nodes: nodes
+        self.variables_of_unit: dict[bytes, list[bytes]] = defaultdict(list)
+        """LLVM describes only those that a unit lists. Both are in the new module's numbers."""
         self.renumbers_types = for_shard
         self.types_are_named_by_content = False
         self.origins = Origins(types={}, anchors=[])
         self._for_shard, self._is_donor = for_shard, is_donor
+        self._units, self._has_stubs = set(compile_units(base)), base.index["has_stubs"]
+        self._units_in_use: dict[bytes, bytes] = {}
         self._pending_nodes: list[tuple[Source, bytes]] = []
         self._node_count = 0
         self._shared: dict[bytes, bytes] = {}
@@ -125,15 +126,28 @@ class Composer:
     def node_for(self, source: Source, token: bytes) -> bytes:
         if (new := self._shared.get(token)) is None:
             new = self.new_node()
+            if self._for_shard and token in self._units and (self._has_stubs or source is self.base):
+                return self._use_unit(token, new)
             self._pending_nodes.append((source, token))
             if token in source.listing.index["nodes"]:
                 self._shared[token] = new
         return new
 
+    def _use_unit(self, token: bytes, new: bytes) -> bytes:
+        self._units_in_use[new] = token
+        if self._has_stubs:
+            self._shared[token] = new
+        else:
+            # The merge takes the whole module's unit, so the shard's needs no lists.
+            self.origins["anchors"].append(token)
+            self._nodes.append(b"%s = %s" % (new, self.base.translate(without_lists(self.base.listing.node(token)))))
+        return new
+
     def symbol_for(self, source: Source, token: bytes) -> bytes:
         if self.is_deleted(name := token[1:]) or (source is self.base and name in source.listing.dropped):
             self.has_lost_a_symbol = True
-            return b"null"
+            # In a debug record, a null pointer would be a value.
+            return b"poison" if self._has_stubs else b"null"
         self.named.append(name)
         return token
 
@@ -170,29 +184,24 @@ class Composer:
 
     def _add_nodes(self, source: Source, batch: Sequence[bytes]) -> None:
         lines = list(map(source.listing.line_of, batch))
-        if source is self.base and compile_units(source.listing):
-            self._note_debug_nodes(batch, lines)
-            lines = self.edit_nodes(lines)
+        if source is self.base and self._units and not self._has_stubs:
+            self.origins["anchors"] += (
+                token for token, line in zip(batch, lines, strict=True) if _has_identity(token, line)
+            )
         text = b"\n".join(lines)
         if source is self.base and self._is_donor and not source.listing.index["nodes"]:
             self.origins["anchors"] += _ALIASING_NODE.findall(text)
         self._nodes.append(source.translate(text))
 
-    def _note_debug_nodes(self, batch: Sequence[bytes], lines: list[bytes]) -> None:
-        for index, (token, line) in enumerate(zip(batch, lines, strict=True)):
-            start = len(token) + 3
-            if line.startswith(_HAS_IDENTITY, start) and not line.startswith(_BELONGS_TO_INSTRUCTIONS, start):
-                self.origins["anchors"].append(token)
-                if line.startswith(b"distinct !DICompileUnit", start):
-                    lines[index] = self.edit_unit(token, line)
-                else:
-                    lines[index] = self.edit_structure(token, line)
-
     def finish(self, preamble: Iterable[bytes], symbols: Iterable[bytes], named_metadata: dict[bytes, bytes]) -> bytes:
         """The module. `symbols` and `named_metadata` are translated, and `close` has run since."""
         base = self.base
-        if units := [base[unit] for unit in compile_units(base.listing) if unit in base]:
-            named_metadata[UNITS] = as_list(units)
+        if self._units_in_use:
+            named_metadata[UNITS] = as_list(list(self._units_in_use))
+        for new, unit in self._units_in_use.items() if self._has_stubs else ():
+            self._nodes.append(
+                b"%s = %s" % (new, with_lists(base.listing.node(unit), globals=self.variables_of_unit[new]))
+            )
         if self._for_shard and self.origins["anchors"]:
             named_metadata[_ANCHORS] = as_list([base[anchor] for anchor in self.origins["anchors"]])
         return b"\n".join(
@@ -203,3 +212,8 @@ class Composer:
                 *(*self._nodes, b""),
             ]
         )
+
+
+def _has_identity(token: bytes, line: bytes) -> bool:
+    start = len(token) + 3
+    return line.startswith(_HAS_IDENTITY, start) and not line.startswith(_BELONGS_TO_INSTRUCTIONS, start)

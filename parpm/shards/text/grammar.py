@@ -8,7 +8,7 @@ takes memory for each turn, so none runs over a variable's value, which may have
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -61,6 +61,10 @@ _LOCATION = re.compile(rb'<\{ ptr @(%s), \[16 x i8\] c("[^"]*+") \}>$' % NAME)
 _LONGEST_LOCATION = 256
 _RUST_FILE = re.compile(rb'\.rs(?:\\00)?"')
 _FOREIGN_RUST_FILE = re.compile(rb'["/](?:library|rustc|rust/deps|registry|checkouts)/')
+_DEBUG_RECORD = re.compile(rb"\n    #dbg_.*")
+_RECORD_WITH_SYMBOL = re.compile(rb"\n    #dbg_[^@\n]*+@.*")
+# A quote follows whatever is in a string.
+_DEBUG_ATTACHMENT = re.compile(rb',? !(?:dbg|DIAssignID|heapallocsite) ![0-9]++(?=[^"\n]*+$)', re.MULTILINE)
 _ESCAPE = re.compile(rb"\\(\\|[0-9A-F]{2})")
 _PLAIN = re.compile(rb"[-A-Za-z._][-\w.]*")
 
@@ -234,6 +238,27 @@ def referenced_names(text: bytes) -> list[bytes]:
 
 def with_no_source_name(settings: Iterable[bytes]) -> list[bytes]:
     return [b'source_filename = ""' if line.startswith(b"source_filename") else line for line in settings]
+
+
+def without_debug_records(function: bytes) -> bytes:
+    return _DEBUG_RECORD.sub(b"", function)
+
+
+def without_debug_info(symbol: bytes) -> bytes:
+    return _DEBUG_ATTACHMENT.sub(b"", without_debug_records(symbol)) if b" !dbg " in symbol else symbol
+
+
+def named_by_debug_records(function: bytes) -> list[bytes]:
+    return [name for record in _RECORD_WITH_SYMBOL.findall(function) for name in exact_names(record)]
+
+
+def with_unknown_addresses(function: bytes, names: Container[bytes]) -> bytes:
+    """Its debug records no longer name these symbols."""
+
+    def forget(found: re.Match[bytes]) -> bytes:
+        return b"poison" if found[0][1:] in names and found[0].startswith(b"@") else found[0]
+
+    return _RECORD_WITH_SYMBOL.sub(lambda record: _ANY_NAME.sub(forget, record[0]), function)
 
 
 def without_names(text: bytes) -> bytes:

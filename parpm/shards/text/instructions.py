@@ -28,7 +28,6 @@ _LOAD_THROUGH = re.compile(rb"\n  %\S++ = load (?!volatile |atomic )\w++, ptr (%
 _WIDTHS = {b"i%d" % width: width for width in range(1, 65)}
 _TRUTH_VALUES = {b"false": 0, b"true": -1}
 _CALL_WITH_ATTRIBUTES = re.compile(rb"@(%s)\(.*\) (#\d+)" % NAME)
-_DEBUG_RECORD = re.compile(rb"\n    #dbg_.*")
 _RANGE = re.compile(rb'("[^"]*+")|range\(i\d++ -?\d++, -?\d++\) ')
 _FREE = (b"= getelementptr ", b"  br label", b"= phi ")
 _FREE_INTRINSICS = (b"llvm.lifetime.", b"llvm.assume", b"llvm.experimental.noalias")
@@ -127,8 +126,7 @@ def arguments_that_are(function: bytes, value: bytes) -> list[tuple[bytes, int]]
 
 
 def use_count(function: bytes, value: bytes) -> int:
-    """Debug information does not count."""
-    return _LOCAL_NAME.findall(_DEBUG_RECORD.sub(b"", function[function.index(b"\n") :])).count(value)
+    return _LOCAL_NAME.findall(function, function.index(b"\n")).count(value)
 
 
 def computations(function: bytes) -> dict[bytes, Computation]:

@@ -10,7 +10,10 @@ from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
+from parpm.shards.text.debug_stubs import Stubs, unit_token
+from parpm.shards.text.grammar import named_by_debug_records, without_debug_records
 from parpm.shards.text.listing import Index, Listing, empty_index
+from parpm.shards.text.metadata import compile_units
 from parpm.shards.text.tokens import SEPARATOR, Naming, Piece, tokenise
 from parpm.support.errors import NeedsOnePiece
 from parpm.support.graph import postorder
@@ -37,6 +40,8 @@ class Lexer(dict[bytes, bytes]):
 
     def __init__(self, listing: Listing, naming: Naming, *, is_shard: bool = False) -> None:
         self._listing, self._naming, self._is_shard = listing, naming, is_shard
+        self.stubs = Stubs(listing) if naming.has_stubs and not is_shard else None
+        self._line_of = self.stubs.line_of if self.stubs else listing.line_of
         self._types: dict[bytes, bytes] = {}
         self._attributes: dict[bytes, bytes] = {}
         self._nodes: dict[bytes, bytes] = {}
@@ -44,13 +49,21 @@ class Lexer(dict[bytes, bytes]):
         self._is_shared: dict[bytes, bool] = {}
         self._names_in: dict[bytes, list[bytes]] = {}
         """For the few shared nodes that lead to a symbol."""
+        for unit in compile_units(listing) if naming.has_stubs else ():
+            self._is_shared[unit] = True
+            if self.stubs:
+                self[unit], self._nodes[self[unit]] = self.stubs.units[unit]
+            else:
+                self[unit] = unit_token(listing, unit)
 
     def lex(self, text: bytes) -> Lexed:
         if self._naming.types and b"!srcloc" in text:
             text = _SOURCE_OFFSET.sub(lambda found: found[1] or b"", text)
         parts = tokenise(text)
         counts = Counter(parts[1::2])
-        mentions = {token[1:]: count for token, count in counts.items() if token[0] == 0x40}
+        in_records = named_by_debug_records(text)
+        in_code = Counter(tokenise(without_debug_records(text))[1::2]) if in_records else counts
+        mentions = {token[1:]: count for token, count in in_code.items() if token[0] == 0x40}
         if own := next(iter(mentions), None):
             mentions[own] -= 1
             if not mentions[own]:
@@ -61,11 +74,11 @@ class Lexer(dict[bytes, bytes]):
         first_of_nodes = len(tokens)
         while batch := self._own_nodes[done:]:
             done += len(batch)
-            lines = b"\n" + b"\n".join(map(self._listing.line_of, batch))
+            lines = b"\n" + b"\n".join(map(self._line_of, batch))
             parts = tokenise(_SCOPE_NAME.sub(rb"\1}", lines) if self._naming.types and b'!"' in lines else lines)
             tokens += parts[1::2]
             lexed += self._renamed(parts)
-        in_metadata = [token[1:] for token in tokens[first_of_nodes:] if token[0] == 0x40]
+        in_metadata = in_records + [token[1:] for token in tokens[first_of_nodes:] if token[0] == 0x40]
         if self._names_in:
             in_metadata += (name for token in tokens for name in self._names_in.get(token, ()))
         for token in self._own_nodes:
@@ -84,6 +97,7 @@ class Lexer(dict[bytes, bytes]):
         elif b"%0" in listing.types:
             # A type without a name is no token.
             index["types"][b"%0"] = listing.types[b"%0"]
+        index["has_stubs"] = self._naming.has_stubs
         index["ambiguous_labels"], index["is_lexed"] = [] if self._naming.types else listing.ambiguous_labels, True
         return index
 
@@ -116,8 +130,10 @@ class Lexer(dict[bytes, bytes]):
         """Whether no distinct node or cycle is in its reach. If so it has been named, like all that it refers to."""
         if (known := self._is_shared.get(node)) is not None:
             return known
+        if self.stubs and self.stubs.is_own(node):
+            return False
         self._is_shared[node] = False
-        if (text := self._listing.node(node)).startswith(b"distinct "):
+        if (text := self._listing.node(node)).startswith((b"distinct ", b"!DILocation(")):
             return False
         parts, names = tokenise(text), list[bytes]()
         for token in parts[1::2]:

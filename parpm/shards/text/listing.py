@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from parpm.shards.text.block_labels import name_addressed_blocks
 from parpm.shards.text.grammar import (
@@ -15,6 +15,7 @@ from parpm.shards.text.grammar import (
     exact_names,
     parse_attributes,
     parse_header,
+    without_debug_info,
 )
 from parpm.shards.text.numbers import with_addresses
 from parpm.shards.text.tokens import DIGEST_SIZE, Piece, digest_of, lexed, plain, with_constants, with_other_symbols
@@ -29,6 +30,7 @@ _STATIC = re.compile(
     rb"(?:define|declare) (?:internal|private) "
     rb"|@(?:%s) = (?:internal|private) (?:thread_local\S* )?(?:\w*unnamed_addr )?global " % NAME
 )
+_LOCAL = re.compile(rb"(?:define|@(?:%s) =) (?:internal|private) " % NAME)
 _TRAILER_SIZE = 8
 _WORTH_MAPPING = 1 << 20
 
@@ -61,6 +63,9 @@ class Index(TypedDict):
     """In place of the one that stands before each lexed symbol."""
     dropped: list[bytes]
     """Dead symbols, which metadata may still name."""
+    merged: dict[bytes, bytes]
+    """For a dropped symbol that was equal to another, that one."""
+    has_stubs: bool
 
 
 class Listing:
@@ -105,6 +110,10 @@ class Listing:
             return self.data[start:end]
         return self.first_line(name) + plain(self._read(name, self._end_of_line(start, end), end))
 
+    def code(self, name: bytes) -> bytes:
+        """The text from which to decide anything, so that debug information changes no code."""
+        return without_debug_info(self.text(name))
+
     def first_line(self, name: bytes) -> bytes:
         start, end = self.symbols[name]
         return self.index["first_lines"].get(name) or plain(self._read(name, start, self._end_of_line(start, end)))
@@ -125,6 +134,10 @@ class Listing:
     def is_function(self, name: bytes) -> bool:
         start, end = self.symbols[name]
         return start < end and self.data[start] == ord("d")
+
+    def is_local(self, name: bytes) -> bool:
+        """Of a scanned module."""
+        return bool(_LOCAL.match(self.data, self.symbols[name][0]))
 
     def digest(self, name: bytes) -> bytes:
         """Of a lexed symbol's piece, before its `edits`."""
@@ -175,11 +188,6 @@ class Listing:
     def statics(self) -> list[bytes]:
         """The local functions and plain variables of a scanned module. A part declares those that it has not read."""
         return [name for name, (start, _) in self.symbols.items() if _STATIC.match(self.data, start)]
-
-    def find_in_nodes(self, pattern: re.Pattern[bytes]) -> list[Any]:
-        """In the numbered metadata, each line of which follows a line break."""
-        start, end = self.index["numbered_nodes"]
-        return pattern.findall(self.data, max(start - 1, 0), end)
 
     def attributes(self, group: bytes) -> bytes:
         """The contents of `#N`, braces included."""
@@ -238,6 +246,8 @@ def empty_index() -> Index:
         numbers={},
         digests={},
         dropped=[],
+        merged={},
+        has_stubs=False,
     )
 
 

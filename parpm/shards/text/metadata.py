@@ -1,28 +1,28 @@
 """The forms in which LLVM prints module flags and debug information."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Container, Sequence
 
-from parpm.shards.text.grammar import Header
+from parpm.shards.text.grammar import without_debug_info
 from parpm.shards.text.listing import Listing
+from parpm.shards.text.tokens import Piece, lexed, plain, tokenise
 
 FLAGS = b"!llvm.module.flags"
 UNITS = b"!llvm.dbg.cu"
 
 _REFERENCE = re.compile(rb"!\d+")
 _FLAG = re.compile(rb'!\{i32 \d+, !"([^"]*)", (.*)\}')
-_UNIT_LISTS = re.compile(rb'("[^"]*")|, (enums|retainedTypes|globals|imports|macros): !\d+')
+_LIST_FIELD = re.compile(rb'"[^"]*+"|, (\w++): !\d++')
 _FIELD = re.compile(rb'(\w+): ("[^"]*"|!\d+|\w+)|"[^"]*"')
-_STRUCTURE = re.compile(
-    rb"\n(!\d++) = (?:distinct )?!DICompositeType\(tag: DW_TAG_(?:structure|class|union)_type[^\n]*, elements: "
-)
-_CONTENTS = re.compile(rb'("[^"]*+")|, (?:elements|vtableHolder): !\d++')
-_TYPE_FLAGS = re.compile(rb'("[^"]*+")|, flags: [\w |]++')
+_KIND = re.compile(rb"\S++ = (?:distinct )?!(\w*+)")
+_FIELD_WITH_NODE = re.compile(rb'"[^"]*+"|(\w++): (![0-9]++)')
+_OWN_NODE = re.compile(rb"\n(![0-9]++) = ")
 _CUTOFF = re.compile(rb"!\{i32 (\d+), i64 (\d+),")
 _ENTRY_COUNT = re.compile(rb'!\{!"function_entry_count", i64 (\d+)')
 # In millionths of all counts, as `-profile-summary-cutoff-hot`.
 _HOT_CUTOFF = 990_000
-_DESCRIPTION = re.compile(rb", !dbg (!\d+)")
+UNIT_LISTS = (b"enums", b"retainedTypes", b"globals", b"imports", b"macros")
+_STUB_OF_VARIABLE = re.compile(rb"\n(!\d++) = !DIGlobalVariableExpression\(var: !DIGlobalVariable\(scope: (!\d++)")
 
 
 def references(node: bytes) -> list[bytes]:
@@ -52,55 +52,55 @@ def fields(listing: Listing, node: bytes) -> dict[bytes, bytes]:
     return dict(_FIELD.findall(listing.node(node)))
 
 
-def is_a(listing: Listing, node: bytes, *kinds: bytes) -> bool:
-    return listing.node(node).removeprefix(b"distinct ").startswith(kinds, 1)
+def kind_of(listing: Listing, node: bytes) -> bytes:
+    """Such as `DIFile`. Nothing for a plain list."""
+    found = _KIND.match(listing.line_of(node))
+    return found[1] if found else b""
 
 
-def descriptions(variable: Header) -> list[bytes]:
-    """The nodes that say which source variables a global holds, whole or in part."""
-    return _DESCRIPTION.findall(variable.tail.rpartition(b'"')[2])
+def with_references(node: bytes, replace: Callable[[bytes, bytes], bytes]) -> bytes:
+    """`replace` is given each field that holds a node, and that node."""
+    return _FIELD_WITH_NODE.sub(lambda at: b"%s: %s" % (at[1], replace(at[1], at[2])) if at[1] else at[0], node)
 
 
-def with_lists(unit: bytes, lists: Mapping[bytes, Sequence[bytes] | None]) -> bytes:
-    """A compile unit with other entries in these lists, and without those that are None."""
-
-    def replace(found: re.Match[bytes]) -> bytes:
-        if found[2] not in lists:
-            return found[0]
-        entries = lists[found[2]]
-        return b"" if entries is None else b", %s: %s" % (found[2], as_list(entries))
-
-    absent = (name for name, entries in lists.items() if entries and b", %s: " % name not in unit)
-    added = b"".join(b", %s: %s" % (name, as_list(lists[name] or ())) for name in absent)
-    return _UNIT_LISTS.sub(replace, unit)[:-1] + added + b")"
+def without_lists(unit: bytes, lists: Container[bytes] = UNIT_LISTS) -> bytes:
+    return _LIST_FIELD.sub(lambda found: b"" if found[1] in lists else found[0], unit)
 
 
-def structure_definitions(listing: Listing) -> list[bytes]:
-    return listing.find_in_nodes(_STRUCTURE)
+def with_lists(unit: bytes, **lists: Sequence[bytes]) -> bytes:
+    """Of a compile unit that lacks them."""
+    return unit[:-1] + b"".join(b", %s: %s" % (name.encode(), as_list(each)) for name, each in lists.items()) + b")"
 
 
-def with_identifier(structure: bytes, identifier: bytes) -> bytes:
-    return b'%s, identifier: "%s")' % (structure[:-1], identifier) if identifier else structure
+def without_debug_nodes(piece: Piece) -> bytes:
+    """Lexed text that is equal for two symbols if they differ only in their debug information."""
+    if b" !dbg " not in piece.lexed or not piece.own_nodes:
+        return piece.lexed
+    text, *lines = _OWN_NODE.split(plain(piece.lexed))
+    nodes = {token: node for token, node in zip(lines[::2], lines[1::2], strict=True) if b"!DI" not in node[:12]}
+    dropped, order, numbers = set(lines[::2]) - nodes.keys(), list[bytes](), dict[bytes, bytes]()
+
+    def renumbered(text: bytes) -> bytes:
+        parts = tokenise(text)
+        for at in range(1, len(parts), 2):
+            if parts[at] in dropped:
+                parts[at - 1], parts[at] = parts[at - 1].removesuffix(b", "), b""
+            elif parts[at] in nodes:
+                if parts[at] not in numbers:
+                    numbers[parts[at]] = b"!%d" % len(order)
+                    order.append(parts[at])
+                parts[at] = numbers[parts[at]]
+        return b"".join(parts)
+
+    text = renumbered(without_debug_info(text))
+    for number, token in enumerate(order):
+        text += b"\n!%d = %s" % (number, renumbered(nodes[token]))
+    return lexed(text)
 
 
-def without_members(structure: bytes) -> bytes:
-    return _CONTENTS.sub(lambda found: found[1] or b"", structure)
-
-
-def as_declaration(structure: bytes) -> bytes:
-    """It keeps its size, which passes need in order to follow a variable's pieces."""
-    return _TYPE_FLAGS.sub(lambda found: found[1] or b"", without_members(structure))[:-1] + b", flags: DIFlagFwdDecl)"
-
-
-def declaration_attachment(listing: Listing, function: Header) -> bytes:
-    """What a declaration of this function needs for calls to it to get call-site entries."""
-    subprogram = function.properties().get(b"!dbg")
-    if not subprogram:
-        return b""
-    known = fields(listing, subprogram)
-    names = b"".join(b"%s: %s, " % (key, known[key]) for key in (b"name", b"linkageName") if key in known)
-    rest = b"type: !DISubroutineType(types: null), flags: DIFlagPrototyped, spFlags: DISPFlagOptimized"
-    return b"!dbg !DISubprogram(%s%s) " % (names, rest)
+def stubs_of_variable(text: bytes) -> list[tuple[bytes, bytes]]:
+    """Each among a variable's own nodes, with its compile unit."""
+    return _STUB_OF_VARIABLE.findall(text)
 
 
 def hot_count(listing: Listing) -> int | None:

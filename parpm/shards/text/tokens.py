@@ -19,8 +19,10 @@ class Naming(NamedTuple):
     """What is named by its content."""
 
     nodes: bool = False
-    """And attribute groups. A distinct node then belongs to one symbol, which debug information does not allow."""
+    """And attribute groups. A distinct node then belongs to one symbol."""
     types: bool = False
+    has_stubs: bool = False
+    """In place of debug information's types, files and lines."""
 
 
 class Piece(NamedTuple):

@@ -5,9 +5,9 @@ import random
 import re
 
 import pytest
+from parpm.shards.join.dwarf import _number, _signed
 
 import parpm
-from parpm.shards.join.dwarf import _number, _signed
 from tests.frontends.harness import SPLIT, Launcher
 from tests.programs import many_functions
 
