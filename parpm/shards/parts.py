@@ -11,7 +11,7 @@ from parpm.shards.boundary.summary import Definition, Summariser, Summary, resol
 from parpm.shards.text.grammar import without_debug_records
 from parpm.shards.text.lexer import Lexer
 from parpm.shards.text.listing import Index, Listing, Span
-from parpm.shards.text.tokens import Naming, digest_of, plain
+from parpm.shards.text.tokens import FIRST_OWN_NODE, Naming, digest_of, plain
 from parpm.support import typed_files
 from parpm.support.errors import NeedsOnePart, NeedsOnePiece
 
@@ -46,8 +46,7 @@ def write_part(printed: Listing, naming: Naming, path: Path, *, has_variables: b
             size += file.write(digest_of(piece))
             symbols[name] = (size, end := size + file.write(piece))
             if count:
-                # No other line starts with a token.
-                symbols[name], own_nodes[name] = (size, size + piece.index(b"\n\0!0\0 = ")), (count, end)
+                symbols[name], own_nodes[name] = (size, size + piece.index(FIRST_OWN_NODE)), (count, end)
             size = end
             if not has_variables and not printed.is_function(name):
                 continue

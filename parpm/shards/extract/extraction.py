@@ -7,7 +7,6 @@ from parpm.shards.extract.recipe import Recipe
 from parpm.shards.extract.supply import StandIn, Supply
 from parpm.shards.text.composer import Composer, Origins, Source
 from parpm.shards.text.grammar import USED_LISTS, with_unnamed_address
-from parpm.shards.text.metadata import stubs_of_variable
 
 
 class Extracted(NamedTuple):
@@ -33,9 +32,6 @@ class _Extraction:
         listing, composer, around = self.base.listing, self.composer, recipe.surroundings
         first_lines = {name: with_unnamed_address(listing.first_line(name)) for name in recipe.unused_addresses}
         members = [composer.base.join(listing.piece(name, first_lines.get(name))) for name in recipe.members]
-        for text in members if listing.index["has_stubs"] else ():
-            for variable, unit in stubs_of_variable(text) if text.startswith(b"@") else ():
-                composer.variables_of_unit[unit].append(variable)
         for name, used in around.used.items():
             members.append(stand_ins.used_list(name, {member: listing.first_line(member) for member in used}))
         others = list(map(self._stand_in, recipe.stand_ins))

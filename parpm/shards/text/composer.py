@@ -7,15 +7,23 @@ of the module that they came from. That is what lets their digests be a cache ke
 import re
 import weakref
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import TypedDict
 
 from parpm.shards.text.grammar import in_parsing_order
 from parpm.shards.text.lexer import relabelled
 from parpm.shards.text.listing import Listing
-from parpm.shards.text.metadata import UNITS, as_list, compile_units, references, with_lists, without_lists
-from parpm.shards.text.tokens import SEPARATOR, Piece, tokenise
+from parpm.shards.text.metadata import (
+    UNITS,
+    as_list,
+    compile_units,
+    references,
+    stubs_of_variable,
+    with_lists,
+    without_lists,
+)
+from parpm.shards.text.tokens import FIRST_OWN_NODE, SEPARATOR, Piece, tokenise
 
 _NUMBERED_TYPE = re.compile(rb'(%"?(?:struct|class|union)\..*?)(?:\.\d+)+("?)')
 _ANCHORS = b"!parpm.anchors"
@@ -69,9 +77,16 @@ class Source(dict[bytes, bytes]):
         return self._joined(tokenise(text))
 
     def join(self, piece: Piece) -> bytes:
-        for number in range(piece.own_nodes):
-            self[b"!%d" % number] = self.composer.new_node()
-        return self._joined(piece.lexed.split(SEPARATOR))
+        """Without its own nodes, which the composer keeps."""
+        if not piece.own_nodes:
+            return self._joined(piece.lexed.split(SEPARATOR))
+        self.update(
+            zip(map(b"!%d".__mod__, range(piece.own_nodes)), self.composer.new_nodes(piece.own_nodes), strict=True)
+        )
+        start = piece.lexed.index(FIRST_OWN_NODE)
+        symbol, nodes = (self._joined(part.split(SEPARATOR)) for part in (piece.lexed[:start], piece.lexed[start:]))
+        self.composer.add_own_nodes(nodes, of_variable=symbol.startswith(b"@"))
+        return symbol
 
     def _joined(self, parts: list[bytes]) -> bytes:
         parts[1::2] = map(self.__getitem__, parts[1::2])
@@ -92,7 +107,7 @@ class Composer:
         self.is_deleted: Callable[[bytes], bool] = lambda _: False
         """Set once only metadata is left to translate, which gets a null pointer in place of such a symbol."""
         self.has_lost_a_symbol = False
-        self.variables_of_unit: dict[bytes, list[bytes]] = defaultdict(list)
+        self._variables_of_unit: dict[bytes, list[bytes]] = defaultdict(list)
         """LLVM describes only those that a unit lists. Both are in the new module's numbers."""
         self.renumbers_types = for_shard
         self.types_are_named_by_content = False
@@ -108,6 +123,8 @@ class Composer:
         self._type_stems: Counter[bytes] = Counter()
         self._types: list[bytes] = []
         self._nodes: list[bytes] = []
+        self._own_nodes: list[bytes] = []
+        """They come before all symbols. LLVM's parser mixes up assignments whose nodes come between functions."""
 
     def source(self, listing: Listing, in_base: dict[bytes, bytes], *, fresh_scopes: bool = False) -> Source:
         """Draw on a shard's output. With `fresh_scopes`, its functions get debug scopes of their own."""
@@ -122,6 +139,16 @@ class Composer:
     def new_node(self) -> bytes:
         self._node_count += 1
         return b"!%d" % (self._node_count - 1)
+
+    def new_nodes(self, count: int) -> Iterator[bytes]:
+        self._node_count += count
+        return map(b"!%d".__mod__, range(self._node_count - count, self._node_count))
+
+    def add_own_nodes(self, lines: bytes, *, of_variable: bool) -> None:
+        # Backwards, so that most are defined before they are used, which LLVM reads faster.
+        self._own_nodes += lines.split(b"\n")[:0:-1]
+        for variable, unit in stubs_of_variable(lines) if of_variable else ():
+            self._variables_of_unit[unit].append(variable)
 
     def node_for(self, source: Source, token: bytes) -> bytes:
         if (new := self._shared.get(token)) is None:
@@ -200,13 +227,13 @@ class Composer:
             named_metadata[UNITS] = as_list(list(self._units_in_use))
         for new, unit in self._units_in_use.items() if self._has_stubs else ():
             self._nodes.append(
-                b"%s = %s" % (new, with_lists(base.listing.node(unit), globals=self.variables_of_unit[new]))
+                b"%s = %s" % (new, with_lists(base.listing.node(unit), globals=self._variables_of_unit[new]))
             )
         if self._for_shard and self.origins["anchors"]:
             named_metadata[_ANCHORS] = as_list([base[anchor] for anchor in self.origins["anchors"]])
         return b"\n".join(
             [
-                *(*preamble, *self._types, *in_parsing_order(symbols)),
+                *(*preamble, *self._types, *self._own_nodes, *in_parsing_order(symbols)),
                 *(b"attributes %s = %s" % (number, group) for group, number in self.attribute_groups.items()),
                 *(b"%s = %s" % entry for entry in named_metadata.items()),
                 *(*self._nodes, b""),

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 SEPARATOR = b"\0"
 """LLVM never prints one."""
+FIRST_OWN_NODE = b"\n\0!0\0 = "
+"""In a lexed piece. No other line starts with a token."""
 DIGEST_SIZE = 16
 # Strings are tokens too, so that nothing inside one is taken for a reference. A call's token ends in its parenthesis.
 _TOKEN = re.compile(
