@@ -16,6 +16,7 @@ from parpm.shards.dwarf.index import (
     Index,
     Item,
     Line,
+    LinkageName,
     Location,
     Reference,
     Series,
@@ -76,6 +77,9 @@ class Arrangement:
             raise Mismatch("a shard's debug information names a file that the module lacks")
         return lines
 
+    def linkage_name(self, token: LinkageName) -> bytes:
+        return self.described.functions[self.lines(token.function).function].linkage_name
+
     def real_line(self, identifier: bytes, stand_in: int) -> int:
         lines = self.lines(identifier)
         if stand_in and not lines.lowest <= stand_in + lines.shift <= lines.highest:
@@ -91,7 +95,9 @@ class Arrangement:
             return int(stub)
         return self.described.lines[stub].function if stub in self.described.lines else _NO_FUNCTION
 
-    def _meaning(self, token: FileStub | Line | Stub) -> Hashable:
+    def _meaning(self, token: FileStub | Line | LinkageName | Stub) -> Hashable:
+        if isinstance(token, LinkageName):
+            return self.linkage_name(token)
         if isinstance(token, Line):
             return self.real_line(token.file, token.stand_in)
         return self.lines(token.identifier).file if isinstance(token, FileStub) else self._resolve(token.identifier)

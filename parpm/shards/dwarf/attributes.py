@@ -12,6 +12,7 @@ from parpm.shards.dwarf.index import (
     File,
     FileStub,
     Line,
+    LinkageName,
     Reference,
     Series,
     Specification,
@@ -20,7 +21,7 @@ from parpm.shards.dwarf.index import (
 )
 from parpm.shards.dwarf.lists import Lists
 from parpm.shards.dwarf.sections import DebugSections
-from parpm.shards.text.debug_stubs import FIRST_STAND_IN
+from parpm.shards.text.debug_stubs import FIRST_STAND_IN, STUB
 
 # How to find a value's end: by its size, or one of these. A block's length takes as many bytes as it is below `BLOCK`.
 NUMBER, BLOCK = -1, -2
@@ -144,6 +145,7 @@ class Layouts(dict[int, Layout]):
 
     def _reading(self, name: int, form: int) -> tuple[int, Callable[[bytes], Token]]:
         sections, lists = self._sections, self.lists
+        text = _linkage_name if name in (At.LINKAGE_NAME, At.MIPS_LINKAGE_NAME) else Text
         if name in (*_FILES, *_LINES):
             if form not in (Form.DATA1, Form.DATA2, Form.DATA4):
                 raise unknown(f"the form {form:#x} for a position")
@@ -152,9 +154,9 @@ class Layouts(dict[int, Layout]):
             start = self._unit if form == Form.REF4 else 0
             return Form.REF4, lambda value: Reference(start + fixed(value))
         if form == Form.STRP:
-            return form, lambda value: Text(sections.string(fixed(value)), form)
+            return form, lambda value: text(sections.string(fixed(value)), form)
         if form >= Form.STRX1:
-            return Form.STRX, lambda value: Text(sections.indexed_string(fixed(value)), Form.STRX)
+            return Form.STRX, lambda value: text(sections.indexed_string(fixed(value)), Form.STRX)
         if form == Form.ADDR:
             return form, sections.address
         if form == Form.ADDRX:
@@ -185,6 +187,10 @@ class Layouts(dict[int, Layout]):
             return Line(file.identifier, number) if isinstance(file, FileStub) and number else unsigned(number)
 
         return self._tables.setdefault(file_size, Table(self._sections, line))
+
+
+def _linkage_name(value: bytes, form: int) -> Token:
+    return LinkageName(stub[1], form) if (stub := STUB.fullmatch(value)) else Text(value, form)
 
 
 def _real_line(value: bytes) -> bytes:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import accumulate, compress
+from itertools import accumulate, compress, filterfalse
 from typing import Any
 
 from parpm.shards.dwarf import format as dwarf
@@ -18,6 +18,7 @@ from parpm.shards.dwarf.index import (
     FileStub,
     Line,
     LineTable,
+    LinkageName,
     List,
     Reference,
     Series,
@@ -44,7 +45,8 @@ class Forms:
         self.crosses_units = len(arrangement.units) > 1
         self.reference_size = 8 if self.crosses_units and version == 2 else 4
         texts = {token.value for tree in trees for token in tree.tokens if type(token) is Text} if version >= 5 else ()
-        self.index_size = (sum(not STUB.match(text) for text in texts).bit_length() + 7) // 8 or 1
+        names = {name for each in arrangement.described.functions for name in (each.name, each.linkage_name)}
+        self.index_size = (len(names.union(filterfalse(STUB.match, texts))).bit_length() + 7) // 8 or 1
         counts: Counter[Any] = Counter()
         for tree in trees:
             counts.update({tree.tokens[token]: count for token, count in tree.index.counts.items() if count})
@@ -109,7 +111,7 @@ class Encoder(dict[int, bytes]):
         token = self._tree.tokens[number]
         if isinstance(token, bytes):
             data = token
-        elif isinstance(token, Reference | Stub):
+        elif isinstance(token, (Reference, Stub)):
             self._references.append((number, token))
             data = bytes(self._forms.reference_size)
         else:
@@ -160,6 +162,9 @@ class Encoder(dict[int, bytes]):
             return self._output.string(token.value)
         index = self._output.string_index(token.value)
         return word(index, self._forms.index_size) if token.form == Form.STRX else unsigned(index), ()
+
+    def _linkage_name(self, token: LinkageName) -> Encoded:
+        return self._text(Text(self._arrangement.linkage_name(token), token.form))
 
     def _base_type(self, token: BaseType) -> Encoded:
         tree, position = self._tree, token.position
@@ -213,6 +218,7 @@ class Encoder(dict[int, bytes]):
 _ENCODINGS: dict[type, Callable[[Encoder, Any], Encoded]] = {
     Abbreviation: Encoder._abbreviation,
     Text: Encoder._text,
+    LinkageName: Encoder._linkage_name,
     Address: Encoder.address,
     AddressIndex: Encoder.address_index,
     BaseType: Encoder._base_type,

@@ -1,5 +1,7 @@
 """The numbers of 32-bit DWARF 2 to 5 that parpm knows, and their encodings."""
 
+from functools import lru_cache
+
 from parpm.support.errors import NeedsOnePiece
 
 
@@ -67,6 +69,7 @@ def read_signed(data: bytes, at: int = 0) -> tuple[int, int]:
     return value - ((data[end - 1] >> 6) << 7 * (end - at)), end
 
 
+@lru_cache(1 << 16)
 def unsigned(value: int) -> bytes:
     encoded = []
     while value >= 0x80:
@@ -75,6 +78,7 @@ def unsigned(value: int) -> bytes:
     return bytes([*encoded, value])
 
 
+@lru_cache(1 << 16)
 def signed(value: int) -> bytes:
     encoded = []
     while not -0x40 <= value < 0x40:

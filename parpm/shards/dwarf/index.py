@@ -28,6 +28,12 @@ class Text(_Token, frozen=True, tag=1):
     """`STRP`, `STRX`, or `UDATA` for an index in a macro."""
 
 
+class LinkageName(_Token, frozen=True, tag=14):
+    function: bytes
+    """The stub of its lines."""
+    form: int
+
+
 class Address(_Token, frozen=True, tag=2):
     symbol: int
     addend: int
@@ -105,6 +111,7 @@ Token = (
     bytes
     | Abbreviation
     | Text
+    | LinkageName
     | Address
     | AddressIndex
     | Reference

@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable
 
 from parpm.shards.dwarf.format import At, Form, Tag
-from parpm.shards.dwarf.index import Abbreviation, FileStub, Line, Reference, Stub, Text
+from parpm.shards.dwarf.index import Abbreviation, FileStub, Line, LinkageName, Reference, Stub, Text
 from parpm.shards.dwarf.tree import Placed, Run, Tree
 
 _HAVE_INSTANCES = (Tag.SUBPROGRAM, Tag.VARIABLE, Tag.PARAMETER, Tag.LABEL, Tag.LEXICAL_BLOCK)
@@ -13,7 +13,7 @@ _TELL_APART = (At.NAME, At.DECL_LINE, At.TYPE)
 
 
 class Twins:
-    def __init__(self, meaning: Callable[[FileStub | Line | Stub], Hashable]) -> None:
+    def __init__(self, meaning: Callable[[FileStub | Line | LinkageName | Stub], Hashable]) -> None:
         """`meaning` is equal for two stubs if they stand for the same."""
         self.meaning, self.numbers = meaning, dict[Hashable, int]()
         self._identities: dict[Tree, _Identities] = {}
@@ -86,9 +86,9 @@ class _Identities(dict[int, int]):
     def __missing__(self, number: int) -> int:
         token = self._tree.tokens[number]
         identity: Hashable = (self._tree, number)
-        if isinstance(token, bytes | Abbreviation | Text):
+        if isinstance(token, (bytes, Abbreviation, Text)):
             identity = token
-        elif isinstance(token, FileStub | Line | Stub):
+        elif isinstance(token, (FileStub, Line, LinkageName, Stub)):
             identity = (type(token), self._meaning(token))
         elif isinstance(token, Reference):
             item = self._tree.index.items[bisect_right(self._starts, token.position) - 1]

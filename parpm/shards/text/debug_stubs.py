@@ -7,7 +7,7 @@ member or the build goes to another folder, and no shard reads or writes a type.
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Literal
 
 import msgspec
@@ -33,7 +33,12 @@ _STARTS = 1 << 28
 _TYPES = (b"DIBasicType", b"DIDerivedType", b"DICompositeType", b"DISubroutineType", b"DIStringType")
 _STAYS_WITH_CODE = (b"DILocalVariable", b"DILabel", b"DIImportedEntity")
 _PARAMETERS = (b"DITemplateTypeParameter", b"DITemplateValueParameter", b"DISubrange")
-_POINTERS = tuple(b"DW_TAG_%s_type" % kind for kind in b"pointer ptr_to_member reference rvalue_reference".split())
+_TRANSPARENT = {
+    b"DW_TAG_" + kind
+    for kind in b"typedef const_type volatile_type restrict_type atomic_type template_alias enumeration_type".split()
+}
+# Code generation knows the sign of these, and passes do not.
+_SIGNED, _UNSIGNED = b"DW_ATE_signed_fixed", b"DW_ATE_UTF"
 _FOR_CODE_GENERATION = (
     *(b"language", b"sourceLanguageName", b"sourceLanguageVersion", b"isOptimized", b"runtimeVersion"),
     *(b"emissionKind", b"splitDebugInlining", b"debugInfoForProfiling", b"nameTableKind", b"rangesBaseAddress"),
@@ -212,19 +217,28 @@ class Stubs:
         unit = lines.meaning.unit
         text = _LINE.sub(lambda found: found[1] + lines[found[2]] if found[1] else found[0], listing.node(node))
 
+        declared = fields(listing, known[b"declaration"]) if b"declaration" in known else {}
+        real_name = name = known.get(b"linkageName", b"")
+        if real_name and not self._is_indexed(unit):
+            # Such names would be most of the text.
+            name = b'"%s"' % stub_name(lines.identifier)
+            text = text.replace(b"linkageName: " + real_name, b"linkageName: " + name, 1)
+
         def stub(field: bytes, other: bytes) -> bytes:
             if field == b"file":
                 return file
+            if field == b"scope" and declared:
+                return b"null"
             if field == b"scope":
                 return other if kind != b"DISubprogram" and self._place(other)[0] else self._scope(other, unit)
             if field == b"type" and kind == b"DISubprogram":
-                return self._signature(other, unit)
+                return self._signature(other, unit, has_result=other != declared.get(b"type"))
             if field in (b"type", b"baseType", b"containingType"):
                 return self._type(other, unit)
             if field == b"entity":
                 return self._once("entity", other, unit, lambda name: b'!DIBasicType(name: "%s")' % stub_name(name))
             if field == b"declaration":
-                return self._method(other, unit)
+                return self._method(other, unit, known, name)
             return self._retained(other) if field == b"retainedNodes" else other
 
         return with_references(text, stub)
@@ -276,26 +290,27 @@ class Stubs:
         shape = self._shape(node) if node != b"null" else None
         return self._once("type", node, unit, lambda name: shape % stub_name(name)) if shape else node
 
-    def _signature(self, node: bytes, unit: int) -> bytes:
+    def _signature(self, node: bytes, unit: int, *, has_result: bool = True) -> bytes:
         """Only the result, and whether more arguments may follow, come from it. The parameters are variables."""
 
         def shortened(_: bytes, listed: bytes) -> bytes:
             result, *others = self._listing.node(listed).partition(b"{")[2][:-1].split(b", ")
             ellipsis = [b"null"] if others[-1:] == [b"null"] else []
-            return as_list([self._type(result, unit), *ellipsis] if result else [])
+            return as_list([self._type(result, unit) if has_result else b"null", *ellipsis] if result else [])
 
-        return self._add(with_references(self._listing.node(node), shortened))
+        text = with_references(self._listing.node(node), shortened)
+        return self._add(text) if has_result else text
 
-    def _method(self, declaration: bytes, unit: int) -> bytes:
-        """LLVM repeats in a definition what differs from its declaration, so the stub has that too."""
-        known, is_indexed = fields(self._listing, declaration), b"nameTableKind: None" not in self._unit(unit)[1]
-        more = b"linkageName: %s, " % known[b"linkageName"] if b"linkageName" in known else b""
-        if is_indexed and known.get(b"scope", b"null") != b"null":
+    def _method(self, declaration: bytes, unit: int, definition: Mapping[bytes, bytes], linkage_name: bytes) -> bytes:
+        """LLVM repeats in a definition what differs from its declaration, so the stub differs in the same ways."""
+        known, more = fields(self._listing, declaration), b""
+        if own_name := known.get(b"linkageName"):
+            more = b"linkageName: %s, " % (linkage_name if own_name == definition.get(b"linkageName") else b'"other"')
+        if self._is_indexed(unit) and known.get(b"scope", b"null") != b"null":
             more += b"scope: %s, " % self._scope(known[b"scope"], unit)
-        type_ = (
-            b"type: " + self._signature(known[b"type"], unit) if known.get(b"type", b"null") != b"null" else _NO_TYPES
-        )
-        return self._once("method", declaration, unit, lambda name: _declaration(name, more + type_))
+        differs = known.get(b"type", b"null") not in (b"null", definition.get(b"type"))
+        more += b"type: " + self._signature(known[b"type"], unit) if differs else _NO_TYPES
+        return self._add(_declaration(self._mean("entity", declaration, unit), more))
 
     def _retained(self, listed: bytes) -> bytes:
         nodes = _listed(self._listing, listed)
@@ -316,8 +331,8 @@ class Stubs:
         type_ = (shape or b'!DIBasicType(name: "%s")') % stub_name(b"")
         return b"!DIGlobalVariable(scope: %s, %sfile: %s, line: 1, type: %s)" % (self._units[unit], kept, file, type_)
 
-    def _unit(self, position: int) -> tuple[bytes, bytes]:
-        return self.units[self._units[position]]
+    def _is_indexed(self, unit: int) -> bool:
+        return fields(self._listing, self._units[unit]).get(b"nameTableKind") != b"None"
 
     def _shape(self, node: bytes) -> bytes | None:
         """A type's stub with `%s` for its name. None for a type with a variable length, which names a local."""
@@ -327,30 +342,26 @@ class Stubs:
 
 
 def _shape_of(listing: Listing, node: bytes) -> bytes | None:
-    """Passes ask a type for its size and its sign, and the sign of only a basic one."""
+    """Passes ask a type for its size. Code generation asks whether it is signed, and passes too if it is basic."""
     size, encoding, link = b"", b"", node
     while link != b"null":
-        kind, known = kind_of(listing, link), fields(listing, link)
-        tag = known.get(b"tag", b"")
+        known = fields(listing, link)
+        tag, link = known.get(b"tag", b""), known.get(b"baseType", b"null")
         size = size or (known[b"size"] if known.get(b"size", b"").isdigit() else b"")
         if tag == b"DW_TAG_array_type":
             bounds = (bound for each in _listed(listing, known.get(b"elements")) for bound in _listed(listing, each))
             if any(kind_of(listing, bound) == b"DILocalVariable" for bound in bounds):
                 return None
             size = size or b"0"
-        link = known.get(b"baseType", b"null")
-        if tag == b"DW_TAG_enumeration_type":
-            encoding = encoding or (b"DW_ATE_signed" if link == b"null" else b"")
-        elif kind != b"DIDerivedType" or tag in _POINTERS:
-            encoding = encoding or known.get(b"encoding", b"DW_ATE_unsigned")
-    basic = b'!DIBasicType(name: "%%s", size: %s, encoding: %s)' % (size or b"0", encoding or b"DW_ATE_unsigned")
-    if kind_of(listing, node) == b"DIBasicType":
-        return basic
-    flags = b" | ".join(_VARIABLE_FLAGS.findall(listing.node(node).rpartition(b'"')[2])) or b"0"
-    return b'!DIDerivedType(tag: DW_TAG_typedef, name: "%%s", baseType: %s, flags: %s)' % (
-        basic % stub_name(b""),
-        flags,
-    )
+        if tag == b"DW_TAG_enumeration_type" and link == b"null":
+            encoding = encoding or b"DW_ATE_signed"
+        elif tag not in _TRANSPARENT:
+            encoding = encoding or known.get(b"encoding", _UNSIGNED)
+    if kind_of(listing, node) != b"DIBasicType":
+        encoding = _SIGNED if encoding.startswith(b"DW_ATE_signed") else _UNSIGNED
+    flags = b" | ".join(_VARIABLE_FLAGS.findall(listing.node(node).rpartition(b'"')[2]))
+    more = b", flags: " + flags if flags else b""
+    return b'!DIBasicType(name: "%%s", size: %s, encoding: %s%s)' % (size or b"0", encoding, more)
 
 
 def _unit_stubs(listing: Listing, units: Iterable[bytes]) -> dict[bytes, tuple[bytes, bytes]]:

@@ -77,6 +77,7 @@ class Listing:
         self.types, self.comdats, self.symbols = index["types"], index["comdats"], index["symbols"]
         self.named_metadata, self.ambiguous_labels = index["named_metadata"], index["ambiguous_labels"]
         self.attribute_groups = index["attributes"]
+        self.parsed_nodes: dict[bytes, dict[bytes, bytes]] = {}
 
     @classmethod
     def scan(cls, text: bytes) -> "Listing":

@@ -13,9 +13,9 @@ UNITS = b"!llvm.dbg.cu"
 _REFERENCE = re.compile(rb"!\d+")
 _FLAG = re.compile(rb'!\{i32 \d+, !"([^"]*)", (.*)\}')
 _LIST_FIELD = re.compile(rb'"[^"]*+"|, (\w++): !\d++')
-_FIELD = re.compile(rb'(\w+): ("[^"]*"|!\d+|\w+)|"[^"]*"')
+_FIELD = re.compile(rb'[( ](\w++): ("[^"]*+"|!\d++|\w++)')
 _KIND = re.compile(rb"\S++ = (?:distinct )?!(\w*+)")
-_FIELD_WITH_NODE = re.compile(rb'"[^"]*+"|(\w++): (![0-9]++)')
+_FIELD_WITH_NODE = re.compile(rb'([( ])(\w++): (?:"[^"]*+"|(![0-9]++))')
 _OWN_NODE = re.compile(rb"\n(![0-9]++) = ")
 _CUTOFF = re.compile(rb"!\{i32 (\d+), i64 (\d+),")
 _ENTRY_COUNT = re.compile(rb'!\{!"function_entry_count", i64 (\d+)')
@@ -49,7 +49,10 @@ def compile_units(listing: Listing) -> list[bytes]:
 
 
 def fields(listing: Listing, node: bytes) -> dict[bytes, bytes]:
-    return dict(_FIELD.findall(listing.node(node)))
+    """Of a node of debug information, in which every string is a field's value. Do not change the result."""
+    if (known := listing.parsed_nodes.get(node)) is None:
+        known = listing.parsed_nodes[node] = dict(_FIELD.findall(listing.line_of(node)))
+    return known
 
 
 def kind_of(listing: Listing, node: bytes) -> bytes:
@@ -60,7 +63,9 @@ def kind_of(listing: Listing, node: bytes) -> bytes:
 
 def with_references(node: bytes, replace: Callable[[bytes, bytes], bytes]) -> bytes:
     """`replace` is given each field that holds a node, and that node."""
-    return _FIELD_WITH_NODE.sub(lambda at: b"%s: %s" % (at[1], replace(at[1], at[2])) if at[1] else at[0], node)
+    return _FIELD_WITH_NODE.sub(
+        lambda at: b"%s%s: %s" % (at[1], at[2], replace(at[2], at[3])) if at[3] else at[0], node
+    )
 
 
 def without_lists(unit: bytes, lists: Container[bytes] = UNIT_LISTS) -> bytes:
