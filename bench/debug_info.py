@@ -1,9 +1,10 @@
 """Check an object's debug information against the reference compiler's."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from bench.commands import llvm_tool, run, system_tool
 from bench.corpus import DebugProbe
@@ -11,30 +12,33 @@ from bench.objects import abridged
 from parpm.benchmark.measure import Command, CommandFailed
 
 # llvm-dwarfdump indents an entry by two spaces for each level below its compile unit.
-IMPORTED = re.compile(r"DW_AT_import\s+\((0x[0-9a-f]+)")
-ENTRY = re.compile(
-    r"^(?P<at>0x[0-9a-f]+): (?P<indent> *)DW_TAG_(?P<tag>\w+).*\n(?P<attributes>(?: +.*\n)*)", re.MULTILINE
-)
-NAME = re.compile(r'DW_AT_name\s+\("(.*)"\)')
-LINE = re.compile(r"DW_AT_decl_line\s+\((\d+)\)")
-FIXED_ADDRESS = re.compile(r"DW_AT_location\s+\(DW_OP_addrx? \w+\)")
+ENTRY = re.compile(r"^0x[0-9a-f]+: (?P<indent> *)DW_TAG_(?P<tag>\w+).*\n(?P<attributes>(?: +.*\n)*)", re.MULTILINE)
+ATTRIBUTE = re.compile(r"DW_AT_(\w+)\t\((.*(?:\n(?! *DW_AT_) +.*)*)\)\n")
+OFFSET = re.compile(r"^(?:indexed \(0x\w+\) \w+ = )?0x[0-9a-f]{8,16}:? ?\s*|\(0x[0-9a-f]{8}(?: -> 0x[0-9a-f]{8})?\) ")
 FRAME = re.compile(r"^#\d+ +(?:0x\w+ in )?(?P<function>\S+) \(.*?\)(?: at (?P<place>\S+:\d+))?$", re.MULTILINE)
 
 
-@dataclass
-class Descriptions:
-    """How often an object describes each static or global variable, by name and line."""
+class Entry(NamedTuple):
+    tag: str
+    attributes: dict[str, str]
+    """As llvm-dwarfdump shows them, without the offsets of entries and lists."""
+    parent: "Entry | None"
 
-    in_object: Counter[str] = field(default_factory=Counter)  # external variables, and statics in functions
-    in_units: list[Counter[str]] = field(default_factory=list)  # statics outside functions, for each compile unit
-    file_scope: set[str] = field(default_factory=set)
+    @property
+    def path(self) -> str:
+        """With the names of its unit and of the scopes around it."""
+        known = self.attributes
+        name = (known.get("name") or known.get("specification") or known.get("abstract_origin") or "").strip('"')
+        return "/".join(filter(None, [self.parent and self.parent.path, name]))
 
-    def counts(self) -> Counter[str]:
-        """A split file repeats its statics in every unit, so that gdb finds them from every function."""
-        most: Counter[str] = Counter()
-        for unit in self.in_units:
-            most |= unit
-        return self.in_object + most
+
+def entries(path: Path) -> Iterator[Entry]:
+    parents: list[Entry] = []
+    for found in ENTRY.finditer(run([llvm_tool("llvm-dwarfdump"), "--debug-info", path])):
+        depth = len(found["indent"]) // 2
+        attributes = {name: OFFSET.sub("", value) for name, value in ATTRIBUTE.findall(found["attributes"])}
+        parents[depth:] = [Entry(found["tag"], attributes, parents[depth - 1] if depth else None)]
+        yield parents[-1]
 
 
 def dwarf_errors(object_file: Path) -> list[str]:
@@ -46,19 +50,19 @@ def dwarf_errors(object_file: Path) -> list[str]:
 
 
 def description_differences(candidate: Path, reference: Path) -> list[str]:
-    """Name the globals that the candidate describes more often than the reference, or not at all."""
-    actual, expected = _described_globals(candidate), _described_globals(reference)
-    counts, allowed = actual.counts(), expected.counts()
-    # With several source files in the reference, a static belongs to only some of the units.
-    statics = expected.file_scope & set(expected.in_units[0]) if len(expected.in_units) == 1 else set()
+    """What is declared does not depend on the optimiser, unless only code that it has removed needs it."""
+    (units, actual), (expected_units, expected) = _declarations(candidate), _declarations(reference)
+    if units != expected_units:
+        return [f"the compile units are {abridged(units)}, not {abridged(expected_units)}"]
+    both = actual.keys() & expected.keys()
     findings = {
-        "described more than once": [name for name, count in counts.items() if count > max(1, allowed[name])],
-        "not described": [name for name in expected.file_scope if name not in counts],
-        "missing from a compile unit": [
-            name for name in statics if name in counts and not all(name in unit for unit in actual.in_units)
+        "described more than once": [
+            key for key, said in actual.items() if said.most_common(1)[0][1] > max([1, *expected.get(key, {}).values()])
         ],
+        "not described": [key for key in expected.keys() - both if key.startswith("global ")],
+        "described differently": [key for key in both if actual[key].keys().isdisjoint(expected[key])],
     }
-    return [f"globals {finding}: {abridged(names)}" for finding, names in findings.items() if names]
+    return [f"{finding}: {abridged(names)}" for finding, names in findings.items() if names]
 
 
 def debugger_differences(probe: DebugProbe, candidate: Command, reference: Command) -> list[str]:
@@ -77,27 +81,20 @@ def debugger_differences(probe: DebugProbe, candidate: Command, reference: Comma
     return problems
 
 
-def _described_globals(path: Path) -> Descriptions:
-    found = Descriptions()
-    parents: list[str] = []
-    dump = run([llvm_tool("llvm-dwarfdump"), "--debug-info", path])
-    # An alias or a using-declaration has file scope too, and needs its variable in the same unit.
-    imported = set(IMPORTED.findall(dump))
-    for entry in ENTRY.finditer(dump):
-        tag, attributes, depth = entry["tag"], entry["attributes"], len(entry["indent"]) // 2
-        parents[depth:] = [tag]
-        if tag == "compile_unit":
-            found.in_units.append(Counter())
-        if tag != "variable" or "DW_AT_declaration" in attributes:
-            continue
-        name, line = NAME.search(attributes), LINE.search(attributes)
-        if name and line and (depth == 1 or FIXED_ADDRESS.search(attributes)):
-            variable = f"{name[1]}:{line[1]}"
-            if depth == 1:
-                found.file_scope.add(variable)
-            once = ("DW_AT_external" in attributes and entry["at"] not in imported) or "subprogram" in parents
-            (found.in_object if once else found.in_units[-1])[variable] += 1
-    return found
+def _declarations(path: Path) -> tuple[list[str], dict[str, Counter[tuple[str | None, ...]]]]:
+    """The units, and for each variable, type and member, how often it is given each file, line and type."""
+    units, found = [], defaultdict[str, Counter[tuple[str | None, ...]]](Counter)
+    for entry in entries(path):
+        known, parent = entry.attributes, entry.parent
+        if parent is None:
+            units.append(entry.path)
+        elif "name" in known and "decl_line" in known and entry.tag not in ("subprogram", "formal_parameter", "label"):
+            is_global = entry.tag == "variable" and parent.tag in ("compile_unit", "namespace")
+            # A macro may declare a local many times on one line, in blocks that the optimiser removes.
+            if entry.tag != "variable" or is_global or "DW_OP_addr" in known.get("location", ""):
+                place = tuple(known.get(name) for name in ("decl_file", "decl_line", "type", "data_member_location"))
+                found[f"{'global' if is_global else entry.tag} {entry.path}"][place] += 1
+    return sorted(units), found
 
 
 def _debugger_view(probe: DebugProbe, program: Command) -> tuple[dict[str, str | None], dict[int, str]]:

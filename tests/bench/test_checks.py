@@ -1,5 +1,7 @@
 """The checks on symbols and debug information find the faults that a splitter can make."""
 
+import re
+
 import pytest
 
 from bench.commands import llvm_tool, run
@@ -86,18 +88,21 @@ def test_text_size_covers_every_text_section(clang):
     assert text_size(clang("sections.o", assembly, "-c")) == 108
 
 
-def test_repeated_and_lost_descriptions_are_found(clang, tmp_path):
-    # A static may be described once in each unit, and an external variable only once.
-    program = PROGRAM + "int total;"
-    reference = clang("reference.o", program, "-g", "-c")
+def test_repeated_lost_and_changed_descriptions_are_found(clang, tmp_path):
+    def differences(text, *flags):
+        candidate = clang("same.o", text, "-g", *flags, "-c")
+        return [re.sub(r"\S*\.c/", "", line) for line in description_differences(candidate, reference)]
+
+    program = PROGRAM + "int total; struct pair { int a; } one;"
+    reference = clang("same.o", program, "-g", "-c").rename(tmp_path / "reference.o")
+    assert differences(program) == []
+    assert differences(program, "-gline-tables-only") == ["not described: global limit, global one, global total"]
+    assert differences(program.replace("int total", "long total")) == ["described differently: global total"]
+    assert differences(program.replace("{ int a", "{\nint a")) == ["described differently: global one, member pair/a"]
+    twice = program + "void f(void) { " + "{ static volatile int again; again++; }" * 2 + "}"
+    assert differences(twice) == ["described more than once: variable f/again"]
     run([llvm_tool("ld.lld"), "-r", "--allow-multiple-definition", reference, reference, "-o", tmp_path / "twice.o"])
-    bare = clang("bare.o", PROGRAM, "-gline-tables-only", "-c")
-    assert description_differences(reference, reference) == []
-    assert description_differences(tmp_path / "twice.o", reference) == ["globals described more than once: total:5"]
-    assert description_differences(bare, reference) == ["globals not described: limit:1, total:5"]
-    second = clang("second.o", "int second(void) { return 1; }", "-g", "-c")
-    run([llvm_tool("ld.lld"), "-r", reference, second, "-o", tmp_path / "units.o"])
-    assert description_differences(tmp_path / "units.o", reference) == ["globals missing from a compile unit: limit:1"]
+    assert "the compile units are" in description_differences(tmp_path / "twice.o", reference)[0]
 
 
 def test_broken_dwarf_is_found(clang, tmp_path):

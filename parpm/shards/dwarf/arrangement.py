@@ -153,7 +153,7 @@ class Arrangement:
                     tree.change(items[item.parent].start).members.append(placed)
                 elif item.scope is None:
                     unit.members.append(placed)
-                elif owner := self._abstract.get(function := int(item.scope)) or self._concrete.get(function):
+                elif owner := self._owner(function := int(item.scope), tree.abbreviation(item.start).kind):
                     owner.tree.change(owner.item.start).members.append(placed)
                 else:
                     # As LLVM does for what is declared in a function that has left no code.
@@ -161,6 +161,11 @@ class Arrangement:
                         gone[function] = tree.add_item(Abbreviation(Tag.SUBPROGRAM, False, ()))
                         unit.members.append(Placed(tree, gone[function]))
                     tree.change(gone[function].start).members.append(placed)
+
+    def _owner(self, function: int, kind: int) -> Placed | None:
+        """Of what is declared in a function, as LLVM chooses it."""
+        concrete, abstract = self._concrete.get(function), self._abstract.get(function)
+        return (concrete or abstract) if kind == Tag.VARIABLE else (abstract or concrete)
 
     def _place_code(self, unit: int, placed: Placed) -> None:
         joined, item = self.units[unit], placed.item

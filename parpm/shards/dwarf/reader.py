@@ -87,6 +87,8 @@ class _Reader:
                 Name(_IN_QUALIFIED_NAME.sub(b"", text), extra, self._target(start + offset), kind)
                 for text, extra, offset, kind in names
                 if start + offset in self._positions or (section == dwarf.NAMES and start + offset in self._variables)
+                # LLVM lists no type of a function's, but has taken that for a namespace.
+                if not (section.endswith(b"types") and STUB.match(text))
             ]
         sections.check_all_read()
         self._resolve_references()

@@ -29,6 +29,7 @@ _NUMBERED_TYPE = re.compile(rb'(%"?(?:struct|class|union)\..*?)(?:\.\d+)+("?)')
 _ANCHORS = b"!parpm.anchors"
 _HAS_IDENTITY = (b"distinct !DI", b"!DICompositeType")
 _BELONGS_TO_INSTRUCTIONS = (b"distinct !DILocation", b"distinct !DIAssignID")
+_ASSIGNMENT = re.compile(rb"\n![0-9]++ = distinct !DIAssignID\(\)")
 _ALIASING_NODE = re.compile(rb"(?m)^(![0-9]++) = !\{![^@\n]*, i64 [0-9]++\}$")
 _BELONGS_TO_FUNCTION = (b"distinct !DISubprogram", b"distinct !DILexicalBlock")
 
@@ -124,7 +125,6 @@ class Composer:
         self._types: list[bytes] = []
         self._nodes: list[bytes] = []
         self._own_nodes: list[bytes] = []
-        """They come before all symbols. LLVM's parser mixes up assignments whose nodes come between functions."""
 
     def source(self, listing: Listing, in_base: dict[bytes, bytes], *, fresh_scopes: bool = False) -> Source:
         """Draw on a shard's output. With `fresh_scopes`, its functions get debug scopes of their own."""
@@ -145,6 +145,10 @@ class Composer:
         return map(b"!%d".__mod__, range(self._node_count - count, self._node_count))
 
     def add_own_nodes(self, lines: bytes, *, of_variable: bool) -> None:
+        if b"!DIAssignID" in lines:
+            # LLVM's parser attaches these rightly only if they come after every function.
+            self._nodes.append(b"".join(_ASSIGNMENT.findall(lines)))
+            lines = _ASSIGNMENT.sub(b"", lines)
         # Backwards, so that most are defined before they are used, which LLVM reads faster.
         self._own_nodes += lines.split(b"\n")[:0:-1]
         for variable, unit in stubs_of_variable(lines) if of_variable else ():

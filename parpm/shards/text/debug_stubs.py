@@ -310,7 +310,8 @@ class Stubs:
             more += b"scope: %s, " % self._scope(known[b"scope"], unit)
         differs = known.get(b"type", b"null") not in (b"null", definition.get(b"type"))
         more += b"type: " + self._signature(known[b"type"], unit) if differs else _NO_TYPES
-        return self._add(_declaration(self._mean("entity", declaration, unit), more))
+        is_local = b"DISPFlagLocalToUnit" in self._listing.node(declaration).rpartition(b'"')[2]
+        return self._add(_declaration(self._mean("entity", declaration, unit), more, is_local=is_local))
 
     def _retained(self, listed: bytes) -> bytes:
         nodes = _listed(self._listing, listed)
@@ -385,5 +386,6 @@ def _file(identifier: bytes) -> bytes:
     return b'!DIFile(filename: "%s", directory: "")' % stub_name(identifier)
 
 
-def _declaration(identifier: bytes, rest: bytes = _NO_TYPES) -> bytes:
-    return b'!DISubprogram(name: "%s", %s, spFlags: DISPFlagOptimized)' % (stub_name(identifier), rest)
+def _declaration(identifier: bytes, rest: bytes = _NO_TYPES, *, is_local: bool = False) -> bytes:
+    flags = b"DISPFlagLocalToUnit | DISPFlagOptimized" if is_local else b"DISPFlagOptimized"
+    return b'!DISubprogram(name: "%s", %s, spFlags: %s)' % (stub_name(identifier), rest, flags)
