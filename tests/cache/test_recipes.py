@@ -21,7 +21,7 @@ BACK_END = """
 import os, subprocess, zipfile
 
 def build_wheel(folder, config_settings=None, metadata_directory=None):
-    subprocess.run("$CC -O3 -fPIC -c big.c -o big.o", shell=True, check=True)
+    subprocess.run("$CC -g -O3 -fPIC -c big.c -o big.o", shell=True, check=True)
     with zipfile.ZipFile(os.path.join(folder, name := "big-1-py3-none-any.whl"), "w") as wheel:
         wheel.write("big.o")
         wheel.writestr("big-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: big\\nVersion: 1\\n")

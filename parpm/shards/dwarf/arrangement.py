@@ -165,7 +165,8 @@ class Arrangement:
     def _owner(self, function: int, kind: int) -> Placed | None:
         """Of what is declared in a function, as LLVM chooses it."""
         concrete, abstract = self._concrete.get(function), self._abstract.get(function)
-        return (concrete or abstract) if kind == Tag.VARIABLE else (abstract or concrete)
+        is_written_first = kind == Tag.VARIABLE and not self.described.functions[function].lists_statics
+        return (concrete or abstract) if is_written_first else (abstract or concrete)
 
     def _place_code(self, unit: int, placed: Placed) -> None:
         joined, item = self.units[unit], placed.item

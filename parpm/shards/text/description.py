@@ -50,6 +50,7 @@ class Function(NamedTuple):
     name: bytes
     linkage_name: bytes
     unit: int
+    lists_statics: bool = False
 
 
 class Lines(NamedTuple):
@@ -221,6 +222,7 @@ class _Describer:
         for node in references(listing.node(listed)) if listed else ():
             if kind_of(listing, node) == b"DIGlobalVariableExpression":
                 self._variables.setdefault(unit, {})[source[fields(listing, node)[b"var"]]] = source[node]
+                self._functions[function] = self._functions[function]._replace(lists_statics=True)
         marker = self._marker(unit, self._nothing, source[meaning.file]) if meaning.file else None
         described.lines[identifier] = Lines(marker, meaning.shift, meaning.lowest, meaning.highest, function)
 
