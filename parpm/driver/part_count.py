@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from parpm.llvm.lasting_flags import lasting
 from parpm.llvm.producer import producer_major
 from parpm.options import DEFAULT_SHARD_SIZE, Options
+from parpm.plan.standard import DROP_DEBUG_INFO
 from parpm.results import Input
 
 _BYTES_PER_INSTRUCTION = 25
@@ -28,4 +29,5 @@ def count_parts(inputs: Sequence[Input], options: Options, llvm_major: int, work
 
 def is_mostly_library(size: int, options: Options) -> bool:
     """Half of such a module is dead code of Rust's standard library, which costs less to read than to summarise."""
-    return "rust-lto<" in (options.passes or "") and size < _SMALL_RUST_PROGRAM
+    passes = options.passes or ""
+    return "rust-lto<" in passes and size < _SMALL_RUST_PROGRAM * (1 if passes.startswith(DROP_DEBUG_INFO) else 4)
