@@ -43,12 +43,12 @@ _FOR_CODE_GENERATION = (
     *(b"language", b"sourceLanguageName", b"sourceLanguageVersion", b"isOptimized", b"runtimeVersion"),
     *(b"emissionKind", b"splitDebugInlining", b"debugInfoForProfiling", b"nameTableKind", b"rangesBaseAddress"),
 )
-_DEBUG_NODE = (b"!DI", b"distinct !DI")
+_DEBUG_NODE = re.compile(rb"\S++ = (?:distinct )?!DI")
+_NEW_TOKEN_SIZE = 13
 _NO_TYPES = b"type: !DISubroutineType(types: null)"
 _LOCATION = re.compile(rb"(\S++ = (?:distinct )?!DILocation\(line: )(\d++)((?:, column: \d++)?, scope: (!\d++).*)")
-_LINE = re.compile(rb'"[^"]*+"|(, (?:scopeL|l)ine: )(\d++)')
 _VARIABLE_FLAGS = re.compile(rb"DIFlag(?:Artificial|ObjectPointer)\b")
-_OF_INSTRUCTIONS = re.compile(rb"(?m)^![0-9]++ = (?:distinct )?!DI(?:Location|AssignID)\(.*")
+_OF_INSTRUCTIONS = re.compile(rb"\S++ = (?:distinct )?!DI(?:Location|AssignID)\(")
 
 
 class Meaning(msgspec.Struct, array_like=True, gc=False):
@@ -154,6 +154,8 @@ class Stubs:
         self._positions = {unit: position for position, unit in enumerate(self._units)}
         self.units = _unit_stubs(listing, self._units)
         """For each compile unit, its token and its stub."""
+        self.lines = {line[: line.index(b" ")]: line for line in filter(_DEBUG_NODE.match, listing.numbered_nodes)}
+        """Of the nodes of debug information, of which every symbol gets its own copy."""
         self._meanings: dict[bytes, list[Meaning]] = {}
         self._callers_units: dict[bytes, int] = {}
         self._declared: dict[bytes, Meaning] = {}
@@ -168,7 +170,7 @@ class Stubs:
 
     def start(self, symbol: bytes) -> None:
         self._symbol, self._stem, self._own = symbol, stem_of(symbol), list[Meaning]()
-        self._new_nodes: dict[bytes, bytes] = {}
+        self._added = 0
         self._made: dict[tuple[str, bytes, int], bytes] = {}
         self._lines: dict[tuple[bytes, bytes], tuple[_Lines, bytes]] = {}
         self._lines_of_scope: dict[bytes, _Lines] = {}
@@ -182,21 +184,18 @@ class Stubs:
     def part(self) -> StubbedPart:
         for name, meaning in self._declared.items():
             meaning.unit = self._callers_units.get(name, len(self._units) - 1)
-        start, end = self._listing.index["numbered_nodes"]
-        nodes = _OF_INSTRUCTIONS.sub(b"", self._listing.data[start:end])
+        nodes = b"\n".join([b"" if _OF_INSTRUCTIONS.match(line) else line for line in self._listing.numbered_nodes])
         return StubbedPart(self._meanings, nodes, self._units, [token[1:] for token, _ in self.units.values()])
 
-    def is_own(self, token: bytes) -> bool:
-        return token in self._new_nodes or self._listing.line_of(token).startswith(_DEBUG_NODE, len(token) + 3)
-
     def line_of(self, token: bytes) -> bytes:
-        if line := self._new_nodes.get(token):
+        if (line := self.lines.get(token)) is None:
+            return self._listing.line_of(token)
+        if found := _LOCATION.match(line):
+            start, number, rest, scope = found.groups()
+            return start + (self._lines_of_scope.get(scope) or self._lines_in(scope))[number] + rest
+        if len(token) == _NEW_TOKEN_SIZE or (kind := kind_of(self._listing, token)) == b"DIAssignID":
             return line
-        if found := _LOCATION.match(line := self._listing.line_of(token)):
-            lines = self._lines_of_scope.get(found[4]) or self._lines_in(found[4])
-            return found[1] + lines[found[2]] + found[3]
-        kind = kind_of(self._listing, token)
-        return b"%s = %s" % (token, self._node(token, kind)) if kind and kind != b"DIAssignID" else line
+        return b"%s = %s" % (token, self._node(token, kind))
 
     def _node(self, node: bytes, kind: bytes) -> bytes:
         listing = self._listing
@@ -215,8 +214,7 @@ class Stubs:
         subprogram = self._place(scope)[0] or self._own[0].node
         lines, file = self._piece(subprogram, known.get(b"file", b"") if known.get(b"file") != b"null" else b"")
         unit = lines.meaning.unit
-        text = _LINE.sub(lambda found: found[1] + lines[found[2]] if found[1] else found[0], listing.node(node))
-
+        text = listing.node(node)
         declared = fields(listing, known[b"declaration"]) if b"declaration" in known else {}
         real_name = name = known.get(b"linkageName", b"")
         if real_name and not self._is_indexed(unit):
@@ -225,6 +223,8 @@ class Stubs:
             text = text.replace(b"linkageName: " + real_name, b"linkageName: " + name, 1)
 
         def stub(field: bytes, other: bytes) -> bytes:
+            if field in (b"line", b"scopeLine"):
+                return lines[other]
             if field == b"file":
                 return file
             if field == b"scope" and declared:
@@ -249,8 +249,9 @@ class Stubs:
 
     def _add(self, text: bytes) -> bytes:
         # Beyond the numbers that LLVM gives, and short of those that stand for a content.
-        token = b"!9%011d" % len(self._new_nodes)
-        self._new_nodes[token] = b"%s = %s" % (token, text)
+        self._added += 1
+        token = b"!9%011d" % self._added
+        self.lines[token] = b"%s = %s" % (token, text)
         return token
 
     def _once(self, role: str, node: bytes, unit: int, make: Callable[[bytes], bytes]) -> bytes:

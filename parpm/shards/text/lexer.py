@@ -42,6 +42,7 @@ class Lexer(dict[bytes, bytes]):
         self._listing, self._naming, self._is_shard = listing, naming, is_shard
         self.stubs = Stubs(listing) if naming.has_stubs and not is_shard else None
         self._line_of = self.stubs.line_of if self.stubs else listing.line_of
+        self._debug_nodes = self.stubs.lines if self.stubs else {}
         self._types: dict[bytes, bytes] = {}
         self._attributes: dict[bytes, bytes] = {}
         self._nodes: dict[bytes, bytes] = {}
@@ -71,15 +72,20 @@ class Lexer(dict[bytes, bytes]):
         if not self._naming.nodes:
             return Lexed(Piece(SEPARATOR.join(parts)), mentions, [])
         lexed, done, tokens = self._renamed(parts), 0, list(counts)
-        first_of_nodes = len(tokens)
+        first_of_nodes, names_symbol = len(tokens), False
         while batch := self._own_nodes[done:]:
             done += len(batch)
             lines = b"\n" + b"\n".join(map(self._line_of, batch))
             parts = tokenise(_SCOPE_NAME.sub(rb"\1}", lines) if self._naming.types and b'!"' in lines else lines)
             tokens += parts[1::2]
+            names_symbol |= b"@" in lines
             lexed += self._renamed(parts)
-        in_metadata = in_records + [token[1:] for token in tokens[first_of_nodes:] if token[0] == 0x40]
-        if self._names_in:
+        in_metadata = (
+            in_records + [token[1:] for token in tokens[first_of_nodes:] if token[0] == 0x40]
+            if names_symbol
+            else in_records
+        )
+        if self._names_in and not self._names_in.keys().isdisjoint(tokens):
             in_metadata += (name for token in tokens for name in self._names_in.get(token, ()))
         for token in self._own_nodes:
             del self[token]
@@ -103,7 +109,10 @@ class Lexer(dict[bytes, bytes]):
 
     def __missing__(self, token: bytes) -> bytes:
         sigil, new = token[:1], token
-        if sigil == b"!" and self._naming.nodes:
+        if token in self._debug_nodes:
+            new = b"!%d" % len(self._own_nodes)
+            self._own_nodes.append(token)
+        elif sigil == b"!" and self._naming.nodes:
             try:
                 if self._shares(token):
                     return self[token]
@@ -130,7 +139,7 @@ class Lexer(dict[bytes, bytes]):
         """Whether no distinct node or cycle is in its reach. If so it has been named, like all that it refers to."""
         if (known := self._is_shared.get(node)) is not None:
             return known
-        if self.stubs and self.stubs.is_own(node):
+        if node in self._debug_nodes:
             return False
         self._is_shared[node] = False
         if (text := self._listing.node(node)).startswith((b"distinct ", b"!DILocation(")):

@@ -206,10 +206,10 @@ class Listing:
         return self.line_of(reference)[len(reference) + 3 :]
 
     def line_of(self, reference: bytes) -> bytes:
-        return self.index["nodes"].get(reference) or self._numbered_nodes[int(reference[1:])]
+        return self.index["nodes"].get(reference) or self.numbered_nodes[int(reference[1:])]
 
     @cached_property
-    def _numbered_nodes(self) -> list[bytes]:
+    def numbered_nodes(self) -> list[bytes]:
         start, end = self.index["numbered_nodes"]
         return self.data[start:end].split(b"\n")
 

@@ -15,7 +15,7 @@ _FLAG = re.compile(rb'!\{i32 \d+, !"([^"]*)", (.*)\}')
 _LIST_FIELD = re.compile(rb'"[^"]*+"|, (\w++): !\d++')
 _FIELD = re.compile(rb'[( ](\w++): ("[^"]*+"|!\d++|\w++)')
 _KIND = re.compile(rb"\S++ = (?:distinct )?!(\w*+)")
-_FIELD_WITH_NODE = re.compile(rb'([( ])(\w++): (?:"[^"]*+"|(![0-9]++))')
+_FIELD_WITH_NODE = re.compile(rb'([( ](\w++): )("[^"]*+"|![0-9]++|(?<=[lL]ine: )[0-9]++)')
 _OWN_NODE = re.compile(rb"\n(![0-9]++) = ")
 _CUTOFF = re.compile(rb"!\{i32 (\d+), i64 (\d+),")
 _ENTRY_COUNT = re.compile(rb'!\{!"function_entry_count", i64 (\d+)')
@@ -62,10 +62,13 @@ def kind_of(listing: Listing, node: bytes) -> bytes:
 
 
 def with_references(node: bytes, replace: Callable[[bytes, bytes], bytes]) -> bytes:
-    """`replace` is given each field that holds a node, and that node."""
-    return _FIELD_WITH_NODE.sub(
-        lambda at: b"%s%s: %s" % (at[1], at[2], replace(at[2], at[3])) if at[3] else at[0], node
-    )
+    """`replace` is given each field that holds a node or a line, and its value."""
+    parts = _FIELD_WITH_NODE.split(node)
+    for at in range(2, len(parts), 4):
+        field, parts[at] = parts[at], b""
+        if not parts[at + 1].startswith(b'"'):
+            parts[at + 1] = replace(field, parts[at + 1])
+    return b"".join(parts)
 
 
 def without_lists(unit: bytes, lists: Container[bytes] = UNIT_LISTS) -> bytes:
