@@ -14,6 +14,7 @@ ALREADY_PARALLEL = Cause("already-parallel", 'set lto = "fat" in the profile, if
 NOT_OPTIMISED = Cause("not-optimised", "parpm speeds up only optimised builds", loses_passes=False)
 SMALL = Cause("small", "lower min_size to have it split")
 LITTLE_GAIN = Cause("little-gain", "splitting it takes much more processor time; lower min_size to split it anyway")
+DEBUG_INFO = Cause("debug-info", "set debug = false in the profile, or min_size = 0 to split it anyway")
 BUSY = Cause("busy", "it is split when it is built alone, or with reproducible = true")
 THIN_LTO = Cause("thin-lto", "compile and link with -flto=full")
 SEVERAL_STEPS = Cause("several-steps", "compile each file with -c, and link in a command of its own")

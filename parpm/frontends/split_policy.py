@@ -4,7 +4,7 @@ By default it rests on the command's input alone, so that the same command alway
 """
 
 from parpm.frontends.history import last_cost
-from parpm.frontends.refusals import BUSY, LITTLE_GAIN, NOT_OPTIMISED, SMALL, Refusal
+from parpm.frontends.refusals import BUSY, DEBUG_INFO, LITTLE_GAIN, NOT_OPTIMISED, SMALL, Refusal
 from parpm.frontends.settings import Settings
 
 TYPE_CHECKING = False
@@ -56,6 +56,11 @@ class SplitPolicy:
                 raise Refusal(SMALL, "it was quick last time")
         elif not source.may_instantiate():
             raise Refusal(SMALL, "the source is small")
+
+    def check_rust_with_debug_info(self) -> None:
+        """It describes so many inlined functions that parpm's work on that takes longer than rustc's on all."""
+        if self._settings.min_size and not self._settings.changes_code:
+            raise Refusal(DEBUG_INFO, "rustc is faster with debug information")
 
     def check_module(self, size: int, has_spare_core: "Callable[[], bool]") -> None:
         """`size` is that of its bitcode."""

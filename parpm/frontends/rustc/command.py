@@ -35,6 +35,8 @@ class RustcCall(Command):
         if not invocation.merges_crates:
             self.policy.check_source(Source(lambda size: reaches(invocation.root, size)))
         invocation.check_honoured()
+        if invocation.has_debug_info:
+            self.policy.check_rust_with_debug_info()
 
     def step(self) -> "Step":
         # Deferred: most calls need none of it.

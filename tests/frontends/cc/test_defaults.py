@@ -21,7 +21,7 @@ unsigned all(volatile unsigned *p) { return f<200>(p); }
 
 @pytest.mark.parametrize(
     ("min_size", "flags", "way"),
-    [(3000, "", "compiled ("), (3000, "-g", "plain compiler (the source is short"), (20_000, "", "is not large")],
+    [(3000, "", "compiled ("), (3000, "-g", "compiled ("), (20_000, "", "is not large")],
 )
 def test_neither_the_load_nor_the_history_changes_the_bytes(work, launcher, monkeypatch, min_size, flags, way):
     work.write("a.cc", TEMPLATES)

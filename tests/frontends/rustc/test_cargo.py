@@ -77,7 +77,8 @@ def cargo(work, launcher, monkeypatch):
 
 def test_fat_lto_unwinds_stays_fresh_and_redoes_little(cargo, work):
     cargo.program(FAT + "debug = 1\n")
-    messages = [json.loads(line) for line in cargo("build", "--message-format=json").stdout.splitlines()]
+    built = cargo("build", "--message-format=json", env={"PARPM_MIN_SIZE": "0"})
+    messages = [json.loads(line) for line in built.stdout.splitlines()]
     assert cargo.split() == ["app"]
     assert [each["message"]["message"] for each in messages if "message" in each] == ["unused variable: `unused`"]
     done = work.run("target/release/app", env={"RUST_BACKTRACE": "1"})
@@ -86,6 +87,9 @@ def test_fat_lto_unwinds_stays_fresh_and_redoes_little(cargo, work):
     assert not list(work.folder.glob("target/release/deps/*.o"))
     cargo("build")
     assert cargo.launcher.decisions() == []
+    (work.folder / "src/main.rs").touch()
+    cargo("build")
+    assert cargo.launcher.decisions() == ["plain rustc (rustc is faster with debug information)"]
 
 
 def test_an_edit_recompiles_few_shards_and_gives_the_bytes_of_a_cold_build(cargo, work):
