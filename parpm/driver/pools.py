@@ -41,6 +41,7 @@ def open_pool(
     toolchain: Toolchain | None = None,
     *,
     warm: bool = False,
+    memory: int | None = None,
 ) -> "Pool":
     """The caller closes it. It serves any toolchain, and gets ready for this one, or else the usual one."""
     if cluster and (patience := setting("cluster_timeout")):

@@ -151,7 +151,13 @@ class BackEnd:
                 workers, tokens = 1, None
             try:
                 self._pool = open_pool(
-                    "dask" if cluster else "process", workers, cluster, tokens, self.scratch.toolchain, warm=warm
+                    "dask" if cluster else "process",
+                    workers,
+                    cluster,
+                    tokens,
+                    self.scratch.toolchain,
+                    warm=warm,
+                    memory=settings.memory,
                 )
             except ParpmError as error:
                 raise error if cluster else Refusal(SURROUNDINGS, str(error)) from None

@@ -5,13 +5,13 @@ import os
 from parpm.frontends.settings_file import find_file, read_table
 from parpm.frontends.trust import check_way_to
 from parpm.support.errors import ParpmError
-from parpm.support.settings import IN_FILE, setting, variable_for
+from parpm.support.settings import IN_FILE, MEMORY, setting, variable_for
 
 FORMAT_VERSION = 1
 # Each command writes these in its own folder.
 _REPORTS = ("stats_json", "trace")
 # The others can run code, send it elsewhere or overwrite a file.
-_HARMLESS = ("jobs", "shard_size", "min_size", "exact", "cache", "daemon", "stats", "history", "reproducible")
+_HARMLESS = ("jobs", "memory", "shard_size", "min_size", "exact", "cache", "daemon", "stats", "history", "reproducible")
 
 
 class Settings:
@@ -24,6 +24,7 @@ class Settings:
     exact: bool = False
     min_size: int = 200_000
     jobs: int | None = None
+    memory: int | None = None
     cache: bool = True
     history: bool = True
     reproducible: bool = True
@@ -67,7 +68,10 @@ def _from_table(table: dict[str, object], path: str) -> dict[str, object]:
     for key, stated in table.items():
         if (kind := IN_FILE.get(key)) is None:
             raise ParpmError(f"{path}: unknown setting {key!r}; the settings are {', '.join(sorted(IN_FILE))}")
-        value = kind.checked(stated, f"{path}: {key}")
+        origin = f"{path}: {key}"
+        value = (
+            kind.parse(stated, origin) if kind is MEMORY and isinstance(stated, str) else kind.checked(stated, origin)
+        )
         # A build runs the compiler in many folders, so paths start from the file's.
         values[key] = value if key in _REPORTS else kind.anchor(value, folder)
     return values

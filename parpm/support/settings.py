@@ -94,6 +94,8 @@ PLUGINS = Kind(
     os.pathsep.join,
 )
 SIZE = Kind("a size like 500M or 5G, up to 4194304T", _bytes_in, lambda size: 0 <= size <= 1 << 62)
+# A number without its unit is a slip.
+MEMORY = Kind("a size like 600M or 4G", _bytes_in, lambda size: type(size) is int and 1 << 20 <= size <= 1 << 62)
 SECONDS = Kind("a number of seconds", float, lambda seconds: seconds >= 0)
 COUNT = _whole_number(1, 1024)
 SIZE_LIMIT, TIME_LIMIT = _or_unlimited(SIZE), _or_unlimited(SECONDS)
@@ -106,6 +108,7 @@ IN_FILE = {
     **dict.fromkeys(("tls_ca_file", "tls_cert", "tls_key", "stats_json", "trace"), PATH),
     **dict.fromkeys(("jobs", "shard_size"), _whole_number(1)),
     "min_size": _whole_number(0),
+    "memory": MEMORY,
     **dict.fromkeys(("exact", "cache", "daemon", "stats", "history", "reproducible"), SWITCH),
 }
 """The keys of parpm.toml."""

@@ -38,7 +38,7 @@ class Invocation:
         self._read(self._words)
         self.level = self.codegen.get("opt-level", "0")
         self.is_fat = self.codegen.get("lto") in (*_YES, "fat")
-        self.has_debug_info = "-g" in words or self.codegen.get("debuginfo", "0") not in ("0", "none")
+        self.has_debug_info = "-g" in self._flags or self.codegen.get("debuginfo", "0") not in ("0", "none")
         kinds = ["bin"] if "--test" in self._flags else self._values("--crate-type")
         self.kind = kinds[0] if len(kinds) == 1 else " and ".join(kinds) or "crate of unstated type"
         self._check_serial()
