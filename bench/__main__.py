@@ -24,7 +24,7 @@ from bench.scale import CASES, measure_scale, print_scale, scale_modules
 from bench.shares import measure_shares, print_shares
 from bench.speed import measure_speed, print_speed
 from parpm.support.errors import ParpmError
-from parpm_workers.pools.cores import usable_cores
+from parpm_workers.pools.machine import usable_cores
 
 LEVELS = ("0", "1", "2", "3", "s", "z")
 

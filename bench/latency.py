@@ -20,7 +20,7 @@ from bench.programs import PROGRAMS
 from bench.report import paired_ratio, print_table, progress
 from parpm.benchmark.measure import Command
 from parpm.support.errors import ParpmError
-from parpm_workers.pools.cores import usable_cores
+from parpm_workers.pools.machine import usable_cores
 
 Row = list[str]
 

@@ -15,7 +15,7 @@ from bench.edits import Edit, apply_edit
 from bench.packages import Package
 from bench.store import stored
 from parpm.benchmark.measure import Command
-from parpm_workers.pools.cores import usable_cores
+from parpm_workers.pools.machine import usable_cores
 
 _SQLITE = Package("npm", "sqlite3", "5.1.7", "44cc9bdee02705a7b636f76968d745e21c1d0b2f1c62810c678bc3b0ececab1b")
 _ZSTD = Package("pypi", "zstd", "1.5.7.2", "6d8684c69009be49e1b18ec251a5eb0d7e24f93624990a8a124a1da66a92fc8a")

@@ -16,7 +16,7 @@ from bench.programs import PROGRAMS
 from bench.workload import link_workload, run_workload, workload_command
 from parpm.benchmark.measure import Command, time_steps
 from parpm.support.errors import ParpmError
-from parpm_workers.pools.cores import usable_cores
+from parpm_workers.pools.machine import usable_cores
 
 COMPILE = (sys.executable, "-m", "parpm", "compile", "--no-cache")
 EXAMPLES = Path(__file__).parent.parent / "examples" / "plugins"

@@ -22,6 +22,7 @@ from parpm.results import Input, Progress, Result
 from parpm.support.diagnostics import Diagnostic
 from parpm.support.errors import ParpmError
 from parpm.support.files import read_input_file
+from parpm.support.settings import MEMORY
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview
 """A file's path, or bitcode or textual IR itself as bytes."""
@@ -30,21 +31,31 @@ Sources = Source | Sequence[Source]
 
 
 def compile(
-    source: Sources, options: Options | None = None, *, workers: int | None = None, cache: bool = True
+    source: Sources,
+    options: Options | None = None,
+    *,
+    workers: int | None = None,
+    cache: bool = True,
+    memory: int | str | None = None,
 ) -> Result:
     """Compile one module on workers that last for this call. A failure is a `ParpmError`."""
-    with Compiler(workers=workers, cache=cache) as compiler:
+    with Compiler(workers=workers, cache=cache, memory=memory) as compiler:
         return compiler.compile(source, options)
 
 
 async def compile_async(
-    source: Sources, options: Options | None = None, *, workers: int | None = None, cache: bool = True
+    source: Sources,
+    options: Options | None = None,
+    *,
+    workers: int | None = None,
+    cache: bool = True,
+    memory: int | str | None = None,
 ) -> Result:
     """`compile`, for asyncio and trio. Cancelling it stops the workers."""
     made: Future[Compiler] = Future()
 
     def make() -> None:
-        compiler = Compiler(workers=workers, cache=cache)
+        compiler = Compiler(workers=workers, cache=cache, memory=memory)
         try:
             made.set_result(compiler)
         except InvalidStateError:
@@ -63,10 +74,11 @@ async def compile_async(
 class Compiler:
     """A pool of workers that stays warm until `close`. Any number of threads and tasks may share it."""
 
-    def __init__(self, *, workers: int | None = None, cache: bool = True) -> None:
-        self._closing = threading.Lock()
+    def __init__(self, *, workers: int | None = None, cache: bool = True, memory: int | str | None = None) -> None:
+        """`memory` bounds the workers together, in bytes or like `"4G"`."""
+        self._closing, budget = threading.Lock(), None if memory is None else MEMORY.parse(str(memory), "memory")
         with ExitStack() as resources:
-            pool = resources.enter_context(closing(open_pool("process", workers)))
+            pool = resources.enter_context(closing(open_pool("process", workers, memory=budget, is_library=True)))
             from parpm.driver.background import BackgroundCompiles  # Deferred: the daemon's client needs no trio.
 
             self._compiles = resources.enter_context(closing(BackgroundCompiles(pool, cache=cache)))

@@ -108,7 +108,7 @@ class JobCache:
         key, paths = self._key(job, source), job.writes.items()
         stored = self.store.get(key) if self._verify else None
         entry: dict[str, Any] = {
-            "outcome": outcome,
+            "outcome": outcome._replace(overrun=0),
             "files": {role: Path(path).read_bytes() for role, path in paths if role not in _FETCHED_ON_DEMAND},
             "digests": {role: self._keep_file(path) for role, path in paths if role in _FETCHED_ON_DEMAND},
             "notes": self._keep_file(source.notes) if source.notes else "",

@@ -15,7 +15,7 @@ from parpm.options import Level, Options
 from parpm.results import Input
 from parpm.support.errors import ParpmError
 from parpm.support.files import STANDARD_STREAM, check_writable, read_input_file, write_output_file
-from parpm_workers.pools.cores import usable_cores
+from parpm_workers.pools.machine import usable_cores
 
 _COLUMNS = "walk         -j  median s  spread  speed-up   CPU s  peak MiB  serial  shards"
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from parpm.cli.batch import Batch
 from parpm.cli.log_flags import add_log_flags, start_logs
 from parpm.cli.option_flags import add_option_flags, options_from
-from parpm.cli.pool_flags import add_pool_flags, pool_from
+from parpm.cli.pool_flags import add_pool_flags, memory_from, pool_from
 from parpm.cli.progress import progress_display
 from parpm.cli.units import units_from
 from parpm.driver.pools import LARGE_INPUT
@@ -64,8 +64,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _wants_daemon(arguments: argparse.Namespace) -> bool:
-    if arguments.backend != "process":
+    if (has_budget := memory_from(arguments)) or arguments.backend != "process":
         if arguments.daemon:
-            raise ParpmError(f"--daemon uses the daemon's workers, so it cannot go with --backend {arguments.backend}")
+            other = "a memory budget" if has_budget else f"--backend {arguments.backend}"
+            raise ParpmError(f"--daemon uses the daemon's workers, so it cannot go with {other}")
         return False
     return bool(setting("daemon") if arguments.daemon is None else arguments.daemon)

@@ -10,7 +10,7 @@ from parpm.llvm.toolchains.kits import FAST, KITS
 from parpm.llvm.toolchains.toolchain import Toolchain
 from parpm.support.folders import compile_cache
 from parpm.version import __version__
-from parpm_workers.pools.cores import usable_cores
+from parpm_workers.pools.machine import usable_cores
 
 _TOOLS = {
     "opt": ("opt", "native plugins and watching passes"),

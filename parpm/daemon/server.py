@@ -1,5 +1,6 @@
 """The daemon's life: listen, hand each connection to a conversation, drain, exit."""
 
+import math
 import os
 import signal
 import socket
@@ -20,6 +21,7 @@ from parpm.daemon.settings import Settings
 from parpm.driver.pools import COMPILING
 from parpm.driver.stopping import StoppableLoop
 from parpm.support import logs
+from parpm_workers.pools.budget import Budget
 from parpm_workers.pools.processes import ProcessPool
 from parpm_workers.pools.worker_process import make_scratch
 
@@ -35,8 +37,9 @@ def run_daemon(path: str, settings: Settings, owner: int) -> None:
     lift_limits()
     # Keys cover the code as it is at their first use, which must be the code that this process has loaded.
     key_for(None, [])
+    budget = Budget(int(settings.memory) if settings.memory < math.inf else None)
     limits = {"memory_limit": settings.worker_memory, "recycle_above": settings.recycle_memory}
-    pool = ProcessPool(COMPILING, settings.jobs, make_scratch(), (), **limits)
+    pool = ProcessPool(COMPILING, settings.jobs, make_scratch(), (), budget=budget, **limits)
     with closing(pool):
         StoppableLoop().run(partial(_serve, path, settings, owner, pool))
     logs.info("daemon_stopped")

@@ -6,7 +6,7 @@ from typing import Any
 
 from parpm.support import settings
 from parpm.support.settings import COUNT, SIZE_LIMIT, TIME_LIMIT, Kind
-from parpm_workers.pools.cores import usable_cores
+from parpm_workers.pools.machine import usable_cores
 
 
 def _setting(kind: Kind, default: str, metavar: str, meaning: str) -> Any:
@@ -25,6 +25,7 @@ class Settings:
     worker_memory: float = _setting(
         SIZE_LIMIT, "16G", "SIZE", "kill a worker that grows past this, failing its compile"
     )
+    memory: float = _setting(SIZE_LIMIT, "0", "SIZE", "for all its processes together; 0 for a share of what is free")
     recycle_memory: float = _setting(SIZE_LIMIT, "1G", "SIZE", "replace a worker that holds more than this after a job")
 
     @classmethod

@@ -74,7 +74,9 @@ async def compile_inputs(
 
     try:
         jobs.folder.mkdir(parents=True)
-        output = await _run(inputs, options, jobs, count_parts(inputs, options, toolchain.major, pool.room()))
+        output = await _run(
+            inputs, options, jobs, count_parts(inputs, options, toolchain.major, pool.room(), pool.memory_for_jobs())
+        )
     except OSError as error:
         raise ParpmError(f"cannot use the temporary folder {pool.scratch}: {error.strerror}") from error
     finally:
@@ -86,7 +88,7 @@ async def compile_inputs(
             result = {"output": output, "diagnostics": said, "shards": stats["shards"], "stages": to_data(stages)}
             await cache.keep_result(key, result)
         await note(cache, stages, diagnostics, is_hit=False)
-    return Result(output, diagnostics + (cache.warnings if cache else []), stats, chrome_trace(jobs.stages, stats))
+    return Result(output, diagnostics + jobs.warnings(), stats, chrome_trace(jobs.stages, stats))
 
 
 async def _run(inputs: Sequence[Input], options: Options, jobs: Dispatcher, parts: int) -> bytes:

@@ -1,6 +1,7 @@
 """Runs one compile's jobs on a pool, and keeps the record of them: diagnostics, times and progress."""
 
 import itertools
+import math
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -16,7 +17,7 @@ from parpm.driver.stats import JobRecord, StageRecord
 from parpm.llvm.lasting_flags import lasting
 from parpm.results import Progress
 from parpm.support import logs
-from parpm.support.diagnostics import CacheNotice, Diagnostic, PassMessage, unpacked
+from parpm.support.diagnostics import CacheNotice, Diagnostic, MemoryNotice, PassMessage, unpacked
 from parpm.support.errors import Mismatch, NamedPassFailed, NeedsOnePart, NeedsOnePiece, ParpmError, PassFailed
 from parpm.support.fingerprints import digest
 from parpm_workers import job as pooled
@@ -72,7 +73,8 @@ class Task:
         request, travels = Request[object](job, jobs.lasting_flags), isinstance(job, Optimise) and jobs.may_travel
         reads = {**reads, "plugins": str(jobs.plugins_file)} if jobs.plugins and job.runs_passes else {**reads}
         # Every job is in the realm, so that a compile needs one set of workers.
-        return request, pooled.Job(to_data(request), subject, reads, {**writes}, travels, jobs.realm, jobs.variant)
+        place = (jobs.realm, jobs.variant, f"{job.name} in {self.stage.name}")
+        return request, pooled.Job(to_data(request), subject, reads, {**writes}, travels, *place)
 
     def _finish(self, job: Job[Value], suspect: Suspect, outcome: pooled.Outcome, start: float, cached: bool) -> Value:
         jobs = self.dispatcher
@@ -82,6 +84,7 @@ class Task:
         place, text = (job.name, self.shard, self.lane), (0, 0) if cached else reply.text_bytes
         self.stage.jobs.append(JobRecord(*place, start, end, cached, self.waits_for, self.functions, *text))
         logs.debug("job_done", kind=job.name, stage=self.stage.name, shard=self.shard, worker=self.lane, cached=cached)
+        jobs.overrun = max(jobs.overrun, (outcome.overrun, suspect.sent.subject))
         if outcome.printed:
             self.diagnostics.append(Diagnostic("output", outcome.printed))
         said = (unpacked(*each) for each in reply.diagnostics)
@@ -119,6 +122,8 @@ class Dispatcher:
         """The failures that a pass may have caused, and their jobs."""
         self.stages: list[StageRecord] = []
         self.cacheable = True
+        self.overrun = (0, "")
+        """The most bytes by which one job passed the memory budget, and its subject."""
         self.workspaces = (str(folder / f"split{number}") for number in itertools.count())
         self._progress, self._on_diagnostics = progress, on_diagnostics
         self._started = time.monotonic()
@@ -190,6 +195,14 @@ class Dispatcher:
 
     def diagnostics(self) -> list[Diagnostic]:
         return self._said() + ([Diagnostic("output", _time_report(self.timings))] if self.timings else [])
+
+    def warnings(self) -> list[Diagnostic]:
+        """About this run and not about the module, so they are never cached."""
+        said, (excess, subject) = list(self.cache.warnings if self.cache else ()), self.overrun
+        if excess:
+            more = f"{math.ceil(excess / 2**20)} MiB more than the memory budget"
+            said.append(MemoryNotice("warning", f"even with one worker, {subject} took {more}"))
+        return said
 
     def _said(self) -> list[Diagnostic]:
         """By stage and shard, whatever the timing. What several shards all said is said once."""

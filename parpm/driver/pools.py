@@ -17,6 +17,7 @@ from parpm.support.errors import ParpmError, readable
 from parpm.support.settings import setting
 from parpm_workers.job import PoolError, Trade
 from parpm_workers.pools.backends import Backend, make_pool
+from parpm_workers.pools.budget import Budget
 from parpm_workers.pools.cluster import Cluster
 from parpm_workers.pools.jobserver import Tokens
 
@@ -42,13 +43,15 @@ def open_pool(
     *,
     warm: bool = False,
     memory: int | None = None,
+    is_library: bool = False,
 ) -> "Pool":
     """The caller closes it. It serves any toolchain, and gets ready for this one, or else the usual one."""
     if cluster and (patience := setting("cluster_timeout")):
         cluster = cluster._replace(patience=patience)
+    budget = Budget(memory or setting("memory"), includes_caller=not is_library)
     with pool_errors():
         variant = variant_of(toolchain or find_toolchain())
-        return make_pool(COMPILING, variant, backend, workers, cluster, jobserver, warm=warm)
+        return make_pool(COMPILING, variant, backend, workers, cluster, jobserver, budget, warm=warm)
 
 
 @contextmanager

@@ -25,19 +25,26 @@ from parpm.llvm.toolchains.choice import NoToolchain, choose_toolchain
 from parpm.llvm.toolchains.installed import library_of
 from parpm.llvm.toolchains.toolchain import Toolchain
 from parpm.results import Result
-from parpm.support.diagnostics import CacheNotice, Diagnostic, OneCoreNotice, RemarkRecords, show_diagnostics
+from parpm.support.diagnostics import (
+    CacheNotice,
+    Diagnostic,
+    MemoryNotice,
+    OneCoreNotice,
+    RemarkRecords,
+    show_diagnostics,
+)
 from parpm.support.errors import ParpmError
 from parpm.support.plugin_paths import is_native
 from parpm.support.settings import setting
 from parpm_workers.pools.backends import MAX_WORKERS
 from parpm_workers.pools.cluster import Cluster
-from parpm_workers.pools.cores import usable_cores
 from parpm_workers.pools.jobserver import NoMoreJobs, Tokens, find_jobserver, free_tokens
+from parpm_workers.pools.machine import usable_cores
 
 if TYPE_CHECKING:
     from parpm_workers.pools.pool import Pool
 
-_PARPMS_OWN = (OneCoreNotice, CacheNotice)
+_PARPMS_OWN = (OneCoreNotice, CacheNotice, MemoryNotice)
 
 
 @contextmanager
@@ -137,7 +144,8 @@ class BackEnd:
 
     @property
     def _uses_daemon(self) -> bool:
-        return self._settings.daemon and not self._settings.scheduler
+        """The daemon keeps only to its own budget."""
+        return self._settings.daemon and not self._settings.scheduler and not self._settings.memory
 
     def _own_pool(self, *, warm: bool = False) -> "Pool":
         if self._pool is None:

@@ -38,6 +38,12 @@ class CacheNotice(Diagnostic):
     __slots__ = ()
 
 
+class MemoryNotice(Diagnostic):
+    """That a job has passed the budget."""
+
+    __slots__ = ()
+
+
 class Remark(Diagnostic):
     """One of LLVM's optimisation remarks."""
 
@@ -50,7 +56,9 @@ class RemarkRecords(Remark):
     __slots__ = ()
 
 
-_KINDS = {kind.__name__: kind for kind in (PassMessage, OneCoreNotice, CacheNotice, Remark, RemarkRecords)}
+_KINDS = {
+    kind.__name__: kind for kind in (PassMessage, OneCoreNotice, CacheNotice, MemoryNotice, Remark, RemarkRecords)
+}
 
 
 def packed(said: Diagnostic) -> Packed:

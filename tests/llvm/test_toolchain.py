@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from parpm_workers.pools.cores import usable_cores
+from parpm_workers.pools.machine import usable_cores
 from tests.programs import many_functions
 
 CHECKOUT = Path(__file__).parents[2]

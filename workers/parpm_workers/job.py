@@ -20,6 +20,8 @@ class Job(NamedTuple):
     """Identifies what the job leaves in a process. A worker only ever serves one realm."""
     variant: str = ""
     """Which of the trade's set-ups its worker must have been started with."""
+    kind: str = ""
+    """Jobs of one kind take about as much memory."""
 
 
 class Outcome(NamedTuple):
@@ -31,6 +33,8 @@ class Outcome(NamedTuple):
     """Its worker process is better replaced than kept."""
     leaves_state: bool = False
     """The job may have left more in its process than its realm covers."""
+    overrun: int = 0
+    """By how many bytes the job passed the pool's budget, although it ran alone."""
 
 
 class Code(Protocol):

@@ -6,9 +6,10 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Literal
 
 from parpm_workers.job import PoolError, Trade
+from parpm_workers.pools.budget import Budget
 from parpm_workers.pools.cluster import Cluster
-from parpm_workers.pools.cores import usable_cores
 from parpm_workers.pools.jobserver import Tokens, free_tokens
+from parpm_workers.pools.machine import usable_cores
 from parpm_workers.pools.worker_process import make_scratch, start_worker
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ def make_pool(
     workers: int | None,
     cluster: Cluster | None,
     jobserver: Tokens | None,
+    budget: Budget,
     *,
     warm: bool = False,
 ) -> "Pool":
@@ -47,26 +49,28 @@ def make_pool(
             variant,
             cluster,
             workers,
-            lambda: _processes(trade, variant, min(size, usable_cores()), jobserver, warm),
+            lambda: _processes(trade, variant, min(size, usable_cores()), jobserver, budget, warm),
         )
     if backend == "process":
-        return _processes(trade, variant, size, jobserver, warm)
+        return _processes(trade, variant, size, jobserver, budget, warm)
     from parpm_workers.pools.threads import ThreadPool
 
-    return ThreadPool(trade, size if backend == "thread" else 1)
+    # A thread cannot be stopped when memory runs short.
+    return ThreadPool(trade, size if backend == "thread" and budget.limit is None else 1)
 
 
-def _processes(trade: Trade, variant: str, size: int, jobserver: Tokens | None, warm: bool) -> "Pool":
+def _processes(trade: Trade, variant: str, size: int, jobserver: Tokens | None, budget: Budget, warm: bool) -> "Pool":
     with ExitStack() as unless_made:
         unless_made.callback(shutil.rmtree, scratch := make_scratch(), ignore_errors=True)
         # They get ready while this process imports trio.
         started = []
-        for _ in range(1 if not warm else 1 + free_tokens(jobserver, size - 1) if jobserver else size):
+        wanted = budget.first_workers(size) if warm else 1
+        for _ in range(1 + free_tokens(jobserver, wanted - 1) if jobserver and wanted > 1 else wanted):
             started.append(start_worker(trade, scratch, variant))
             unless_made.callback(started[-1].stop)
         from parpm_workers.pools import jobserver_pool, processes
 
         unless_made.pop_all()
     if jobserver:
-        return jobserver_pool.JobserverPool(trade, size, started, scratch, jobserver)
-    return processes.ProcessPool(trade, size, scratch, started)
+        return jobserver_pool.JobserverPool(trade, size, started, scratch, jobserver, budget)
+    return processes.ProcessPool(trade, size, scratch, started, budget=budget)

@@ -58,6 +58,9 @@ class DaskPool(Pool):
     def room(self) -> int:
         return min(super().room(), self._local.room())
 
+    def memory_for_jobs(self) -> float:
+        return self._local.memory_for_jobs()
+
     def warm_up(self, variant: str) -> None:
         self._local.warm_up(variant)
 

@@ -1,16 +1,14 @@
 """Sends a job to a worker process, and waits for its outcome."""
 
-import math
+from collections.abc import Callable
 
 import trio
 
 from parpm_workers.failures import cause_of_exit
-from parpm_workers.job import Job, Outcome, PoolError
+from parpm_workers.job import Job, Outcome
 from parpm_workers.pools.pool import job_directory
 from parpm_workers.pools.worker_process import WorkerProcess
 from parpm_workers.wire import current_directory, frame, receive_message
-
-_MEMORY_CHECK_SECONDS = 0.1
 
 
 class WorkerDied(Exception):
@@ -22,7 +20,9 @@ class WorkerDied(Exception):
         self.how, self.printed = how, printed
 
 
-async def exchange(worker: WorkerProcess, job: Job, memory_limit: float = math.inf) -> Outcome:
+async def exchange(worker: WorkerProcess, job: Job, watch: Callable[[], float]) -> Outcome:
+    """`watch` is called while the job runs, and gives the seconds until its next call."""
+
     async def receive(size: int) -> bytes:
         await trio.lowlevel.wait_readable(worker.socket)
         return worker.socket.recv(size)
@@ -34,7 +34,7 @@ async def exchange(worker: WorkerProcess, job: Job, memory_limit: float = math.i
         while unsent:
             await trio.lowlevel.wait_writable(worker.socket)
             unsent = unsent[worker.socket.send(unsent) :]
-        await _wait_within_memory(worker, job, memory_limit)
+        await _wait_watching(worker, watch)
         fields, exiting = await receive_message(receive)
     except (EOFError, ConnectionError):
         status = await trio.to_thread.run_sync(worker.wait, abandon_on_cancel=True)
@@ -44,10 +44,7 @@ async def exchange(worker: WorkerProcess, job: Job, memory_limit: float = math.i
     return outcome._replace(printed=worker.take_printed())
 
 
-async def _wait_within_memory(worker: WorkerProcess, job: Job, limit: float) -> None:
-    """Watched, because a limit on address space would also count what allocators reserve and never touch."""
-    while limit < math.inf:
-        with trio.move_on_after(_MEMORY_CHECK_SECONDS):
+async def _wait_watching(worker: WorkerProcess, watch: Callable[[], float]) -> None:
+    while True:
+        with trio.move_on_after(watch()):
             return await trio.lowlevel.wait_readable(worker.socket)
-        if worker.memory() > limit:
-            raise PoolError(f"a worker passed its memory limit of {limit / 2**20:.0f} MiB in {job.subject}")

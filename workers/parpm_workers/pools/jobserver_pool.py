@@ -7,6 +7,7 @@ from pathlib import Path
 import trio
 
 from parpm_workers.job import Trade
+from parpm_workers.pools.budget import Budget
 from parpm_workers.pools.jobserver import Tokens, free_tokens
 from parpm_workers.pools.processes import ProcessPool
 from parpm_workers.pools.worker_process import WorkerProcess
@@ -20,9 +21,15 @@ class JobserverPool(ProcessPool):
     """A token is held for one turn, so a barrier leaves all but one to the rest of the build."""
 
     def __init__(
-        self, trade: Trade, size: int, started: Sequence[WorkerProcess], scratch: Path, jobserver: Tokens
+        self,
+        trade: Trade,
+        size: int,
+        started: Sequence[WorkerProcess],
+        scratch: Path,
+        jobserver: Tokens,
+        budget: Budget,
     ) -> None:
-        super().__init__(trade, size, scratch, started)
+        super().__init__(trade, size, scratch, started, budget=budget)
         self._jobserver = jobserver
         self._own_token_free = True
         self._queue = trio.StrictFIFOLock()
@@ -38,7 +45,7 @@ class JobserverPool(ProcessPool):
                 self._give_back(token)
 
     def room(self) -> int:
-        return 1 + free_tokens(self._jobserver, self.size - 1)
+        return 1 + free_tokens(self._jobserver, int(min(self.size, self._rationing.most_jobs(""))) - 1)
 
     def warm_up(self, variant: str) -> None:
         """Only as many as there are tokens for now, or each command of a full build would start a whole pool."""

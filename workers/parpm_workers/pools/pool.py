@@ -1,5 +1,6 @@
 """What every back end offers."""
 
+import math
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
@@ -27,6 +28,10 @@ class Pool(ABC):
     def room(self) -> int:
         """How many jobs that stay on this machine could start now. At least 1."""
         return max(1, self.turns.free)
+
+    def memory_for_jobs(self) -> float:
+        """The bytes that those on this machine may take together."""
+        return math.inf
 
     @abstractmethod
     async def run(self, job: Job) -> Outcome:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from parpm_workers.job import PoolError, Trade
 from parpm_workers.memory_file import memory_file
-from parpm_workers.process_memory import resident_memory
+from parpm_workers.process_memory import Held, family, held_by
 
 
 class WorkerProcess:
@@ -46,12 +46,13 @@ class WorkerProcess:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
+    def held(self) -> Held:
+        """With the tools that it is running."""
+        return held_by(family(self.pid))
+
     def memory(self) -> int:
-        """Resident bytes, with those of the tools that it is running."""
-        tools = []
-        with suppress(OSError):
-            tools = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
-        return sum(map(resident_memory, [self.pid, *map(int, tools)]))
+        """Resident bytes."""
+        return sum(self.held())
 
     def kill(self) -> None:
         with suppress(ProcessLookupError):
