@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import trio
 
+from parpm.cache.claims import Claimed, claim
 from parpm.cache.keys import Environment, decisive, host_processor, key_for
 from parpm.cache.named_files import NamedFiles
 from parpm.cache.store import Store
@@ -38,7 +40,7 @@ class JobCache:
 
     def __init__(self, store: Store, named: NamedFiles, environment: Environment, verify: bool) -> None:
         self.store, self._named, self.environment, self._verify = store, named, environment, verify
-        self._serves = not verify
+        self._serves, self._is_patient = not verify, True
         self._digests: dict[str, str] = {}
         self._notes: dict[str, str] = {}
         """Both by the path of a file that a job writes."""
@@ -58,6 +60,15 @@ class JobCache:
         if may_keep and (what := await self._use(self._keep, job, source, outcome)):
             raise _mismatch(f"{what} for {job.subject}")
         return outcome, False
+
+    def claim(self, job: Job, source: Source) -> AbstractContextManager[None]:
+        """Raises `Claimed` if another command is computing the job."""
+        may_share = self._serves and self._is_patient and source.key and not self.warnings
+        return claim(str(self.store.folder), self._key(job, source)) if may_share else nullcontext()
+
+    async def wait_for(self, claimed: Claimed) -> None:
+        if not await claimed.released():
+            self._is_patient = False
 
     async def fetch(self, paths: Iterable[str]) -> None:
         """Makes sure that these files of earlier jobs are there."""

@@ -5,7 +5,7 @@ import math
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -67,6 +67,10 @@ class Task:
         request, sent = self._packed(job, "", _NONE, writes)
         outcome = await jobs.cache.recall(sent, source) if jobs.cache and source.key else None
         return None if outcome is None else self._finish(job, Suspect(request, sent), outcome, start, cached=True)
+
+    def claim(self, job: Job[Value], source: Source | None, writes: Files) -> AbstractContextManager[None]:
+        cache = self.dispatcher.cache
+        return cache.claim(self._packed(job, "", _NONE, writes)[1], source) if cache and source else nullcontext()
 
     def _packed(self, job: Job[Value], subject: str, reads: Files, writes: Files) -> tuple[Request[object], pooled.Job]:
         jobs = self.dispatcher

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import trio
 from msgspec.structs import replace
 
+from parpm.cache.claims import Claimed
 from parpm.cache.jobs import Source
 from parpm.driver.dispatch import Dispatcher, Task
 from parpm.driver.jobs import (
@@ -63,6 +64,15 @@ class Shards:
         async def run(index: int) -> None:
             for other in self._waits_for[index]:
                 await done[other].wait()
+            while index not in outcomes:
+                try:
+                    await take_turn(index)
+                except Claimed as claimed:
+                    # Without a turn, so that other shards run meanwhile.
+                    assert self._jobs.cache
+                    await self._jobs.cache.wait_for(claimed)
+
+        async def take_turn(index: int) -> None:
             async with self._jobs.task(index, priorities[index], self._waits_for[index], self._largest[index]) as task:
                 # A failure stops only the shards that need this one, so what is reported never depends on timing.
                 failures = (
@@ -134,12 +144,13 @@ class Shards:
         settings = (self._target, self._options.keeps_names, Aids(**self._options.debugging), carried)
         job = Optimise(stage["segments"], *settings, prepared, resumption)
         if not cache or not source or (optimised := await task.recall(job, source, writes)) is None:
-            if cache:
-                await cache.fetch(needs)
-            if cache and kind != "late":
-                notes = self._files(index, ingredients="ingredients")
-                source = Source((await task.run(extract, subject, writes=reads | notes)).key, notes["ingredients"])
-            optimised = await task.run(job, subject, reads, writes, source)
+            with task.claim(job, source, writes):
+                if cache:
+                    await cache.fetch(needs)
+                if cache and kind != "late":
+                    notes = self._files(index, ingredients="ingredients")
+                    source = Source((await task.run(extract, subject, writes=reads | notes)).key, notes["ingredients"])
+                optimised = await task.run(job, subject, reads, writes, source)
         if self._has_stubs and (said := task.diagnostics):
             located = await task.run(Locate(self.workspace, [each.message for each in said]), subject)
             task.diagnostics = [each._replace(message=text) for each, text in zip(said, located, strict=True)]
