@@ -1,46 +1,34 @@
 """`python -m bench.pin`: solves each kit against conda-forge, and writes the packages that parpm then downloads."""
 
-import asyncio
 import json
-from fnmatch import fnmatchcase
 from typing import Any
 
-import rattler
-from rattler.exceptions import SolverError
+from parpm.llvm.toolchains.download import PINS, channel
+from parpm.llvm.toolchains.kits import KITS, PLATFORMS
+from parpm.llvm.toolchains.solve import solve
+from parpm.support.errors import ParpmError
 
-from parpm.llvm.toolchains.download import PINS
-from parpm.llvm.toolchains.kits import KITS
-
-_PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
-_HOST = {"__glibc": "2.34", "__linux": "5.14", "__unix": "0"}
+_OLDEST_GLIBC = "2.34"
 
 
-async def _pins(platform: str) -> dict[str, Any]:
-    host = [
-        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
-        for name, version in _HOST.items()
-    ]
-    platforms: Any = [platform, "noarch"]
+def repinned(machine: str, earlier: dict[str, Any]) -> dict[str, Any]:
+    """A kit that the channel lacks keeps its pins, so that a partial mirror cannot take a machine's downloads away."""
     pins: dict[str, Any] = {"kits": {}, "packages": {}}
     for name, kit in KITS.items():
-        wants = [want.replace("linux-64", platform) for want in kit.wants]
         try:
-            records = await rattler.solve(["conda-forge"], wants, platforms=platforms, virtual_packages=host)
-        except SolverError as error:
-            print(f"no {name} for {platform}: {error}")
-            continue
-        for record in sorted(records, key=lambda record: record.file_name):
-            package, path = record.name.normalized, f"{record.subdir}/{record.file_name}"
-            # The older format is left only in packages that hold no program.
-            unwanted = any(fnmatchcase(package, pattern) for pattern in kit.without) or not path.endswith(".conda")
-            if record.sha256 and not unwanted and package in (kit.only or [package]):
-                pins["kits"].setdefault(name, []).append(path)
-                pins["packages"][path] = [record.size, record.sha256.hex()]
+            found = {path: [size, sha256] for path, size, sha256 in solve(kit, channel(), machine, _OLDEST_GLIBC)}
+        except ParpmError as error:
+            print(f"{name} for {machine} stays as it is: {error}")
+            found = {path: earlier["packages"][path] for path in earlier.get("kits", {}).get(name, ())}
+        if found:
+            pins["kits"][name] = list(found)
+            pins["packages"] |= found
     return pins
 
 
 def main() -> None:
-    pins = {machine: asyncio.run(_pins(platform)) for machine, platform in _PLATFORMS.items()}
+    earlier = json.loads(PINS.read_bytes())
+    pins = {machine: repinned(machine, earlier.get(machine, {})) for machine in PLATFORMS}
     PINS.write_text(json.dumps({machine: found for machine, found in pins.items() if found["kits"]}, indent=1) + "\n")
 
 

@@ -1,5 +1,6 @@
 """The one decision about which LLVM does a piece of work."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -44,7 +45,9 @@ def choose_toolchain(
         return min(others, key=lambda each: (each.major < best, abs(each.major - best)), default=None)
 
     chosen = pick(lambda each: each.major >= least)
-    kit = FAST if least <= KITS[FAST].major and not native_plugins else f"llvm-{max(best, USUAL_MAJOR)}"
+    # Only for x86-64 is the Rust project's package known to hold a shared library.
+    takes_fast = least <= KITS[FAST].major and not native_plugins and os.uname().machine == "x86_64"
+    kit = FAST if takes_fast else f"llvm-{max(best, USUAL_MAJOR)}"
     if chosen and chosen.is_rusts and native_plugins:
         other = pick(lambda each: each.major >= least and not each.is_rusts) or _fetched(kit, download)
         _say(f"using {other.library}, since native plugins do not load into the Rust project's LLVM")

@@ -1,6 +1,7 @@
 """Puts a kit into a folder of the user's, once, and takes it out again."""
 
 import os
+import platform
 import shutil
 import sys
 import zipfile
@@ -10,8 +11,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from parpm.llvm.toolchains.download import channel, fetch, megabytes, packages_of
-from parpm.llvm.toolchains.kits import COMPLETE, KITS, Kit, is_installed, kit_folder
+from parpm.llvm.toolchains.download import Package, channel, fetch, megabytes, packages_of
+from parpm.llvm.toolchains.kits import COMPLETE, KITS, PLATFORMS, Kit, is_installed, kit_folder
 from parpm.support.errors import ParpmError
 from parpm.support.settings import setting
 
@@ -24,10 +25,10 @@ else:
 def install(name: str) -> None:
     if is_installed(name):
         return
-    folder, packages = kit_folder(name), packages_of(name)
+    folder = kit_folder(name)
     if setting("offline"):
         raise _without(name, "PARPM_OFFLINE forbids a download", f"unset that for `parpm toolchain install {name}`, ")
-    if not packages:
+    if os.uname().machine not in PLATFORMS:
         raise _without(name, f"parpm has no download for {os.uname().machine}")
     downloads, draft = Path(f"{folder}.downloads"), Path(f"{folder}.unfinished")
     try:
@@ -35,6 +36,7 @@ def install(name: str) -> None:
         with FileLock(f"{folder}.lock"):
             if is_installed(name):
                 return
+            packages = packages_of(name) or _solved(name)
             what = f"{KITS[name].summary} ({megabytes(packages)} MB)"
             print(f"parpm: downloading {what} from {channel()} into {folder}", file=sys.stderr, flush=True)
             archives = fetch(packages, downloads)
@@ -57,6 +59,18 @@ def remove(name: str) -> None:
     with FileLock(f"{folder}.lock"):
         (folder / COMPLETE).unlink(missing_ok=True)
         _delete(folder, Path(f"{folder}.downloads"), Path(f"{folder}.unfinished"))
+
+
+def _solved(name: str) -> list[Package]:
+    try:
+        from parpm.llvm.toolchains.solve import solve  # Deferred: only a machine without pins installs the solver.
+    except ImportError as error:
+        raise ParpmError("it has no pins for this machine, and needs `pip install py-rattler`") from error
+    library, version = platform.libc_ver()
+    if library != "glibc":
+        raise ParpmError("conda-forge's packages need glibc")
+    print(f"parpm: looking up {KITS[name].summary} in {channel()}", file=sys.stderr, flush=True)
+    return solve(KITS[name], channel(), os.uname().machine, version)
 
 
 def _without(name: str, cause: str, way_out: str = "") -> ParpmError:

@@ -7,6 +7,8 @@ from parpm.support.folders import user_cache
 
 COMPLETE = ".complete"
 FAST = "fast"
+PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
+"""The machines that have downloads, and conda's names for them."""
 
 
 class Kit(NamedTuple):
