@@ -7,20 +7,25 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from parpm.api import Compiler, DaemonClient, compile, compile_async
     from parpm.daemon.protocol import DaemonBusy, DaemonUnavailable
+    from parpm.loader.library import Library
     from parpm.options import Options
     from parpm.results import Result
     from parpm.support.diagnostics import Diagnostic
     from parpm.support.errors import ParpmError
 
 __all__ = [
-    "Compiler", "DaemonBusy", "DaemonClient", "DaemonUnavailable", "Diagnostic", "Options", "ParpmError", "Result",
-    "__version__", "compile", "compile_async",
+    "Compiler", "DaemonBusy", "DaemonClient", "DaemonUnavailable", "Diagnostic", "Library", "Options", "ParpmError",
+    "Result", "__version__", "compile", "compile_async",
 ]  # fmt: skip
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name == "Library":
+            from parpm.loader.library import Library
+
+            return Library
         if name in __all__:
             return getattr(__import__("parpm.api").api, name)
         raise AttributeError(f"module 'parpm' has no attribute {name!r}")

@@ -1,9 +1,6 @@
-"""Builds a module with llvmlite, compiles it with parpm, and calls the result. Needs `pip install llvmlite` and cc."""
+"""Builds a module with llvmlite, compiles it with parpm, and calls the result. Needs `pip install llvmlite`."""
 
 import ctypes
-import subprocess
-import tempfile
-from pathlib import Path
 
 from llvmlite import ir
 
@@ -38,15 +35,13 @@ def main():
     for power in (1, 2, 3):
         add_sum_of_powers(module, power)
 
-    result = parpm.compile(str(module).encode(), parpm.Options(level="3", relocation_model="pic"))
+    result = parpm.compile(str(module).encode(), parpm.Options(level="3"))
 
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "powers.o").write_bytes(result.output)
-        subprocess.run(["cc", "-shared", "powers.o", "-o", "powers.so"], cwd=folder, check=True)
-        library = ctypes.CDLL(f"{folder}/powers.so")
-    for function in module.functions:
-        compiled = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)((function.name, library))
-        print(f"{function.name}(100) = {compiled(100)}")
+    with result.load() as library:
+        for function in module.functions:
+            compiled = library[function.name]
+            compiled.argtypes, compiled.restype = [ctypes.c_int64], ctypes.c_int64
+            print(f"{function.name}(100) = {compiled(100)}")
 
 
 if __name__ == "__main__":

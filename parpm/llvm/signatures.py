@@ -84,6 +84,7 @@ _BY_SIGNATURE = {
     "puu:": "RemoveCallSiteEnumAttribute RemoveEnumAttributeAtIndex",
     "puu:p": "GetCallSiteEnumAttribute GetEnumAttributeAtIndex",
     "spp:i": "GetTargetFromTriple",
+    "szs:p": "CreateMemoryBufferWithMemoryRangeCopy",
     "pppp:i": "ParseIRInContext2",
     "pppp:p": "BuildCondBr",
     "ppps:p": "BuildLoad2",
@@ -112,7 +113,21 @@ _BY_SIGNATURE = {
     "ppppupps:p": "BuildInvoke2",
     "pszsziiii:p": "GetInlineAsm",
 }
-C_FUNCTIONS = {name: signature for signature, names in _BY_SIGNATURE.items() for name in names.split()}
+_ORC_BY_SIGNATURE = {
+    "p:": "OrcReleaseSymbolStringPoolEntry",
+    "p:p": "OrcDisposeLLJIT OrcLLJITGetExecutionSession",
+    "pp:p": "OrcCreateLLJIT OrcJITDylibDefine",
+    "ps:p": "OrcExecutionSessionCreateBareJITDylib OrcExecutionSessionIntern",
+    "pz:p": "OrcAbsoluteSymbols",
+    "ppp:": "OrcExecutionSessionSetErrorReporter",
+    "ppp:p": "OrcLLJITAddObjectFile",
+    "pipzpzpp:": "OrcExecutionSessionLookup",
+}
+C_FUNCTIONS = {
+    name: signature
+    for signature, names in (*_BY_SIGNATURE.items(), *_ORC_BY_SIGNATURE.items())
+    for name in names.split()
+}
 
 # What the C API lacks. The names hold no standard-library types, so every build of one LLVM exports them.
 CXX_FUNCTIONS = {

@@ -19,9 +19,9 @@ from parpm.llvm.toolchains.in_use import toolchain_in_use
 from parpm.options import Options
 from parpm.passes.carried import Carried
 from parpm.plan.steps import Segment
-from parpm.results import Input
 from parpm.support.errors import ParpmError
 from parpm.support.files import read_input_file, replace_file
+from parpm.support.inputs import Input
 from parpm_workers import packing
 
 REPRODUCER_VERSION = 1

@@ -1,6 +1,5 @@
 """The examples of the Python API run as they are written."""
 
-import os
 import re
 import sys
 import tempfile
@@ -8,16 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from parpm.llvm.toolchains.choice import find_toolchain
-
 ROOT = Path(__file__).parents[2]
 
 
-def test_llvmlite(work):
-    (work.folder / "bin").mkdir()
-    work.write("bin/cc", f'#!/bin/sh\nexec "{find_toolchain().tool("clang")}" "$@"\n').chmod(0o755)
-    path = f"{work.folder}/bin:{os.environ['PATH']}"
-    printed = work.run(sys.executable, ROOT / "examples/api/from_llvmlite.py", env={"PATH": path}).stdout
+def test_llvmlite_needs_no_compiler_or_linker(work):
+    printed = work.run(sys.executable, ROOT / "examples/api/from_llvmlite.py", env={"PATH": ""}).stdout
     assert re.findall(r"= (\d+)", printed) == [str(sum(i**power for i in range(101))) for power in (1, 2, 3)]
 
 

@@ -15,6 +15,7 @@ HEADERS = (
     "ErrorHandling",
     "IRReader",
     "Linker",
+    "LLJIT",
     "Transforms/PassBuilder",
 )
 MATCHING = """

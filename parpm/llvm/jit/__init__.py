@@ -1,0 +1,1 @@
+"""Links an object in this process's memory, and runs it."""

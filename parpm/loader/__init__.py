@@ -1,0 +1,1 @@
+"""Loads a compiled object into this process. The work on addresses is in `llvm/jit/`."""
