@@ -14,6 +14,8 @@ RelocationModel = Literal["pic", "static"]
 CodeModel = Literal["tiny", "small", "kernel", "medium", "large"]
 DebugLevel = Literal["arguments", "structure", "executions", "details"]
 DEFAULT_SHARD_SIZE = 6000
+SMALL_MODULE = 12_000
+"""Instructions as a front end emits them. Below this, more workers cost more time than they save."""
 
 
 class Aids(NamedTuple):
@@ -44,6 +46,8 @@ class Options:
     emit: Emit = "obj"
     shard_size: int | None = None
     exact: bool = False
+    growth_limit: int | None = None
+    """The instructions that a function may gain by inlining statics that have no other call. LLVM has no limit."""
     triple: str | None = None
     cpu: str | None = None
     features: str | None = None
@@ -89,6 +93,8 @@ class Options:
             raise ParpmError(f"the shard size must be at least 1, not {self.shard_size}")
         if self.shard_size is not None and self.shard_size >> 63:
             raise ParpmError("the shard size must be under 2**63")
+        if self.growth_limit is not None and not 0 <= self.growth_limit < 1 << 63:
+            raise ParpmError(f"the growth limit must be at least 0 and under 2**63, not {self.growth_limit}")
         if self.parts is not None and not 1 <= self.parts < 1 << 63:
             raise ParpmError(f"the number of parts must be at least 1 and under 2**63, not {self.parts}")
         if isinstance(self.plugins, str):

@@ -16,6 +16,7 @@ from parpm.driver.past_compiles import PastCompile, last_compiles
 from parpm.llvm.toolchains.choice import NoToolchain, choose_toolchain
 from parpm.shards.text.grammar import unescape
 from parpm.support.errors import ParpmError, readable
+from parpm.support.few_shards import in_words
 
 EXPLANATION_VERSION = 1
 _SHARDS_SHOWN = 8
@@ -52,6 +53,7 @@ def _explain(store: Store, now: PastCompile, before: PastCompile | None) -> dict
         "compared_with": before and before.path,
         "cached": now.is_hit,
         "shards": len(now.stages[-1].shards) if now.stages else 1,
+        "few_shards": now.few_shards,
         "misses": [
             {
                 "shard": each.shard,
@@ -67,6 +69,8 @@ def _explain(store: Store, now: PastCompile, before: PastCompile | None) -> dict
 def _lines(explanation: dict[str, Any]) -> Iterator[str]:
     subject, when = _subject(explanation["file"]), time.localtime(explanation["time"])
     yield f"{subject}, compiled {time.strftime('%Y-%m-%d %H:%M:%S', when)}"
+    if explanation["few_shards"]:
+        yield in_words(explanation["few_shards"])
     if explanation["cached"]:
         yield "the whole result came from the cache"
         return

@@ -14,6 +14,12 @@ def add_option_flags(parser: argparse.ArgumentParser) -> None:
     add("--emit", choices=get_args(Emit), default="obj", help="an object, bitcode or textual IR (default: obj)")
     add("--shard-size", type=int, metavar="N", help="instructions in a shard; 1 splits as finely as is correct")
     add("--exact", action="store_true", help="run every IR pass on the whole module; split only code generation")
+    add(
+        "--growth-limit",
+        type=int,
+        metavar="N",
+        help="inline at most N instructions of single-caller functions into one",
+    )
     add("--llvm", metavar="PATH", help="the LLVM to use, as in PARPM_LLVM (default: the one that suits the input)")
     parser.set_defaults(compiler_pipeline=None, verify_input=True)
 

@@ -61,12 +61,12 @@ async def compile_inputs(
 
     async def note(cache: JobCache, stages: list[PastStage], said: list[Diagnostic], *, is_hit: bool) -> None:
         path = os.path.normpath(os.path.join(job_directory.get() or current_directory() or "", inputs[0].name))
-        facts = (cache.store, path, cache.environment, options, stages, said)
+        facts = (cache.store, path, cache.environment, options, stages, said, stats["few_shards"])
         await trio.to_thread.run_sync(partial(remember, *facts, is_hit=is_hit))
 
     key = await cache.result_key([source.data for source in inputs], options) if cache else ""
     if cache and (stored := await cache.result(key)):
-        stats = statistics([], jobs.now(), pool.size) | {"shards": stored["shards"]}
+        stats = statistics([], jobs.now(), pool.size, stored["few_shards"]) | {"shards": stored["shards"]}
         stats["cache"]["result"] = True
         replayed = [unpacked(*fields) for fields in stored["diagnostics"]]
         await note(cache, from_data(stored["stages"], list[PastStage]), replayed, is_hit=True)
@@ -81,12 +81,12 @@ async def compile_inputs(
         raise ParpmError(f"cannot use the temporary folder {pool.scratch}: {error.strerror}") from error
     finally:
         shutil.rmtree(jobs.folder, ignore_errors=True)
-    diagnostics, stats = jobs.diagnostics(), statistics(jobs.stages, jobs.now(), pool.size)
+    diagnostics, stats = jobs.diagnostics(), statistics(jobs.stages, jobs.now(), pool.size, jobs.few_shards())
     if cache:
         stages, said = past_stages(jobs.stages), list(map(packed, diagnostics))
         if jobs.cacheable:
             result = {"output": output, "diagnostics": said, "shards": stats["shards"], "stages": to_data(stages)}
-            await cache.keep_result(key, result)
+            await cache.keep_result(key, result | {"few_shards": stats["few_shards"]})
         await note(cache, stages, diagnostics, is_hit=False)
     return Result(output, diagnostics + jobs.warnings(), stats, chrome_trace(jobs.stages, stats))
 

@@ -17,8 +17,17 @@ from parpm.driver.stats import JobRecord, StageRecord
 from parpm.llvm.lasting_flags import lasting
 from parpm.results import Progress
 from parpm.support import logs
-from parpm.support.diagnostics import CacheNotice, Diagnostic, MemoryNotice, PassMessage, unpacked
+from parpm.support.diagnostics import (
+    CacheNotice,
+    Diagnostic,
+    FewShardsNotice,
+    MemoryNotice,
+    OneCoreNotice,
+    PassMessage,
+    unpacked,
+)
 from parpm.support.errors import Mismatch, NamedPassFailed, NeedsOnePart, NeedsOnePiece, ParpmError, PassFailed
+from parpm.support.few_shards import FewShards, in_words, one_piece
 from parpm.support.fingerprints import digest
 from parpm_workers import job as pooled
 from parpm_workers.pools.pool import Pool
@@ -93,6 +102,11 @@ class Task:
             self.diagnostics.append(Diagnostic("output", outcome.printed))
         said = (unpacked(*each) for each in reply.diagnostics)
         self.diagnostics += (each for each in said if jobs.cache or not _is_cache_note(each))
+        # The first split knows best: a later one sees only what the inliner has left.
+        if (few := reply.few_shards) and not jobs.first_bottleneck:
+            jobs.first_bottleneck = few
+            if few["cause"] != "small":
+                self.diagnostics.append(FewShardsNotice("note", in_words(few)))
         for name, seconds in reply.timings.items():
             jobs.timings[name] = jobs.timings.get(name, 0) + seconds
         if reply.error is not None:
@@ -128,6 +142,7 @@ class Dispatcher:
         self.cacheable = True
         self.overrun = (0, "")
         """The most bytes by which one job passed the memory budget, and its subject."""
+        self.first_bottleneck: FewShards | None = None
         self.workspaces = (str(folder / f"split{number}") for number in itertools.count())
         self._progress, self._on_diagnostics = progress, on_diagnostics
         self._started = time.monotonic()
@@ -184,7 +199,7 @@ class Dispatcher:
         """Take back all that was said. Only the record of the time that it took stays."""
         self._tasks.clear()
         self.stages = [stage for stage in self.stages if stage.jobs]
-        self.cacheable = True
+        self.cacheable, self.first_bottleneck = True, None
 
     def say(self, diagnostic: Diagnostic) -> None:
         self._tasks[max(self._tasks)].diagnostics.append(diagnostic)
@@ -196,6 +211,10 @@ class Dispatcher:
         async with self.pool.turn(self, 0):
             with pool_errors():
                 return await investigate(error, self.suspects[error], self.pool, self.folder, reproducer_dir)
+
+    def few_shards(self) -> FewShards | None:
+        notice = next((said for said in self._said() if isinstance(said, OneCoreNotice)), None)
+        return one_piece(notice.message) if notice else self.first_bottleneck
 
     def diagnostics(self) -> list[Diagnostic]:
         return self._said() + ([Diagnostic("output", _time_report(self.timings))] if self.timings else [])

@@ -11,6 +11,7 @@ from parpm.plan.steps import Segment, Step
 from parpm.shards.boundary.views import View
 from parpm.shards.text.tokens import Naming
 from parpm.support.diagnostics import Packed
+from parpm.support.few_shards import FewShards
 
 Value = TypeVar("Value")
 
@@ -228,6 +229,7 @@ class Reply(Record, frozen=True):
     """The name of its class."""
     text_bytes: tuple[int, int] = (0, 0)
     """Of IR that the job has printed, and parsed."""
+    few_shards: FewShards | None = None
 
 
 def to_data(value: object) -> object:

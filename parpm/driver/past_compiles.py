@@ -13,6 +13,7 @@ from parpm.cache.store import NOTE, CacheUnusable, Store
 from parpm.driver.stats import StageRecord
 from parpm.options import Options
 from parpm.support.diagnostics import CacheNotice, Diagnostic
+from parpm.support.few_shards import FewShards
 
 FORMAT_VERSION = 1
 
@@ -39,6 +40,7 @@ class PastCompile(msgspec.Struct):
     is_hit: bool
     """As a whole. Its stages are then those of the compile that made the result."""
     not_stored: str
+    few_shards: FewShards | None = None
 
 
 def past_stages(stages: Sequence[StageRecord]) -> list[PastStage]:
@@ -57,6 +59,7 @@ def remember(
     options: Options,
     stages: list[PastStage],
     diagnostics: Sequence[Diagnostic],
+    few_shards: FewShards | None,
     *,
     is_hit: bool,
 ) -> None:
@@ -64,7 +67,7 @@ def remember(
     if _is_rusts_allocator(path, options):
         return
     notice = next((said.message for said in diagnostics if isinstance(said, CacheNotice)), "")
-    now = PastCompile(path, time.time(), environment, decisive(options), stages, is_hit, notice)
+    now = PastCompile(path, time.time(), environment, decisive(options), stages, is_hit, notice, few_shards)
     with suppress(CacheUnusable):
         # A namesake in another folder is worth comparing with, but a program is not with its main source.
         before = [each for each in last_compiles(store, path)[:1] if _suffix(each.path) == _suffix(path)]

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from parpm.support.few_shards import FewShards
+
 STATS_VERSION = 1
 WHOLE_MODULE = "whole module"
 """The barrier that does all the work, if the module is not split."""
@@ -54,7 +56,9 @@ class StageRecord:
         return max(finish)
 
 
-def statistics(stages: Sequence[StageRecord], seconds: float, workers: int) -> dict[str, Any]:
+def statistics(
+    stages: Sequence[StageRecord], seconds: float, workers: int, few_shards: FewShards | None
+) -> dict[str, Any]:
     work = sum(sum(stage.shard_seconds()) for stage in stages)
     serial = sum(stage.seconds for stage in stages if stage.is_barrier)
     portable = [job for stage in stages for job in stage.jobs if job.kind == "optimise"]
@@ -63,6 +67,7 @@ def statistics(stages: Sequence[StageRecord], seconds: float, workers: int) -> d
         "seconds": seconds,
         "workers": workers,
         "shards": next((s.shards for s in reversed(stages) if not s.is_barrier or s.name == WHOLE_MODULE), 1),
+        "few_shards": few_shards,
         "utilisation": work / (seconds * workers),
         "serial_fraction": serial / work if work else 1.0,
         "critical_path_seconds": sum(stage.critical_path() for stage in stages),

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from parpm.results import Result
+from parpm.support.few_shards import in_words
 from parpm.support.files import write_output_file
 
 
@@ -23,6 +24,8 @@ def format_stats(stats: dict[str, Any]) -> str:
         f"total {stats['seconds']:.2f} s on {stats['workers']} workers, utilisation {stats['utilisation']:.0%}, "
         f"critical path {stats['critical_path_seconds']:.2f} s, serial fraction {stats['serial_fraction']:.1%}"
     )
+    if stats["few_shards"]:
+        lines.append(in_words(stats["few_shards"]))
     cache = stats["cache"]
     if cache["result"] or cache["hits"]:
         lines.append(

@@ -28,6 +28,7 @@ from parpm.results import Result
 from parpm.support.diagnostics import (
     CacheNotice,
     Diagnostic,
+    FewShardsNotice,
     MemoryNotice,
     OneCoreNotice,
     RemarkRecords,
@@ -44,7 +45,7 @@ from parpm_workers.pools.machine import usable_cores
 if TYPE_CHECKING:
     from parpm_workers.pools.pool import Pool
 
-_PARPMS_OWN = (OneCoreNotice, CacheNotice, MemoryNotice)
+_PARPMS_OWN = (OneCoreNotice, FewShardsNotice, CacheNotice, MemoryNotice)
 
 
 @contextmanager
@@ -126,6 +127,7 @@ class BackEnd:
             plugins=settings.plugins,
             shard_size=settings.shard_size or options.shard_size,
             exact=settings.exact or options.exact,
+            growth_limit=settings.growth_limit,
             verify_input=False,
             llvm=str(self.scratch.toolchain.library),
             llvm_args=options.llvm_args + settings.llvm_args,
@@ -210,13 +212,14 @@ def _record(command: Command, result: Result) -> None:
         alone = max(alone, (history.last_cost(command.words) or (0, False))[0])
     history.remember_cost(command.words, alone, is_large=stats["shards"] > 1)
     stages, _ = stages_of(result.trace)
+    few = None if stats["cache"]["result"] else stats["few_shards"]
     history.record(
         command.words,
         command.role,
         "cached" if stats["cache"]["result"] else "split" if stats["shards"] > 1 else "one piece",
-        **{"alone": alone, "outside": outside, "shards": stats["shards"], "workers": stats["workers"]},
+        **{"outside": outside, "shards": stats["shards"], "workers": stats["workers"]},
         **{"hits": stats["cache"]["hits"], "jobs": stats["cache"]["jobs"], "largest": largest_function(stages)},
         serial=sum(stage.seconds for stage in stages if stage.is_barrier),
         stages=[(stage.name, min(job.start for job in stage.jobs), stage.seconds) for stage in stages],
-        reason=next((said.message for said in result.diagnostics if isinstance(said, OneCoreNotice)), ""),
+        **({key: few[key] for key in ("cause", "reason", "remedy")} if few and few["cause"] != "small" else {}),
     )

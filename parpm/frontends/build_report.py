@@ -1,4 +1,4 @@
-"""Sums up the launcher's log: which way the commands went, what that saved, and what bounds the slowest."""
+"""Sums up the launcher's log: which way the commands went, and what bounds the slowest."""
 
 import ast
 import heapq
@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -16,6 +16,7 @@ REPORT_VERSION = 1
 WAYS = ("split", "one piece", "cached", "plain")
 _SLOWEST_SHOWN = 5
 _MICROSECONDS = 1e6
+_FOR_A_FUNCTION = "split that function, or mark its large callees noinline"
 # For each tool: what runs outside parpm's back end, what shortens that, and what makes the module smaller.
 _ADVICE = {
     "compiler": ("the front end", "precompile its headers, or split the file", "split the file"),
@@ -35,8 +36,8 @@ class Command(msgspec.Struct, frozen=True):
     reason: str = ""
     cause: str = ""
     remedy: str = "the manual lists the commands that parpm takes"
-    alone: float | None = None
-    """An estimate of its seconds on one core, without the cache."""
+    launcher: float = 0
+    """The processor seconds that parpm itself took for a command that it passed through."""
     outside: float = 0
     """Seconds before and after parpm's back end, which are mostly the front end's."""
     serial: float = 0
@@ -47,9 +48,12 @@ class Command(msgspec.Struct, frozen=True):
     jobs: int = 0
     stages: list[tuple[str, float, float]] = []
 
-    @property
-    def saved(self) -> float:
-        return 0 if self.alone is None else self.alone - self.seconds
+
+class Saving(NamedTuple):
+    """One build's wall time, measured both ways."""
+
+    stock_seconds: float
+    seconds: float
 
 
 def read_commands() -> list[Command]:
@@ -61,7 +65,7 @@ def forget_commands() -> None:
         Path(path).unlink(missing_ok=True)
 
 
-def summary(commands: Sequence[Command]) -> dict[str, Any]:
+def summary(commands: Sequence[Command], saving: Saving | None) -> dict[str, Any]:
     by_reason: dict[str, list[Command]] = defaultdict(list)
     for command in commands:
         if command.way == "plain":
@@ -78,7 +82,9 @@ def summary(commands: Sequence[Command]) -> dict[str, Any]:
         "ways": {way: _totals([command for command in commands if command.way == way]) for way in WAYS},
         "passed_through": sorted(reasons, key=lambda row: row["seconds"], reverse=True),
         "shard_jobs": {"cached": sum(each.hits for each in commands), "all": sum(each.jobs for each in commands)},
-        "estimated_seconds_saved": sum(command.saved for command in commands),
+        "timed_build": saving._asdict() if saving else None,
+        # Its readers expect a number, so it claims nothing with a zero.
+        "estimated_seconds_saved": saving.stock_seconds - saving.seconds if saving else 0.0,
         "slowest": [{"name": each.name, "seconds": each.seconds, "way": each.way, **_bound(each)} for each in slowest],
     }
 
@@ -118,14 +124,14 @@ def _bound(command: Command) -> dict[str, str]:
     """The largest part of its time, and what would shorten that."""
     if command.way == "plain":
         return {"bound": f"passed through ({command.reason})", "advice": command.remedy}
-    if command.reason:
-        return {"bound": command.reason, "advice": "compile what keeps it in one piece apart from the rest"}
+    if command.reason and command.way == "one piece":
+        return {"bound": command.reason, "advice": command.remedy}
     function, in_function = command.largest or ("", 0)
     outside, shorter, smaller = _ADVICE.get(command.tool, _ADVICE["compiler"])
     parts = [
         (command.outside, outside, shorter),
         (command.serial, "passes over the whole module", f"{smaller}, or take `parpm toolchain install fast`"),
-        (in_function, f"the function {function[:80]}", "split that function, or mark its large callees noinline"),
+        (in_function, f"the function {function[:80]}", command.remedy if command.reason else _FOR_A_FUNCTION),
         (
             command.seconds - command.outside - command.serial - in_function,
             f"{command.shards} shards on at most {command.workers} cores",

@@ -16,7 +16,7 @@ def drive(front_end: type[Command], words: list[str]) -> int:
     """The exit status. Does not return if the stock tool gets the whole command."""
     command = front_end(words, load_settings())
     try:
-        command.triage()
+        _triage(command)
         # Deferred: a small command needs none of it.
         from parpm.frontends.back_end import back_end_for
 
@@ -52,11 +52,16 @@ def refuse_early(front_end: type[Command], words: list[str]) -> None:
     try:
         command = front_end(words, load_settings())
         try:
-            command.triage()
+            _triage(command)
         except Refusal as refusal:
             _step_aside(command, refusal)
     except Exception:  # `drive` repeats these steps, and reports their failure.
         return
+
+
+def _triage(command: Command) -> None:
+    command.triage()
+    command.policy.check_wanted()
 
 
 def _step_aside(command: Command, refusal: Refusal) -> "NoReturn":

@@ -25,6 +25,10 @@ def log_files() -> tuple[str, str]:
     return _path("older.log"), _path("newer.log")
 
 
+def timed_builds_file() -> str:
+    return _path("timed.json")
+
+
 def record(command: list[str], tool: str, way: str, **facts: object) -> None:
     older, newer = log_files()
     times = {"start": STARTED, "seconds": time.time() - STARTED}

@@ -10,13 +10,19 @@ class Cause:
 
 NO_WORK = Cause("no-work", "nothing in it is for parpm to speed up", loses_passes=False)
 AT_LINK = Cause("at-link", "its link is what parpm speeds up", loses_passes=False)
+AT_C_LINK = Cause("at-link", "link with -fuse-ld=parpm, or through the launcher with lld", loses_passes=False)
 ALREADY_PARALLEL = Cause("already-parallel", 'set lto = "fat" in the profile, if you want LTO', loses_passes=False)
-NOT_OPTIMISED = Cause("not-optimised", "parpm speeds up only optimised builds", loses_passes=False)
+NOT_OPTIMISED = Cause("not-optimised", "build with optimisation, which is all that parpm speeds up", loses_passes=False)
 SMALL = Cause("small", "lower min_size to have it split")
 LITTLE_GAIN = Cause("little-gain", "splitting it takes much more processor time; lower min_size to split it anyway")
 DEBUG_INFO = Cause("debug-info", "set debug = false in the profile, or min_size = 0 to split it anyway")
 BUSY = Cause("busy", "it is split when it is built alone, or with reproducible = true")
-THIN_LTO = Cause("thin-lto", "compile and link with -flto=full")
+THIN_LTO = Cause(
+    "thin-lto",
+    "compile and link with -flto=full; after CMake's IPO, give it to add_compile_options and add_link_options",
+)
+OTHER_LINKER = Cause("toolchain", "link with -fuse-ld=lld or -fuse-ld=parpm")
+STOCK = Cause("stock", "build without --stock and PARPM_STOCK")
 SEVERAL_STEPS = Cause("several-steps", "compile each file with -c, and link in a command of its own")
 OPTION = Cause("option", "leave that option out, if the build can do without it")
 TARGET = Cause("target", "parpm speeds up only Linux on x86-64 and AArch64")

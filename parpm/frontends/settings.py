@@ -11,7 +11,10 @@ FORMAT_VERSION = 1
 # Each command writes these in its own folder.
 _REPORTS = ("stats_json", "trace")
 # The others can run code, send it elsewhere or overwrite a file.
-_HARMLESS = ("jobs", "memory", "shard_size", "min_size", "exact", "cache", "daemon", "stats", "history", "reproducible")
+_HARMLESS = (
+    *("jobs", "memory", "shard_size", "min_size", "exact", "growth_limit"),
+    *("cache", "daemon", "stats", "history", "reproducible"),
+)
 
 
 class Settings:
@@ -22,6 +25,7 @@ class Settings:
     llvm_args: tuple[str, ...] = ()
     shard_size: int | None = None
     exact: bool = False
+    growth_limit: int | None = None
     min_size: int = 200_000
     jobs: int | None = None
     memory: int | None = None

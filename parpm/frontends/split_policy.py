@@ -4,8 +4,9 @@ By default it rests on the command's input alone, so that the same command alway
 """
 
 from parpm.frontends.history import last_cost
-from parpm.frontends.refusals import BUSY, DEBUG_INFO, LITTLE_GAIN, NOT_OPTIMISED, SMALL, Refusal
+from parpm.frontends.refusals import BUSY, DEBUG_INFO, LITTLE_GAIN, NOT_OPTIMISED, SMALL, STOCK, Refusal
 from parpm.frontends.settings import Settings
+from parpm.support.settings import setting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,6 +42,10 @@ class SplitPolicy:
     def expects_split(self) -> bool:
         """Whether workers should start before the module is there."""
         return not self._is_short
+
+    def check_wanted(self) -> None:
+        if setting("stock"):
+            raise Refusal(STOCK, "the stock tool was asked for")
 
     def check_level(self, is_optimised: bool, message: str) -> None:
         if not is_optimised and not self._settings.changes_code:

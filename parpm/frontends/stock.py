@@ -4,6 +4,7 @@
 import _signal  # type: ignore[import-not-found]
 import os
 import sys
+import time
 
 from parpm.frontends import history
 from parpm.frontends.command import Command
@@ -49,7 +50,8 @@ def _log_refusal(command: Command, refusal: Refusal) -> None:
 
 def _record_refusal(command: Command, refusal: Refusal, status: int) -> None:
     cause = refusal.cause
-    history.record(command.words, command.role, "plain", reason=str(refusal), cause=cause.name, remedy=cause.remedy)
+    why = {"reason": str(refusal), "cause": cause.name, "remedy": cause.remedy}
+    history.record(command.words, command.role, "plain", **why, launcher=time.process_time())
     if status == 0:
         history.remember_cost(command.words, sum(os.times()[2:4]), is_large=False)
 

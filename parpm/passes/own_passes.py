@@ -10,10 +10,12 @@ from parpm.llvm.bodies import drop_imports
 from parpm.llvm.capi import llvm
 from parpm.llvm.module import Module
 from parpm.llvm.symbols import Symbol, defined_functions, find, symbols
+from parpm.passes.growth import limit_growth
 from parpm.plan.standard import (
     DROP_DEBUG_INFO,
     DROP_IMPORTS,
     HOLD,
+    LIMIT_GROWTH,
     MARK,
     NAME_MODULE,
     NAME_PROFILE,
@@ -33,6 +35,8 @@ def run_own_passes(module: Module, text: str) -> None:
     for element in parse(text):
         if element.name == NAME_PROFILE:
             _name_profile(module, element.parameters)
+        elif element.name == LIMIT_GROWTH:
+            limit_growth(module, int(element.parameters))
         else:
             plain[element.name](module)
 

@@ -11,11 +11,18 @@ from parpm.passes.catalogue import LlvmCatalogue
 from parpm.passes.run_state import LoadedPlugins
 from parpm.plan.declarations import is_vouched_for
 from parpm.plan.departures import Scope, Situation, Traits, depart
-from parpm.plan.nesting import SHARD
+from parpm.plan.nesting import EARLY_INLINER, SHARD
 from parpm.plan.registry import Registry
 from parpm.plan.resolve import fill_standard, resolve
 from parpm.plan.standard import INLINER_FLAGS, STANDARD_PIPELINES, THRESHOLDS, is_standard, unknown_in_inliner
-from parpm.plan.steps import Step, cut, has_users_passes, is_on_machine_code, with_separate_code_generation
+from parpm.plan.steps import (
+    Step,
+    add_growth_limit,
+    cut,
+    has_users_passes,
+    is_on_machine_code,
+    with_separate_code_generation,
+)
 from parpm.plan.suggestions import suggestion
 from parpm.plan.syntax import MAX_PIPELINE_LENGTH, Element, leaves, parse, show
 from parpm.support.errors import ParpmError
@@ -64,6 +71,12 @@ def make_plan(options: Options, module: Traits, plugins: LoadedPlugins | None, *
         python=registry.passes,
         is_native=catalogue.is_native,
     )
+    if options.growth_limit is not None:
+        add_growth_limit(steps, options.growth_limit)
+        if any(element.name == EARLY_INLINER for element in passes):
+            notes.append(
+                "the growth limit does not bind the inliner before a profile's counters, which must be clang's"
+            )
     segments = [segment for step in steps for segment in step["segments"]]
     for segment in segments:
         if segment.get("runner") == "native":

@@ -29,7 +29,8 @@ def describe(steps: Sequence[Step], arguments: str, registry: Registry) -> dict[
             }
         )
         if step["kind"] == "parts":
-            chosen = [each for each in summary_passes.EARLY if each.name in step["summary_passes"]]
+            known = (*summary_passes.EARLY, summary_passes.GROWTH)
+            chosen = [each for each in known if each.name in step["summary_passes"]]
             described.append(_on_summaries(SUMMARY_IPA, "early (small) IPA", chosen))
     departures = [{"where": row.scope.value, "change": row.change, "because": row.because} for row in DEPARTURES]
     return {"parpm_plan_version": PLAN_VERSION, "arguments": arguments, "steps": described, "departures": departures}

@@ -19,6 +19,8 @@ DROP_DEBUG_INFO, DROP_IMPORTS, NAME_MODULE, NAME_PROFILE = (
     "name-profile",
 )
 OWN_PASSES = (MARK, HOLD, RELEASE, UNMARK, DROP_DEBUG_INFO, DROP_IMPORTS, NAME_MODULE, NAME_PROFILE)
+LIMIT_GROWTH = "limit-growth"
+"""Only an option adds it to a plan."""
 SIMPLIFIED = b"parpm-optimised"
 """The attribute with which a function is marked."""
 POINT = "point"

@@ -16,6 +16,7 @@ from parpm.plan.standard import (
     EARLY_INLINER_FLAGS,
     HOLD,
     LATE_IPA,
+    LIMIT_GROWTH,
     OWN_PASSES,
     WHOLE_MODULE,
     first_with,
@@ -164,6 +165,22 @@ def with_separate_code_generation(steps: Sequence[Step]) -> list[Step]:
     passes = last | {"name": last["name"].removesuffix(_AND_CODE), "segments": on_ir}
     merge = Step(kind="barrier", name="merge", segments=[])
     return [*before, passes, merge, Step(kind="stage", name=_CODE_GENERATION, segments=on_code)]
+
+
+def add_growth_limit(steps: Sequence[Step], limit: int) -> None:
+    """On the summaries if there are any. Otherwise just before the standard inliner, or else first of all."""
+    if steps[0]["kind"] == "parts":
+        steps[0]["summary_passes"].append(summary_passes.GROWTH.name)
+        return
+    segment = Segment(text=f"{LIMIT_GROWTH}<{limit}>", runner="own")
+    inliners = (
+        (n, at) for n, step in enumerate(steps) for at, each in enumerate(step["segments"]) if "inlines" in each
+    )
+    number, position = next(inliners, (0, 0))
+    if steps[number]["kind"] == "inliner":
+        steps[number - 1]["segments"].append(segment)
+    else:
+        steps[number]["segments"].insert(position, segment)
 
 
 def machine_segment(segments: Sequence[Segment]) -> Segment | None:

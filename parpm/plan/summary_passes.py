@@ -39,6 +39,8 @@ EARLY = (
     SummaryPass("constructors", "lets globalopt run constructors at compile time, in the home shard",
                 "that shard has all that any of them can reach, or there is only one"),
 )
+GROWTH = SummaryPass("growth-limit", "marks a static with one call `noinline`, once its caller has grown by the limit",
+                     "it is not `alwaysinline`")
 LATE = (
     SummaryPass("shared-symbols", "lets each shard delete or change what no other shard names any more",
                 "what is `used`, or named by assembly or by an attribute, stays"),

@@ -10,8 +10,10 @@ from parpm.shards.boundary.together import HOME
 from parpm.shards.boundary.views import ORIGINAL_TEXT
 from parpm.shards.ipa.program import Program
 from parpm.shards.partition.assignment import Shard, partition
+from parpm.shards.partition.bottleneck import bottleneck
 from parpm.shards.partition.clustering import with_inliner, without_inliner
 from parpm.support.diagnostics import Diagnostic
+from parpm.support.few_shards import FewShards
 
 Named = tuple[list[int], list[int]]
 """What some symbols name in their code and values, and in their metadata, by position in the listing."""
@@ -30,6 +32,7 @@ class Layout(TypedDict):
     lines: dict[bytes, int]
     """The value of each symbol that stands for a line of the source."""
     decision: Decision
+    few_shards: FewShards | None
 
 
 def lay_out(program: Program, brief: Brief, diagnostics: list[Diagnostic]) -> Layout:
@@ -63,6 +66,7 @@ def lay_out(program: Program, brief: Brief, diagnostics: list[Diagnostic]) -> La
         shows_constructors=bool(program.with_constructors),
         lines=program.lines,
         decision=decision,
+        few_shards=bottleneck(terms.clusters, forecast, len(shards), brief),
     )
 
 

@@ -32,6 +32,12 @@ class OneCoreNotice(Diagnostic):
         return cls(severity, f"compiling on one core: {reason}")
 
 
+class FewShardsNotice(Diagnostic):
+    """Which function bounds the compile of a large module."""
+
+    __slots__ = ()
+
+
 class CacheNotice(Diagnostic):
     """Why a compile goes without the cache."""
 
@@ -57,7 +63,8 @@ class RemarkRecords(Remark):
 
 
 _KINDS = {
-    kind.__name__: kind for kind in (PassMessage, OneCoreNotice, CacheNotice, MemoryNotice, Remark, RemarkRecords)
+    kind.__name__: kind
+    for kind in (PassMessage, OneCoreNotice, FewShardsNotice, CacheNotice, MemoryNotice, Remark, RemarkRecords)
 }
 
 

@@ -107,7 +107,7 @@ IN_FILE = {
     **dict.fromkeys(("linker", "rustc_wrapper"), PATH_IF_SLASHED),
     **dict.fromkeys(("tls_ca_file", "tls_cert", "tls_key", "stats_json", "trace"), PATH),
     **dict.fromkeys(("jobs", "shard_size"), _whole_number(1)),
-    "min_size": _whole_number(0),
+    **dict.fromkeys(("min_size", "growth_limit"), _whole_number(0)),
     "memory": MEMORY,
     **dict.fromkeys(("exact", "cache", "daemon", "stats", "history", "reproducible"), SWITCH),
 }
@@ -116,7 +116,7 @@ KINDS = {
     **IN_FILE,
     **dict.fromkeys(("config", "cache_dir", "socket"), PATH),
     **dict.fromkeys(("log", "llvm"), PATH_IF_SLASHED),
-    **dict.fromkeys(("strict", "offline"), SWITCH),
+    **dict.fromkeys(("strict", "offline", "stock"), SWITCH),
     "cache_size": SIZE,
     "conda_channel": TEXT,
     "cluster_timeout": Kind("a positive number of seconds", float, lambda seconds: 0 < seconds < _UNLIMITED),

@@ -69,6 +69,7 @@ def test_edits(work, compile_, explain):
         "compared_with": str(module),
         "cached": False,
         "shards": shards,
+        "few_shards": None,
     }
 
     compile_(changed(edited, "leaf", "x * 5", "x * 7"))

@@ -20,13 +20,13 @@ from parpm.shards.text.tokens import Naming
 
 def layout_of(text, size):
     brief = Brief(
+        growth_limit=None,
         original_names={},
         shard_size=size,
         inlines=True,
-        generates_code=True,
         everywhere=[],
         is_pic=False,
-        hides_positions=False,
+        may_hide_source_name=False,
         keeps_type_names=False,
         naming=Naming(),
         summary_passes=[],

@@ -81,7 +81,7 @@ def advance(job: Open | Merge, runner: Runner, steps: list[Step], shop: Workshop
         workspace.bitcode.write_bytes(module.bitcode())
     try:
         program = splitting.analyse_whole(module, brief, workspace)
-        split = splitting.shards_of(program, brief, carried, workspace, module)
+        split = splitting.shards_of(program, brief, carried, workspace, module, shop)
         if len(split.shards) > 1:
             shop.is_spent = len(program.listing.data) > _LARGE_LISTING
             return split

@@ -13,9 +13,9 @@ from parpm.llvm.module import Module, open_module
 from parpm.llvm.process_state import llvm_flags
 from parpm.llvm.producer import is_bitcode
 from parpm.llvm.reading import read_input, read_part
-from parpm.llvm.symbols import exports_static_by_alias, find_all
+from parpm.llvm.symbols import defined_functions, exports_static_by_alias, find_all
 from parpm.llvm.target import can_link_shards, choose_target, retarget
-from parpm.options import Aids, Options
+from parpm.options import SMALL_MODULE, Aids, Options
 from parpm.passes.planner import Plan, make_plan
 from parpm.plan.departures import Traits
 from parpm.plan.description import as_text, describe
@@ -24,12 +24,10 @@ from parpm.shards.boundary.naming import wrongly_renamed
 from parpm.shards.dwarf.format import unknown
 from parpm.shards.parts import Part
 from parpm.shards.workspace import Workspace
-from parpm.support import typed_files
+from parpm.support import few_shards, typed_files
 from parpm.support.diagnostics import Diagnostic, OneCoreNotice
-from parpm.support.errors import NeedsOnePart
+from parpm.support.errors import NeedsOnePart, readable
 
-# Instructions as a front end emits them. Below this, more workers cost more time than they save.
-_SMALL_MODULE = 12_000
 _WHOLE_IPA_FLAGS = (b"openmp", b"ProfileSummary")
 _TYPE_TESTS = (
     *(b"llvm.type.test", b"llvm.public.type.test", b"llvm.icall.branch.funnel"),
@@ -43,6 +41,9 @@ def open_input(job: Open, shop: Workshop) -> Opened:
         inputs = ((name, Path(path)) for path, name in job.inputs.items())
         module = read_input(inputs, diagnostics, keep_names=_reads_names(options, shop), verify=options.verify_input)
     small = job.whole or _is_small(module.instruction_count(), options)
+    if small:
+        largest = max(defined_functions(module), key=lambda function: function.instruction_count, default=None)
+        shop.few_shards = few_shards.small(readable(largest.name) if largest else None)
     with open(next(iter(job.inputs)), "rb") as first:
         target, plan = _plan_for(module, options, shop, from_bitcode=is_bitcode(first.read(4)), is_whole=small)
     _announce(plan, options, diagnostics)
@@ -98,7 +99,7 @@ def lay_out_parts(job: LayOut, shop: Workshop) -> Split:
         program = splitting.analyse(parts, [workspace.file(number, "part") for number in numbers], brief, host)
         if wrongly_renamed(program.summary, brief["original_names"], program.spelled_out):
             raise NeedsOnePart("its assembly names a symbol that the parts have renamed")
-        split = splitting.shards_of(program, brief, job.carried, workspace, host)
+        split = splitting.shards_of(program, brief, job.carried, workspace, host, shop)
     if len(split.shards) == 1:
         raise NeedsOnePart("it makes one shard")
     return split
@@ -131,7 +132,7 @@ def _plan_for(
 
 
 def _is_small(instructions: int, options: Options) -> bool:
-    return instructions <= (options.shard_size or _SMALL_MODULE)
+    return instructions <= (options.shard_size or SMALL_MODULE)
 
 
 def _reason_for_one_piece(options: Options, target: Target, module: Module) -> str | None:

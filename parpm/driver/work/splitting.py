@@ -5,6 +5,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from parpm.driver.jobs import Outline, Split
+from parpm.driver.work.workshop import Workshop
 from parpm.llvm.lazy import LazyPart
 from parpm.llvm.module import Module
 from parpm.llvm.symbols import rename_all
@@ -40,6 +41,7 @@ def brief_for(steps: Sequence[Step], runner: Runner, carried: Carried, options: 
     return Brief(
         original_names={},
         shard_size=options.shard_size,
+        growth_limit=options.growth_limit,
         inlines=stages[0]["kind"] == "inliner",
         everywhere=[name for names in carried["shared"].values() for name in names],
         may_hide_source_name=is_plain and not shows_shards(options, module.target["flags"]),
@@ -86,7 +88,7 @@ def print_part(
 
 def analyse(parts: Sequence[Part], paths: Sequence[Path], brief: Brief, host: Module) -> Program:
     """`host` is any module for the same target."""
-    program = Program(*join_parts(parts, paths, brief["naming"]), host.assemble)
+    program = Program(*join_parts(parts, paths, brief["naming"]), host.assemble, brief["growth_limit"])
     run_summary_passes(program, brief["summary_passes"])
     return program
 
@@ -100,10 +102,13 @@ def analyse_whole(module: Module, brief: Brief, workspace: Workspace) -> Program
     return analyse([print_part(module, brief, workspace.text, spelled_out)], [workspace.text], brief, module)
 
 
-def shards_of(program: Program, brief: Brief, carried: Carried, workspace: Workspace, host: Module) -> Split:
+def shards_of(
+    program: Program, brief: Brief, carried: Carried, workspace: Workspace, host: Module, shop: Workshop
+) -> Split:
     if reason := obstacle(program.listing, program.summary, program.assembly):
         raise NeedsOnePiece(reason)
     layout = lay_out(program, brief, host.diagnostics)
+    shop.few_shards = layout["few_shards"]
     if len(layout["shards"]) > 1 and not brief["adds_instrumentation"]:
         check_instrumentation(program.listing, host.diagnostics)
     typed_files.save(workspace.index_file, program.listing.index)

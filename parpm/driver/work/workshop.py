@@ -17,6 +17,7 @@ from parpm.passes.runner import Runner
 from parpm.shards.boundary.naming import restore_names
 from parpm.support.diagnostics import CacheNotice, Diagnostic, Remark, RemarkRecords, packed
 from parpm.support.errors import ParpmError, readable
+from parpm.support.few_shards import FewShards
 from parpm_workers.job import Job, Outcome
 
 
@@ -26,6 +27,7 @@ class Workshop:
         self.writes = {role: Path(path) for role, path in job.writes.items()}
         self.diagnostics: list[Diagnostic] = []
         self.is_spent = False
+        self.few_shards: FewShards | None = None
         self._lasting_flags, self._journal = lasting_flags, Journal(Path(journal)) if journal else None
         self._runner: Runner | None = None
         self._records: Records | None = None
@@ -56,7 +58,7 @@ class Workshop:
             self._finish_remarks(self._runner.user_names)
             if reason := self._runner.reason_not_to_cache:
                 self.diagnostics.append(CacheNotice("note", f"the result is not cached: {reason}"))
-        reply = Reply(result, list(map(packed, self.diagnostics)), {})
+        reply = Reply(result, list(map(packed, self.diagnostics)), {}, few_shards=self.few_shards)
         if runner := self._runner:
             reply = replace(reply, timings=runner.timings, text_bytes=(runner.module.printed, runner.module.parsed))
         repeatable = not left and (not self._runner or self._runner.is_repeatable)

@@ -5,7 +5,7 @@ import os
 from parpm.frontends.cc.source_size import CPP_SUFFIXES, may_instantiate, reaches
 from parpm.frontends.command import Command
 from parpm.frontends.ld.command import has_bitcode
-from parpm.frontends.refusals import AT_LINK, NO_WORK, SEVERAL_STEPS, Refusal
+from parpm.frontends.refusals import AT_C_LINK, NO_WORK, SEVERAL_STEPS, THIN_LTO, Refusal
 from parpm.frontends.response_files import expand
 from parpm.frontends.split_policy import Source
 
@@ -26,13 +26,19 @@ class Compile(Command):
         sources, folders = _sources_and_folders(words)
         # Only the driver knows for sure what a command compiles.
         if not self.settings.changes_code:
+            # Before the size, since no lower min_size would have such a file split.
+            lto = next(
+                (word for word in reversed(words) if word.partition("=")[0] in ("-flto", "-fno-lto")), "-fno-lto"
+            )
+            if sources and lto == "-flto=thin":
+                raise Refusal(THIN_LTO, "-flto=thin leaves optimisation to the linker")
             if "-c" not in words and has_bitcode(words):
                 return
             if "-c" not in words:
                 compiles = sources and not {"-E", "-M", "-MM", "-fsyntax-only"}.intersection(words)
                 raise Refusal(SEVERAL_STEPS if compiles else NO_WORK, "the command has no -c")
-            if "-flto" in words and "-fno-lto" not in words:
-                raise Refusal(AT_LINK, "-flto leaves optimisation to the linker")
+            if lto != "-fno-lto":
+                raise Refusal(AT_C_LINK, "-flto leaves optimisation to the linker")
             if not sources:
                 raise Refusal(NO_WORK, "the command names no C or C++ file")
         levels = [word for word in words if word.startswith(("-O", "--optimize"))]

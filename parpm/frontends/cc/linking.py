@@ -6,7 +6,7 @@ import re
 from parpm.frontends.cc.compiler_jobs import CompilerJobs
 from parpm.frontends.command import Command
 from parpm.frontends.ld.command import has_bitcode
-from parpm.frontends.refusals import AT_LINK, TOOLCHAIN, Refusal
+from parpm.frontends.refusals import AT_C_LINK, OTHER_LINKER, TOOLCHAIN, Refusal
 from parpm.frontends.scripts import installed_script
 from parpm.frontends.stock import replace_process
 from parpm.support.settings import variable_for
@@ -21,7 +21,7 @@ def pass_on_lto(command: Command, words: list[str], planned: CompilerJobs) -> No
         return
     if planned.linker is None:
         if planned.generates_code:
-            raise Refusal(AT_LINK, "-flto leaves optimisation to the linker")
+            raise Refusal(AT_C_LINK, "-flto leaves optimisation to the linker")
         return
     if os.path.basename(planned.linker) == _OWN_LINKER:
         replace_process(command.words, command.role)
@@ -30,7 +30,7 @@ def pass_on_lto(command: Command, words: list[str], planned: CompilerJobs) -> No
     if not (has_bitcode(planned.jobs[-1]) or (is_lld and command.settings.changes_code)):
         return
     if not is_lld:
-        raise Refusal(TOOLCHAIN, "the linker is not lld; add -fuse-ld=lld")
+        raise Refusal(OTHER_LINKER, "the linker is not lld; add -fuse-ld=lld")
     if (own := installed_script(_OWN_LINKER)) is None or "--" in words:
         raise Refusal(TOOLCHAIN, f"clang cannot be made to run {_OWN_LINKER}")
     os.environ[variable_for("linker")] = planned.linker

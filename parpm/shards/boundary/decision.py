@@ -32,6 +32,7 @@ class Brief(TypedDict):
 
     original_names: dict[bytes, bytes]
     shard_size: int | None
+    growth_limit: int | None
     inlines: bool
     may_hide_source_name: bool
     everywhere: list[bytes]

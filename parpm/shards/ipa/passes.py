@@ -7,6 +7,7 @@ from parpm.shards.ipa.constants import mark_unwritten_statics, state_constant_ar
 from parpm.shards.ipa.constructors import gather_constructors
 from parpm.shards.ipa.dead_symbols import remove_dead_symbols
 from parpm.shards.ipa.equal_symbols import merge_equal_constants, merge_equal_functions
+from parpm.shards.ipa.growth import limit_growth
 from parpm.shards.ipa.line_numbers import hide_line_numbers
 from parpm.shards.ipa.program import Program
 from parpm.shards.ipa.unused_addresses import find_unused_addresses
@@ -22,6 +23,7 @@ PASSES: dict[str, Callable[[Program], None]] = {
     "constant-arguments": state_constant_arguments,
     "constant-results": state_constant_results,
     "constructors": gather_constructors,
+    "growth-limit": limit_growth,
 }
 
 

@@ -14,9 +14,15 @@ from parpm.shards.text.listing import Listing
 
 class Program:
     def __init__(
-        self, listing: Listing, summary: Summary, arguments: Arguments, assemble: Callable[[bytes], bytes]
+        self,
+        listing: Listing,
+        summary: Summary,
+        arguments: Arguments,
+        assemble: Callable[[bytes], bytes],
+        growth_limit: int | None = None,
     ) -> None:
         self.listing, self.summary, self.arguments, self._assemble = listing, summary, arguments, assemble
+        self.growth_limit = growth_limit
         self.has_unused_address: set[bytes] = set()
         self.with_constructors: list[bytes] = []
         self.lines: dict[bytes, int] = {}

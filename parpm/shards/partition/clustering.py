@@ -32,6 +32,8 @@ class Forecast:
     """Every caller should see these optimised."""
     sometimes_inlined: set[bytes] = field(default_factory=set)
     """A caller should see these optimised too, unless that makes other shards wait longer."""
+    from_last_calls: dict[bytes, int] = field(default_factory=dict)
+    """The part of each function's cost that comes from inlining the statics that only it calls."""
 
 
 class _Body(NamedTuple):
@@ -60,7 +62,7 @@ def with_inliner(summary: Summary, terms: Terms, shard_size: int) -> Forecast:
         name for name, count in call_sites.items() if count == 1 and summary[name].is_local
     } - terms.addressed
     inlinable = {name for name in order if summary[name].may_inline}
-    size, weight = _inline_the_rest(bodies, order, inlinable, called_once)
+    size, weight, from_last_calls = _inline_the_rest(bodies, order, inlinable, called_once)
 
     # No shard waits for a function that is optimised already.
     importable = [name for name in order if views[name] in OPTIMISED_VIEWS]
@@ -73,6 +75,7 @@ def with_inliner(summary: Summary, terms: Terms, shard_size: int) -> Forecast:
         references={name: bodies[name].references for name in order},
         often_inlined={name for name in importable if weight[name] <= limits[views[name]]},
         sometimes_inlined={name for name in importable if weight[name] <= _SOMETIMES_INLINED},
+        from_last_calls=from_last_calls,
     )
     forecast.often_inlined.update(filter(forecast.sometimes_inlined.__contains__, few_calls))
     if shard_size > 1:
@@ -105,10 +108,11 @@ def _inline_forced(summary: Summary, forced: set[bytes]) -> dict[bytes, _Body | 
 
 def _inline_the_rest(
     bodies: dict[bytes, _Body | Definition], order: list[bytes], inlinable: set[bytes], called_once: set[bytes]
-) -> tuple[dict[bytes, int], dict[bytes, int]]:
-    """Each symbol's size and weight after the inliner."""
+) -> tuple[dict[bytes, int], dict[bytes, int], dict[bytes, int]]:
+    """Each symbol's size and weight after the inliner, and how much of that size comes from last calls."""
     sizes: dict[bytes, int] = {}
     weights: dict[bytes, int] = {}
+    from_last_calls: dict[bytes, int] = defaultdict(int)
     for name in order:
         body = bodies[name]
         size, weight = body.size, body.weight
@@ -118,8 +122,10 @@ def _inline_the_rest(
                 # Of a small function, little more survives than what the inliner charges for.
                 size += count * (sizes[callee] if callee in called_once else min(sizes[callee], weights[callee]))
                 weight += count * (weights[callee] - CALL_WEIGHT)
+                if callee in called_once:
+                    from_last_calls[name] += sizes[callee]
         sizes[name], weights[name] = min(size, _LARGEST_ESTIMATE), min(max(weight, 0), _LARGEST_ESTIMATE)
-    return sizes, weights
+    return sizes, weights, from_last_calls
 
 
 def _join_to_callers(

@@ -163,6 +163,14 @@ def with_unnamed_address(first_line: bytes) -> bytes:
     return first_line[:end] + marker + first_line[end + len(header("unnamed")) :]
 
 
+def with_attribute(first_line: bytes, attribute: bytes) -> bytes:
+    """Of a function's definition. LLVM's parser takes an attribute after the group."""
+    header = parse_header(first_line)
+    assert header is not None
+    at = header.fields.start("tail")
+    return b"%s %s%s" % (first_line[:at], attribute, first_line[at:])
+
+
 def aliasee(alias: Header) -> bytes:
     """The symbol that it stands for. Nothing if it stands for an expression."""
     found = _ALIASEE.fullmatch(alias("value"), len(leading_type(alias("value"), up_to_comma=True)))

@@ -42,11 +42,13 @@ def test_a_report_covers_the_commands_since_it_was_zeroed(work, launcher):
     assert "the source is small" in work.parpm("report").stdout
 
 
-def test_the_report_names_what_bounds_a_file_and_what_was_saved(work):
+def test_the_report_names_what_bounds_a_file_and_claims_no_saving_from_the_log(work):
     history.record(["cc", "-o", "giant.o"], "compiler", "split", alone=50.0, seconds=20.0, largest=("run", 15.0))
     history.record(["cc", "-o", "headers.o"], "compiler", "split", alone=11.0, seconds=10.0, outside=9.0)
     summary = report(work)
-    assert summary["estimated_seconds_saved"] == 31
+    assert summary["estimated_seconds_saved"] == 0
+    assert summary["timed_build"] is None
+    assert "saved" not in work.parpm("report").stdout
     assert [row["bound"] for row in summary["slowest"]] == [
         "the function run (15.0 s)",
         "the front end (9.0 s)",

@@ -116,6 +116,18 @@ def test_a_large_final_crate_takes_the_same_route(cargo, work):
     assert stages["inliner"] > 1 and list(stages)[:2] == ["early passes", "IPA on summaries"]
 
 
+def test_a_growth_limit_keeps_a_function_with_one_call_out_of_line(cargo, work):
+    steps = "".join(f"x = x.wrapping_mul({number * 2 + 3}) ^ x >> 7;" for number in range(100))
+    main = 'fn main() { println!("{}", mix(std::env::args().count() - 1)) }'
+    cargo.package("codegen-units = 1\n", "main.rs", f"fn mix(mut x: usize) -> usize {{ {steps} x }} {main}")
+    env = {"PARPM_MIN_SIZE": "0", "PARPM_SHARD_SIZE": "20", "PARPM_JOBS": "1"}
+    for limit, is_kept in (("100000", False), ("100", True)):
+        (work.folder / "src/main.rs").touch()
+        assert cargo("run", env={**env, "PARPM_GROWTH_LIMIT": limit}).stdout == "0\n"
+        assert "app" in cargo.split()
+        assert any("3app3mix" in name for *_, name in work.symbols("target/release/app")) == is_kept
+
+
 def test_one_codegen_unit_without_lto_in_a_library_and_a_program(cargo, work):
     cargo.program("codegen-units = 1\nopt-level = 2\n")
     assert cargo("run", env={"PARPM_MIN_SIZE": "0", "PARPM_SHARD_SIZE": "20"}).stdout == PRINTED

@@ -133,7 +133,7 @@ def test_callers_learn_that_a_large_function_does_not_throw(build):
 
 
 def test_the_plan_shows_each_pass_that_runs_with_its_condition(work):
-    plan = ("plan", "--passes=rust-lto<O3>")
+    plan = ("plan", "--passes=rust-lto<O3>", "--growth-limit=100")
     steps = {step["name"]: step["passes"] for step in json.loads(work.parpm(*plan, "--json").stdout)["steps"]}
     assert [entry["text"] for entry in steps["IPA on summaries"]] == list(PASSES)
     text = work.parpm(*plan).stdout
