@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import parpm
 from bench.commands import BenchError
@@ -24,7 +24,7 @@ class OwnDaemon(NamedTuple):
     def client(self, *, cache: bool = True) -> parpm.DaemonClient:
         return parpm.DaemonClient(self.socket, start=False, cache=cache)
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> Status:
         return self.client().status()
 
 

@@ -8,13 +8,14 @@ from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import anyio
 
 from parpm.daemon import async_client, client
 from parpm.daemon.address import socket_path
 from parpm.daemon.protocol import DaemonBusy, DaemonUnavailable, Replies, compile_request  # noqa: F401 (public)
+from parpm.daemon.status import Status
 from parpm.driver.pools import open_pool
 from parpm.driver.variants import with_toolchain
 from parpm.options import Options
@@ -163,7 +164,7 @@ class DaemonClient:
         replies = partial(Replies, progress, on_diagnostic)
         return await async_client.compile_there(self._path, pieces, replies, start=self._start)
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> Status:
         """As `parpm daemon status --json` prints it."""
         return client.status(self._path)
 

@@ -1,6 +1,7 @@
 """The options that decide what a compile produces."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, get_args
@@ -16,6 +17,7 @@ DebugLevel = Literal["arguments", "structure", "executions", "details"]
 DEFAULT_SHARD_SIZE = 6000
 SMALL_MODULE = 12_000
 """Instructions as a front end emits them. Below this, more workers cost more time than they save."""
+_PASS_NAME = re.compile(r"(?:^|[,(])\s*([\w-]+)")
 
 
 class Aids(NamedTuple):
@@ -29,6 +31,10 @@ class Aids(NamedTuple):
     time_passes: bool = False
     size_remarks: bool = False
     record_remarks: str | None = None
+
+    @property
+    def is_any_on(self) -> bool:
+        return any(self)
 
     @property
     def traces(self) -> bool:
@@ -108,17 +114,20 @@ class Options:
             if (path := getattr(self, field)) is not None:
                 object.__setattr__(self, field, os.path.abspath(path))
 
+    def names_pass(self, name: str) -> bool:
+        """Whether the pipeline, as it is written, has a pass or a standard pipeline of this very name."""
+        return name in _PASS_NAME.findall(f"{self.passes or ''},{self.compiler_pipeline or ''}")
+
     @property
     def keeps_names(self) -> bool:
         """Names of local values cost time, and only IR output and AddressSanitizer's reports show them."""
-        return self.emit != "obj" or "asan" in f"{self.passes},{self.compiler_pipeline}"
+        return self.emit != "obj" or self.names_pass("asan") or self.names_pass("hwasan")
 
     @property
-    def debugging(self) -> dict[str, Any]:
-        """The debugging aids that are switched on."""
-        return {name: value for name in Aids._fields if (value := getattr(self, name))}
+    def debugging(self) -> Aids:
+        return Aids(*(getattr(self, name) for name in Aids._fields))
 
-    def to_data(self) -> dict[str, Any]:
+    def to_data(self) -> dict[str, object]:
         return dict(vars(self))
 
     @classmethod

@@ -55,7 +55,7 @@ def run_pass(passes: Item, ir: str) -> PassRun:
         with llvm_flags(target["flags"]):
             module.aim_at(target)
             runner = Runner(module, True, plugins)
-            runner.run_on_module(segments := [segment for step in plan.steps for segment in step["segments"]])
+            runner.run_on_module(segments := [segment for step in plan.steps for segment in step.segments])
             text = module.text().decode(errors="surrogateescape")
             if machine_segment(segments):
                 generate_code(runner, segments, module.object_code)

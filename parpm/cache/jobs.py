@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import trio
 
@@ -13,7 +13,7 @@ from parpm.cache.keys import Environment, decisive, host_processor, key_for
 from parpm.cache.named_files import NamedFiles
 from parpm.cache.store import Store
 from parpm.options import Options
-from parpm.support.diagnostics import CacheNotice, Diagnostic
+from parpm.support.diagnostics import CacheNotice, Diagnostic, Packed
 from parpm.support.errors import ParpmError
 from parpm.support.fingerprints import digest
 from parpm_workers.job import Job, Outcome
@@ -29,6 +29,25 @@ class Source(NamedTuple):
     """Stands for the module that a job reads."""
     notes: str | None = None
     """A file to keep with the job's entry."""
+
+
+class StoredResult(TypedDict):
+    output: bytes
+    diagnostics: list[Packed]
+    shards: int
+    few_shards: object
+    stages: object
+    """What `parpm explain` shows of the compile that made it."""
+
+
+class _StoredJob(TypedDict):
+    outcome: Outcome
+    files: dict[str, bytes]
+    digests: dict[str, str]
+    """The keys of the files that are fetched on demand. Both are by role."""
+    notes: str
+    module: str
+    """The digest of the text that the job has read."""
 
 
 class LostEntry(ParpmError):
@@ -92,7 +111,7 @@ class JobCache:
     async def result(self, key: str) -> Any:
         return await self._use(self.store.get, key) if self._serves else None
 
-    async def keep_result(self, key: str, result: dict[str, Any]) -> None:
+    async def keep_result(self, key: str, result: StoredResult) -> None:
         if not self._named.unchanged():
             return
         stored = await self._use(self.store.get, key) if self._verify else None
@@ -118,7 +137,7 @@ class JobCache:
         """Returns what differs from an entry that was there, if that is to be verified."""
         key, paths = self._key(job, source), job.writes.items()
         stored = self.store.get(key) if self._verify else None
-        entry: dict[str, Any] = {
+        entry: _StoredJob = {
             "outcome": outcome._replace(overrun=0),
             "files": {role: Path(path).read_bytes() for role, path in paths if role not in _FETCHED_ON_DEMAND},
             "digests": {role: self._keep_file(path) for role, path in paths if role in _FETCHED_ON_DEMAND},
@@ -129,13 +148,15 @@ class JobCache:
         self._remember(job, entry)
         if stored and stored["module"] != entry["module"]:
             return "text, which is a fault in parpm's keys,"
-        return "result" if stored and any(stored[part] != entry[part] for part in ("files", "digests")) else None
+        return (
+            "result" if stored and (stored["files"], stored["digests"]) != (entry["files"], entry["digests"]) else None
+        )
 
     def _keep_file(self, path: str) -> str:
         self.store.put(key := digest([data := Path(path).read_bytes()]), data)
         return key
 
-    def _remember(self, job: Job, entry: dict[str, Any]) -> None:
+    def _remember(self, job: Job, entry: _StoredJob) -> None:
         self._digests.update((job.writes[role], key) for role, key in entry["digests"].items())
         self._notes[min(job.writes.values())] = entry["notes"]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from parpm.cache.installation import installation
 from parpm.cache.named_files import NamedFiles
@@ -38,7 +38,7 @@ def environment_of(store: Store, llvm: Iterable[Path], plugins: bytes, named: Na
     return Environment(code, [_digest_of_program(path, store) for path in llvm], digest([plugins]), files)
 
 
-def decisive(options: Options) -> dict[str, Any]:
+def decisive(options: Options) -> dict[str, object]:
     """Those that can change a result. LLVM counts by its content, not by its place."""
     return {name: value for name, value in options.to_data().items() if name not in ("reproducer_dir", "llvm", "parts")}
 

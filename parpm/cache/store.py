@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from parpm.support.errors import ParpmError
 from parpm.support.folders import compile_cache
@@ -35,6 +35,13 @@ _ABANDONED_SECONDS = 3600
 
 class CacheUnusable(ParpmError):
     """The cache is full, read-only or otherwise out of order."""
+
+
+class Usage(TypedDict):
+    folder: str
+    entries: int
+    bytes: int
+    limit: int
 
 
 class _File(NamedTuple):
@@ -91,7 +98,7 @@ class Store:
             if not self._fits_with(size):
                 self._evict()
 
-    def usage(self) -> dict[str, Any]:
+    def usage(self) -> Usage:
         with self._errors():
             self._adopt_version_1()
             files = list(self._files())

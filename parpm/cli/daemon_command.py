@@ -4,7 +4,6 @@ import argparse
 import json
 import os
 from dataclasses import fields
-from typing import Any
 
 from parpm.cli.log_flags import add_log_flags, start_logs
 from parpm.cli.streams import drop_unwritable_logs
@@ -13,6 +12,7 @@ from parpm.daemon.address import socket_path
 from parpm.daemon.protocol import DaemonGone
 from parpm.daemon.settings import Settings, flag_for, variable_for
 from parpm.daemon.starting import ensure_running
+from parpm.daemon.status import Status
 from parpm.support.errors import ParpmError
 
 _EXAMPLES = """examples:
@@ -73,9 +73,9 @@ def _stop(path: str) -> None:
         print(f"no daemon is running at {path}")
 
 
-def _describe(status: dict[str, Any]) -> str:
-    jobs, queue = dict(status["jobs"]), status["queue"]
-    active = jobs.pop("active")
+def _describe(status: Status) -> str:
+    jobs, queue = {name: count for name, count in status["jobs"].items() if name != "active"}, status["queue"]
+    active = status["jobs"]["active"]
     rows = [
         ("daemon", f"parpm {status['version']}, pid {status['pid']}, up {status['uptime_seconds']:.0f} s"),
         ("socket", status["socket"]),

@@ -6,13 +6,14 @@ import socket
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import cast
 
 from parpm.daemon import protocol
 from parpm.daemon.address import peer_process, socket_path
 from parpm.daemon.attempts import Attempts
 from parpm.daemon.connecting import connect, transport_errors
-from parpm.daemon.protocol import DaemonSilent, DaemonUnavailable, Replies
+from parpm.daemon.protocol import DaemonSilent, DaemonUnavailable, Message, Replies
+from parpm.daemon.status import Status
 from parpm.driver.variants import with_toolchain
 from parpm.options import Options
 from parpm.results import Input, Progress, Result
@@ -60,10 +61,10 @@ def _compile(path: str, pieces: Iterable[bytes], replies: Replies) -> Result:
     return result
 
 
-def status(path: str) -> dict[str, Any]:
+def status(path: str) -> Status:
     with connect(path) as connection:
         _send(connection, [protocol.request("status")])
-        return {"socket": path, **_receive(connection)["status"]}
+        return cast(Status, {"socket": path, **_receive(connection)["status"]})
 
 
 def stop(path: str) -> int | None:
@@ -94,7 +95,7 @@ def _send(connection: socket.socket, pieces: Iterable[bytes]) -> None:
             connection.sendall(piece, socket.MSG_NOSIGNAL)
 
 
-def _receive(connection: socket.socket) -> dict[str, Any]:
+def _receive(connection: socket.socket) -> Message:
     with transport_errors():
         reply = read_message(connection.recv, protocol.MAX_REPLY_SIZE)
     return protocol.checked(reply)

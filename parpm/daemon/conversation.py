@@ -8,7 +8,7 @@ from typing import Any
 import trio
 
 from parpm.daemon.limits import is_tighter_than
-from parpm.daemon.protocol import HEARTBEAT_SECONDS, MAX_REQUEST_SIZE, PROTOCOL_VERSION
+from parpm.daemon.protocol import HEARTBEAT_SECONDS, MAX_REQUEST_SIZE, PROTOCOL_VERSION, Message
 from parpm.daemon.requests import CompileRequest, Refusal, parse_request
 from parpm.daemon.service import Service, identity_of
 from parpm.daemon.shared_compile import SharedCompile
@@ -110,7 +110,7 @@ class Conversation:
                     data += piece
         return bytes(data)
 
-    async def _send(self, reply: dict[str, Any]) -> None:
+    async def _send(self, reply: Message) -> None:
         data = memoryview(frame({"protocol": PROTOCOL_VERSION, **reply}))
         for start in range(0, len(data), _PIECE_SIZE):
             with trio.move_on_after(self._patience) as timeout:

@@ -1,7 +1,7 @@
 """The protocol's constants, and a client's side of it: the requests to send and what the replies mean."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from parpm.cache.installation import with_python
@@ -40,6 +40,8 @@ class DaemonSilent(DaemonUnavailable):
     """It is there, and does not answer."""
 
 
+Message = dict[str, Any]
+"""One of the protocol's, whose `type` says which fields it has."""
 _REFUSALS = {"busy": DaemonBusy, "stopping": DaemonGone}
 
 
@@ -48,7 +50,7 @@ def request(kind: str, **fields: object) -> bytes:
 
 
 def compile_request(
-    inputs: Sequence[Input], options: dict[str, Any], *, use_cache: bool, verify_cache: bool
+    inputs: Sequence[Input], options: Mapping[str, object], *, use_cache: bool, verify_cache: bool
 ) -> list[bytes]:
     """The pieces to send, in order. Options that are left out have their defaults."""
     cache_folder, cache_size = setting("cache_dir"), setting("cache_size")
@@ -66,7 +68,7 @@ def compile_request(
     return [message, *(source.data for source in inputs)]
 
 
-def checked(reply: Any) -> dict[str, Any]:
+def checked(reply: object) -> Message:
     """The reply, unless it is a refusal or from a daemon that speaks differently."""
     if not isinstance(reply, dict) or reply.get("protocol") != PROTOCOL_VERSION:
         raise DaemonUnavailable(f"the daemon does not speak version {PROTOCOL_VERSION} of the protocol")
@@ -82,7 +84,7 @@ class Replies:
         self._progress, self._on_diagnostic = progress, on_diagnostic
         self._diagnostics: list[Diagnostic] = []
 
-    def take(self, reply: dict[str, Any]) -> Result | None:
+    def take(self, reply: Message) -> Result | None:
         """The result, once the last reply is in."""
         if reply["type"] == "progress" and self._progress:
             self._progress(reply["stage"], reply["done"], reply["total"])

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_type_hints
 
 import msgspec
 
-from parpm.daemon.protocol import MAX_INPUTS_SIZE, PROTOCOL_VERSION
+from parpm.daemon.protocol import MAX_INPUTS_SIZE, PROTOCOL_VERSION, Message
 from parpm.options import Options
 from parpm.support.errors import ParpmError
 
@@ -26,7 +26,7 @@ class CompileRequest:
     inputs: tuple[tuple[str, int], ...]
     """The name and size of each input. Their bytes follow the request."""
     options: Options
-    installation: dict[str, Any] | None = None
+    installation: dict[str, object] | None = None
     directory: str | None = None
     use_cache: bool = True
     verify_cache: bool = False
@@ -38,7 +38,7 @@ class CompileRequest:
         return sum(size for _, size in self.inputs)
 
 
-def parse_request(message: Any, installation: dict[str, Any]) -> CompileRequest | Literal["status", "stop"]:
+def parse_request(message: Any, installation: dict[str, object]) -> CompileRequest | Literal["status", "stop"]:
     """`installation` is the daemon's own."""
     if not isinstance(message, dict) or type(message.get("protocol")) is not int:
         raise Refusal("malformed", "a request must be a map with a protocol version")
@@ -58,14 +58,14 @@ def parse_request(message: Any, installation: dict[str, Any]) -> CompileRequest 
     return _compile_request(given)
 
 
-def _check_installation(theirs: object, ours: dict[str, Any]) -> None:
+def _check_installation(theirs: object, ours: dict[str, object]) -> None:
     if isinstance(theirs, dict) and theirs != ours:
         part = next((part for part in ours if theirs.get(part) != ours[part]), "version")
         what = _DIFFERENCES.get(part, f"parpm {ours['version']}")
         raise Refusal("version", f"the daemon runs {what}; `parpm daemon stop` makes way for a new one")
 
 
-def _compile_request(given: dict[str, Any]) -> CompileRequest:
+def _compile_request(given: Message) -> CompileRequest:
     options = given.pop("options", {})
     _check_fields(Options, options, "option")
     _check_fields(CompileRequest, given, "field")

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import trio
 
@@ -17,6 +16,7 @@ from parpm.daemon.protocol import MAX_INPUTS_SIZE
 from parpm.daemon.requests import CompileRequest, Refusal
 from parpm.daemon.settings import Settings
 from parpm.daemon.shared_compile import SharedCompile
+from parpm.daemon.status import HitRate, Status, Worker
 from parpm.driver.compilation import compile_inputs
 from parpm.driver.variants import toolchain_for, variant_of
 from parpm.options import Options
@@ -95,9 +95,9 @@ class Service:
                 shared.scope.cancel()
                 self._retire(shared, "cancelled")
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> Status:
         counts, now = self._counts, trio.current_time()
-        workers = [
+        workers: list[Worker] = [
             {"pid": worker.pid, "busy": self._pool.is_busy(worker), "memory_bytes": worker.memory()}
             for worker in self._pool.workers
         ]
@@ -111,7 +111,11 @@ class Service:
                     {"name": job.name, "stage": job.stage, "clients": job.clients, "seconds": now - job.started}
                     for job in self._compiles
                 ],
-                **{name: counts[name] for name in ("completed", "failed", "cancelled", "shared", "refused")},
+                "completed": counts["completed"],
+                "failed": counts["failed"],
+                "cancelled": counts["cancelled"],
+                "shared": counts["shared"],
+                "refused": counts["refused"],
             },
             "queue": {"length": self._admitted, "limit": self.settings.queue, "waiting": self._pool.turns.waiting},
             "workers": workers,
@@ -187,5 +191,5 @@ async def identity_of(request: CompileRequest, inputs: Sequence[Input]) -> objec
     return (options, plugins, named, cache, request.directory if plugins or options.llvm_args else None, inputs)
 
 
-def _hit_rate(hits: int, lookups: int) -> dict[str, Any]:
+def _hit_rate(hits: int, lookups: int) -> HitRate:
     return {"hits": hits, "lookups": lookups, "hit_rate": hits / lookups if lookups else None}

@@ -1,10 +1,10 @@
 """One compile in flight, and the replies that each of its clients is owed."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import trio
 
+from parpm.daemon.protocol import Message
 from parpm.results import Result
 from parpm.support.diagnostics import Diagnostic, packed
 from parpm.support.errors import ParpmError
@@ -19,11 +19,11 @@ class SharedCompile:
         self.scope = trio.CancelScope()
         self.started = trio.current_time()
         self.stage: str | None = None
-        self._replies: list[dict[str, Any]] = []
+        self._replies: list[Message] = []
         self._diagnostics_sent = 0
         self._changed = trio.Event()
 
-    async def reply(self, index: int) -> dict[str, Any]:
+    async def reply(self, index: int) -> Message:
         while index >= len(self._replies):
             await self._changed.wait()
         return self._replies[index]

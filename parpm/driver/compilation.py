@@ -7,7 +7,7 @@ from functools import partial
 
 import trio
 
-from parpm.cache.jobs import JobCache
+from parpm.cache.jobs import JobCache, StoredResult
 from parpm.cache.keys import environment_of
 from parpm.cache.named_files import NamedFiles
 from parpm.cache.store import Store
@@ -85,8 +85,14 @@ async def compile_inputs(
     if cache:
         stages, said = past_stages(jobs.stages), list(map(packed, diagnostics))
         if jobs.cacheable:
-            result = {"output": output, "diagnostics": said, "shards": stats["shards"], "stages": to_data(stages)}
-            await cache.keep_result(key, result | {"few_shards": stats["few_shards"]})
+            result: StoredResult = {
+                "output": output,
+                "diagnostics": said,
+                "shards": stats["shards"],
+                "few_shards": stats["few_shards"],
+                "stages": to_data(stages),
+            }
+            await cache.keep_result(key, result)
         await note(cache, stages, diagnostics, is_hit=False)
     return Result(output, diagnostics + jobs.warnings(), stats, chrome_trace(jobs.stages, stats))
 

@@ -18,7 +18,7 @@ async def follow_plan(walk: Walk) -> None:
     # A barrier makes no shards if it has finished the module in one piece.
     while shards:
         for stage in walk.stages_before_next_barrier():
-            if stage["kind"] == "late":
+            if stage.kind == "late":
                 await shards.decide_late_ipa(stage)
             await shards.fan_out(stage, generates_code=walk.is_at_end)
         if walk.is_at_end:

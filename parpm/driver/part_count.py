@@ -20,7 +20,13 @@ _SMALL_RUST_PROGRAM = 16 << 20
 
 def count_parts(inputs: Sequence[Input], options: Options, llvm_major: int, workers: int, memory: float) -> int:
     """0 if one worker reads it whole. That never depends on `workers` or `memory`, and the output not on the count."""
-    if len(inputs) != 1 or options.emit != "obj" or options.exact or options.debugging or lasting(options.llvm_args):
+    if (
+        len(inputs) != 1
+        or options.emit != "obj"
+        or options.exact
+        or options.debugging.is_any_on
+        or lasting(options.llvm_args)
+    ):
         return 0
     # LLVM upgrades older bitcode as a whole.
     if producer_major(data := inputs[0].data) != llvm_major:
@@ -34,5 +40,5 @@ def count_parts(inputs: Sequence[Input], options: Options, llvm_major: int, work
 
 def is_mostly_library(size: int, options: Options) -> bool:
     """Half of such a module is dead code of Rust's standard library, which costs less to read than to summarise."""
-    passes = options.passes or ""
-    return "rust-lto<" in passes and size < _SMALL_RUST_PROGRAM * (1 if passes.startswith(DROP_DEBUG_INFO) else 4)
+    largest = _SMALL_RUST_PROGRAM * (1 if options.names_pass(DROP_DEBUG_INFO) else 4)
+    return options.names_pass("rust-lto") and size < largest

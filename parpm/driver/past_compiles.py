@@ -87,7 +87,7 @@ def last_compiles(store: Store, path: str | None) -> list[PastCompile]:
 def _is_rusts_allocator(path: str, options: Options) -> bool:
     """That tiny module has the crate's name, and would hide the crate. Fat LTO may merge the program into it."""
     name = os.path.basename(path)
-    return name.endswith(".rcgu.o") and "-cgu." not in name and "rust-lto" not in (options.passes or "")
+    return name.endswith(".rcgu.o") and "-cgu." not in name and not options.names_pass("rust-lto")
 
 
 def _stem(path: str) -> str:

@@ -23,7 +23,7 @@ from parpm.driver.jobs import (
     Value,
 )
 from parpm.llvm.flags import Target, name_of
-from parpm.options import Aids, Options
+from parpm.options import Options
 from parpm.passes.carried import Carried, nothing_carried
 from parpm.plan.steps import Segment, Step, has_plugin_passes, machine_segment
 from parpm.support.diagnostics import Diagnostic
@@ -56,7 +56,7 @@ class Shards:
 
     async def fan_out(self, stage: Step, *, generates_code: bool) -> None:
         count = len(self._costs)
-        self._jobs.begin(stage["name"], count, barrier=False)
+        self._jobs.begin(stage.name, count, barrier=False)
         done = [trio.Event() for _ in range(count)]
         outcomes: dict[int, Optimised | ParpmError] = {}
         priorities = self._longest_chains()
@@ -100,7 +100,7 @@ class Shards:
             for index in range(count):
                 tasks.start_soon(run, index)
         self._results = [unwrap(outcomes[index]) for index in sorted(outcomes)]
-        self.last_stage, self._on_machine_code = stage["kind"], machine_segment(stage["segments"])
+        self.last_stage, self._on_machine_code = stage.kind, machine_segment(stage.segments)
 
     async def decide_late_ipa(self, stage: Step) -> None:
         # A plugin's pass may add to a function what its callers in other shards would then not expect.
@@ -124,8 +124,8 @@ class Shards:
         return {**self._carried, "reports": reports}
 
     async def _run_shard(self, task: Task, stage: Step, generates_code: bool) -> Optimised:
-        index, kind, cache = task.shard, stage["kind"], self._jobs.cache
-        subject = f"stage '{stage['name']}', on the shard with {', '.join(task.functions) or 'only data'}"
+        index, kind, cache = task.shard, stage.kind, self._jobs.cache
+        subject = f"stage '{stage.name}', on the shard with {', '.join(task.functions) or 'only data'}"
         reads = self._files(index, module="bc" if kind == "late" else f"{kind}.ll")
         extract = Extract(self.workspace, index, self._shows_names, wants_key=cache is not None)
         if kind == "late":
@@ -141,8 +141,8 @@ class Shards:
 
         writes = self._outputs(index, kind, prepared, generates_code)
         carried = self._carried if has_plugin_passes(stage) else nothing_carried()
-        settings = (self._target, self._options.keeps_names, Aids(**self._options.debugging), carried)
-        job = Optimise(stage["segments"], *settings, prepared, resumption)
+        settings = (self._target, self._options.keeps_names, self._options.debugging, carried)
+        job = Optimise(stage.segments, *settings, prepared, resumption)
         if not cache or not source or (optimised := await task.recall(job, source, writes)) is None:
             with task.claim(job, source, writes):
                 if cache:
@@ -178,9 +178,9 @@ class Shards:
 
 def _shows_names(stages: Sequence[Step], target: Target, options: Options) -> bool:
     """Jobs get the user's names only then, because `.str.N` shifts with an edit and would spoil the cache."""
-    as_in_opt = any("as_in_opt" in segment for stage in stages for segment in stage["segments"])
+    as_in_opt = any(segment.as_in_opt for stage in stages for segment in stage.segments)
     has_remarks = any(name_of(flag).startswith("pass-remarks") for flag in target["flags"])
-    return as_in_opt or has_remarks or bool(options.debugging) or any(map(has_plugin_passes, stages))
+    return as_in_opt or has_remarks or options.debugging.is_any_on or any(map(has_plugin_passes, stages))
 
 
 def unwrap(outcome: Value | ParpmError) -> Value:

@@ -1,8 +1,9 @@
 """A compile's jobs as Chrome trace JSON, and back."""
 
-import reprlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from parpm.driver.stats import JobRecord, StageRecord
 from parpm.support.errors import ParpmError
@@ -11,7 +12,49 @@ TRACE_VERSION = 1
 _STAGE_LANE = 0
 _MICROSECONDS = 1e6
 # Beyond this, a float no longer holds every whole number.
-_LARGEST = 2**53
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+_Time = Annotated[float, msgspec.Meta(ge=0, le=2**53)]
+
+
+class _Version(msgspec.Struct):
+    parpm_trace_version: _Count
+
+
+class _Versioned(msgspec.Struct):
+    otherData: _Version
+
+
+class _About(_Version):
+    seconds: _Time
+
+
+class _Event(msgspec.Struct):
+    name: str
+    tid: _Count
+    args: dict[str, object]
+    cat: str = ""
+    ts: _Time | None = None
+    dur: _Time | None = None
+
+
+class _Trace(msgspec.Struct):
+    traceEvents: list[_Event]
+    otherData: _About
+
+
+class _StageDetails(msgspec.Struct):
+    shards: _Count
+
+
+class _JobDetails(msgspec.Struct):
+    stage: _Count
+    kind: str
+    shard: _Count
+    cached: bool
+    waits_for: list[_Count]
+    functions: list[str]
+    printed: _Count = 0
+    parsed: _Count = 0
 
 
 def chrome_trace(stages: Sequence[StageRecord], stats: dict[str, Any]) -> dict[str, Any]:
@@ -36,44 +79,33 @@ def chrome_trace(stages: Sequence[StageRecord], stats: dict[str, Any]) -> dict[s
     return {"traceEvents": events, "displayTimeUnit": "ms", "otherData": about}
 
 
-def stages_of(trace: Any) -> tuple[list[StageRecord], float]:
+def stages_of(trace: object) -> tuple[list[StageRecord], float]:
     """The stages in a trace, and the seconds that the compile took."""
     try:
-        about = _field(trace, "otherData", dict)
-        if (version := _field(about, "parpm_trace_version", int)) != TRACE_VERSION:
+        if (version := msgspec.convert(trace, _Versioned).otherData.parpm_trace_version) != TRACE_VERSION:
             raise ParpmError(f"the trace has version {version}, and this parpm reads version {TRACE_VERSION}")
-        stages: list[StageRecord] = []
-        for event in _field(trace, "traceEvents", list):
-            details, category = _field(event, "args", dict), event.get("cat")
-            if category in ("barrier", "stage"):
-                name, shards = _field(event, "name", str), _field(details, "shards", int)
-                stages.append(StageRecord(name, shards, category == "barrier"))
-            elif category == "job":
-                if (number := _field(details, "stage", int)) >= len(stages):
-                    raise ValueError(f"a job is in stage {number}, which is missing")
-                stages[number].jobs.append(_job(event, details))
-        seconds = float(_field(about, "seconds", int, float))
+        read, stages = msgspec.convert(trace, _Trace), list[StageRecord]()
+        for event in read.traceEvents:
+            if event.cat in ("barrier", "stage"):
+                shards = msgspec.convert(event.args, _StageDetails).shards
+                stages.append(StageRecord(event.name, shards, event.cat == "barrier"))
+            elif event.cat == "job":
+                _add_job(stages, event, msgspec.convert(event.args, _JobDetails))
         for stage in stages:
-            _check_jobs(stage.jobs, seconds)
-        return stages, seconds
-    except ValueError as error:
+            _check_jobs(stage.jobs, read.otherData.seconds)
+        return stages, read.otherData.seconds
+    except (msgspec.ValidationError, ValueError) as error:
         raise ParpmError(f"not a trace that `parpm compile --trace` wrote: {error}") from error
 
 
-def _job(event: dict[str, Any], details: dict[str, Any]) -> JobRecord:
-    start = _field(event, "ts", int, float)
-    return JobRecord(
-        kind=_field(details, "kind", str),
-        shard=_field(details, "shard", int),
-        lane=_field(event, "tid", int) - 1,
-        start=start / _MICROSECONDS,
-        end=(start + _field(event, "dur", int, float)) / _MICROSECONDS,
-        cached=_field(details, "cached", bool),
-        waits_for=[_checked(shard, "waits_for", int) for shard in _field(details, "waits_for", list)],
-        functions=[_checked(name, "functions", str) for name in _field(details, "functions", list)],
-        printed=_checked(details.get("printed", 0), "printed", int),
-        parsed=_checked(details.get("parsed", 0), "parsed", int),
-    )
+def _add_job(stages: Sequence[StageRecord], event: _Event, job: _JobDetails) -> None:
+    if job.stage >= len(stages):
+        raise ValueError(f"a job is in stage {job.stage}, which is missing")
+    if event.ts is None or event.dur is None:
+        raise ValueError("a job's `ts` or `dur` is missing")
+    start, end = event.ts / _MICROSECONDS, (event.ts + event.dur) / _MICROSECONDS
+    rest = (job.cached, job.waits_for, job.functions, job.printed, job.parsed)
+    stages[job.stage].jobs.append(JobRecord(job.kind, job.shard, event.tid - 1, start, end, *rest))
 
 
 def _check_jobs(jobs: Sequence[JobRecord], seconds: float) -> None:
@@ -84,18 +116,6 @@ def _check_jobs(jobs: Sequence[JobRecord], seconds: float) -> None:
         # A job's times are rounded, and the compile's are not.
         if job.end > seconds + 1 / _MICROSECONDS:
             raise ValueError("a job ends after the compile")
-
-
-def _field(holder: object, key: str, *types: type) -> Any:
-    if not isinstance(holder, dict) or key not in holder:
-        raise ValueError(f"`{key}` is missing")
-    return _checked(holder[key], key, *types)
-
-
-def _checked(value: Any, key: str, *types: type) -> Any:
-    if type(value) not in types or (int in types and not 0 <= value <= _LARGEST):
-        raise ValueError(f"`{key}` cannot hold {reprlib.repr(value)}")
-    return value
 
 
 def _lane(lane: int, name: str) -> dict[str, Any]:

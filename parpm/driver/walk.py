@@ -42,7 +42,7 @@ class Walk:
         return not self._steps
 
     def stages_before_next_barrier(self) -> Iterator[Step]:
-        while self._steps and self._steps[0]["kind"] != "barrier":
+        while self._steps and self._steps[0].kind != "barrier":
             yield self._steps.pop(0)
 
     async def read_in_parts(self) -> Shards | None:
@@ -70,17 +70,17 @@ class Walk:
         if self._fault and setting("strict"):
             raise ParpmError(f"a part failed although the whole module is sound: {self._fault}")
         (barrier, *self._steps), self._target = opened.steps, opened.target
-        self._jobs.stages[-1].name = barrier["name"] if opened.split else WHOLE_MODULE
+        self._jobs.stages[-1].name = barrier.name if opened.split else WHOLE_MODULE
         return self._shards(job.workspace, opened.split)
 
     async def merge_and_run_barrier(self, shards: Shards) -> Shards | None:
         previous = (shards.workspace, shards.last_stage, self._steps, shards.carried_out())
         job = Merge(*previous, self._target, self._options, next(self._jobs.workspaces), self.output)
-        name, self._steps = self._steps[0]["name"], self._steps[1:]
+        name, self._steps = self._steps[0].name, self._steps[1:]
         return self._shards(job.workspace, await self._jobs.barrier(name, job, f"barrier '{name}'"))
 
     def _shards(self, workspace: str, split: Split | None) -> Shards | None:
-        stages = list(takewhile(lambda step: step["kind"] != "barrier", self._steps))
+        stages = list(takewhile(lambda step: step.kind != "barrier", self._steps))
         return Shards(self._jobs, workspace, split, stages, self._target, self._options) if split else None
 
     async def _open_parts(self, workspace: str) -> list[OpenedPart]:

@@ -13,7 +13,7 @@ from parpm.support.errors import PassFailed, readable
 
 def run_native_segment(state: RunState, segment: Segment) -> None:
     before = state.module
-    state.runs_unwatched_code |= not segment.get("is_vouched_for")
+    state.runs_unwatched_code |= not segment.is_vouched_for
     # Not on standard output, where a pass may print.
     with state.under_user_names(), tempfile.TemporaryDirectory(prefix="parpm-") as folder:
         made = Path(folder, "module.bc")
@@ -28,5 +28,5 @@ def run_native_segment(state: RunState, segment: Segment) -> None:
 
 
 def run_in_opt(state: RunState, segment: Segment, bitcode: bytes, flags: Sequence[str]) -> OptRun:
-    libraries = [state.plugins.native[index] for index in segment.get("libraries", ()) if state.plugins]
-    return run_opt(segment["text"], [*state.module.target["flags"], *flags], libraries, bitcode)
+    libraries = [state.plugins.native[index] for index in segment.libraries if state.plugins]
+    return run_opt(segment.text, [*state.module.target["flags"], *flags], libraries, bitcode)

@@ -10,7 +10,7 @@ import os
 import shlex
 import tempfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -64,7 +64,14 @@ class Journal:
             "plugins": rerun.plugins and _encoded(rerun.plugins),
             "ir": rerun.ir.decode(errors="surrogateescape"),
         }
-        self._segment.write_text(json.dumps(rerun._asdict() | texts | {"llvm_major": toolchain_in_use().major}))
+        self._segment.write_text(
+            json.dumps(
+                rerun._asdict()
+                | {"segment": msgspec.to_builtins(rerun.segment)}
+                | texts
+                | {"llvm_major": toolchain_in_use().major}
+            )
+        )
         self.note("one of LLVM's passes", "the module")
 
     def note(self, name: str, place: str) -> None:
@@ -73,7 +80,7 @@ class Journal:
     def clear(self) -> None:
         self._place.unlink()
 
-    def unfinished(self) -> dict[str, Any] | None:
+    def unfinished(self) -> dict[str, object] | None:
         """The reproducer for the segment that was running when the job ended, if one was."""
         try:
             parts = [json.loads(path.read_text()) for path in (self._place, self._segment)]
@@ -83,7 +90,7 @@ class Journal:
         return {"parpm_reproducer_version": REPRODUCER_VERSION, **parts[0], **parts[1]}
 
 
-def reproducer_advice(reproducer: dict[str, Any], folder: str | None) -> str:
+def reproducer_advice(reproducer: dict[str, object], folder: str | None) -> str:
     """Saves it, and says how to use it."""
     try:
         return f"Run it on its own with `parpm replay {shlex.quote(str(_save(reproducer, folder)))}`"
@@ -91,7 +98,7 @@ def reproducer_advice(reproducer: dict[str, Any], folder: str | None) -> str:
         return f"There is no reproducer: {trouble}"
 
 
-def _save(reproducer: dict[str, Any], folder: str | None) -> Path:
+def _save(reproducer: dict[str, object], folder: str | None) -> Path:
     data = json.dumps(reproducer, indent=1).encode()
     # It holds the user's code, and the folder may be one that all users share.
     name = hashlib.sha256(b"%d %s" % (os.geteuid(), data)).hexdigest()[:12]
@@ -118,8 +125,8 @@ def load_reproducer(path: str) -> FailedPass | FailedSplit:
         rerun, major = [stored[key] for key in Rerun._fields], stored.get("llvm_major", _MAJOR_IF_UNSTATED)
         failed = msgspec.convert([stored["pass"], stored["place"], rerun, major], FailedPass)
         segment, level = failed.rerun.segment, failed.rerun.target["codegen_level"]
-        is_python = segment.get("runner", "llvm") not in ("llvm", "native")
-        if not 0 <= level <= 3 or min(segment.get("libraries") or [0]) < 0 or is_python != ("slots" in segment):
+        is_python = segment.runner not in ("llvm", "native")
+        if not 0 <= level <= 3 or min(segment.libraries or [0]) < 0 or is_python != bool(segment.slots):
             raise ValueError
         return failed
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:

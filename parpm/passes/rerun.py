@@ -16,20 +16,20 @@ from parpm.support.errors import ParpmError
 def run_again(rerun: Rerun, diagnostics: list[Diagnostic]) -> None:
     segment = rerun.segment
     plugins = load_plugins(rerun.plugins) if rerun.plugins else None
-    python_passes = parse(segment["text"]) if "slots" in segment else ()
-    if len(python_passes) != len(segment.get("slots", ())):
+    python_passes = parse(segment.text) if segment.slots else ()
+    if len(python_passes) != len(segment.slots):
         raise ParpmError("the reproducer must have one slot for each of its passes")
     for element in python_passes:
         if plugins is None or element.name not in plugins.registry.passes:
             raise ParpmError(f"the reproducer runs the pass {element.name}, which the plugins do not define")
-    if len(segment.get("libraries", ())) > len(plugins.native if plugins else ()):
-        raise ParpmError(f"the reproducer needs {len(segment['libraries'])} native plugins")
+    if len(segment.libraries) > len(plugins.native if plugins else ()):
+        raise ParpmError(f"the reproducer needs {len(segment.libraries)} native plugins")
     with (
         open_module(rerun.ir, rerun.target, diagnostics, keep_names=True) as module,
         tempfile.TemporaryDirectory(prefix="parpm-") as folder,
     ):
         module.verify()
         # With a journal, LLVM's passes go through `opt` first, which can say which of them fails.
-        journal = None if "slots" in segment else Journal(Path(folder))
+        journal = None if segment.slots else Journal(Path(folder))
         runner = Runner(module, True, plugins, Aids(verify_each=rerun.verify_each), *rerun.state, journal)
         runner.run_on_module([segment])

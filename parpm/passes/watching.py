@@ -6,6 +6,8 @@ The copy is thrown away, so watching cannot change the output.
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from parpm.llvm.symbols import skipped_by_passes
 from parpm.passes.catalogue import LlvmCatalogue
 from parpm.passes.native_passes import run_in_opt
@@ -35,7 +37,7 @@ def size_remark(name: str, function: str, before: int, after: int) -> str:
 def watch(state: RunState, segment: Segment, imports: Collection[bytes], skipped: Collection[bytes]) -> None:
     aids = state.aids
     if state.journal or aids.verify_each:
-        flags = ["-verify-each"] if aids.verify_each or segment.get("runner") else []
+        flags = ["-verify-each"] if aids.verify_each or segment.runner != "llvm" else []
         _Copy(state, segment).run(*flags, traced=True)
     if not (aids.traces or aids.print_before or aids.print_after or aids.size_remarks or aids.time_passes):
         return
@@ -61,8 +63,7 @@ class _Copy:
 
     def run(self, *flags: str, traced: bool = False, text: str | None = None) -> str:
         """What `opt` says."""
-        segment = Segment(**self.segment)
-        segment["text"] = text or segment["text"]
+        segment = replace(self.segment, text=text or self.segment.text)
         tracing = ["-debug-pass-manager"] if traced else []
         run = run_in_opt(self.state, segment, self.bitcode, ["-disable-output", *flags, *tracing])
         if not run.status:
@@ -74,7 +75,7 @@ class _Copy:
         raise NamedPassFailed(f"pass {name} failed on {place}: {run.failure}")
 
     def dumps(self) -> str:
-        aids, passes = self.state.aids, list(leaves(parse(self.segment["text"])))
+        aids, passes = self.state.aids, list(leaves(parse(self.segment.text)))
         only = [f"-filter-print-funcs={name}" for name in aids.print_functions]
         wanted = {side: aids.printed(side) for side in ("before", "after")}
         chosen = [(side, leaf) for side in wanted for leaf in passes if leaf.name in wanted[side]]
@@ -82,7 +83,7 @@ class _Copy:
         chosen = list(dict.fromkeys(choice for choice in chosen if "all" not in wanted[choice[0]]))
         flags += [f"-print-{side}={leaf.name}" for side, leaf in chosen]
         printed = self.run(*flags, *only) if flags else ""
-        if self.segment.get("runner") != "native" or not self.state.plugins:
+        if self.segment.runner != "native" or not self.state.plugins:
             return printed
         # `opt` can pick out only the passes whose classes it has names for, which a plugin seldom gives it.
         catalogue = LlvmCatalogue(Traits(self.state.module.target["triple"]), self.state.plugins.native, Registry())
@@ -95,11 +96,11 @@ class _Copy:
 
     def size_remarks(self, imports: Collection[str]) -> Iterator[str]:
         sweep = [_SWEEP_EDGE, _COUNT_ALL, _SWEEP_EDGE]
-        text = show([*sweep, *_counting(parse(self.segment["text"]), "module")])
+        text = show([*sweep, *_counting(parse(self.segment.text), "module")])
         only = self.state.aids.print_functions
         for name, function, before, after in _size_changes(self.run(traced=True, text=text)):
             # The inliner's stage plants one instruction in each function for `dce` to find.
-            planted = self.segment.get("inlines") and name == "DCEPass" and after == before - 1
+            planted = self.segment.inlines and name == "DCEPass" and after == before - 1
             if not planted and function not in imports and (not only or function in only):
                 yield size_remark(name, function, before, after)
 

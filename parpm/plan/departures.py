@@ -73,14 +73,16 @@ def _mend_profile_passes(passes: Passes, where: Situation) -> Passes:
             element = Element(f"{EARLY_INLINER}<{'size' if where.level in 'sz' else 'speed'}>", (element,))
         # LLVM prints the name of another pass of the same class.
         mended.append(Element("pgo-instr-gen") if element.head == "ctx-instr-gen" else element)
-        mended += [Element("strip-dead-prototypes")] * (element.name == "instrprof")
+        if element.name == "instrprof":
+            mended.append(Element("strip-dead-prototypes"))
     return mended if where.is_compilers else passes
 
 
 def _merge_once_for_sanitizers(passes: Passes, where: Situation) -> Passes:
     edited = []
     for element in passes:
-        edited += [Element(NAME_MODULE)] * (element.name == "asan")
+        if element.name == "asan":
+            edited.append(Element(NAME_MODULE))
         edited.append(Element(SERIAL, (element,)) if element.children == (Element("tsan"),) else element)
     return edited
 

@@ -1,7 +1,7 @@
 """A plan as plain data for tools, and as text for people."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Literal, NotRequired, TypedDict
 
 from parpm.plan import summary_passes
 from parpm.plan.departures import DEPARTURES
@@ -15,28 +15,57 @@ PLAN_VERSION = 1
 _WIDTH = 110
 
 
-def describe(steps: Sequence[Step], arguments: str, registry: Registry) -> dict[str, Any]:
-    described: list[dict[str, Any]] = []
+class DescribedPass(TypedDict):
+    text: str
+    runner: str
+    does: NotRequired[str]
+    sound_if: NotRequired[str]
+    """Both for a pass on the summary. The fields below are for a Python pass."""
+    kind: NotRequired[str]
+    hook: NotRequired[str]
+    requires: NotRequired[list[str]]
+    preserves: NotRequired[list[str]]
+    frees: NotRequired[list[str]]
+
+
+class DescribedStep(TypedDict):
+    kind: Literal["barrier", "stage"]
+    name: str
+    phases: list[str]
+    passes: list[DescribedPass]
+
+
+class DescribedPlan(TypedDict):
+    """As `parpm plan --json` prints it."""
+
+    parpm_plan_version: int
+    arguments: str
+    steps: list[DescribedStep]
+    departures: list[dict[str, str]]
+
+
+def describe(steps: Sequence[Step], arguments: str, registry: Registry) -> DescribedPlan:
+    described: list[DescribedStep] = []
     for number, step in enumerate(steps):
-        if step["kind"] == "late":
+        if step.kind == "late":
             described.append(_on_summaries("late IPA", "late IPA", summary_passes.LATE))
         described.append(
             {
-                "kind": "barrier" if step["kind"] == "barrier" else "stage",
-                "name": step["name"],
+                "kind": "barrier" if step.kind == "barrier" else "stage",
+                "name": step.name,
                 "phases": _phases(step, steps[number + 1 :]),
-                "passes": [entry for segment in step["segments"] for entry in _passes(segment, registry)],
+                "passes": [entry for segment in step.segments for entry in _passes(segment, registry)],
             }
         )
-        if step["kind"] == "parts":
+        if step.kind == "parts":
             known = (*summary_passes.EARLY, summary_passes.GROWTH)
-            chosen = [each for each in known if each.name in step["summary_passes"]]
+            chosen = [each for each in known if each.name in step.summary_passes]
             described.append(_on_summaries(SUMMARY_IPA, "early (small) IPA", chosen))
     departures = [{"where": row.scope.value, "change": row.change, "because": row.because} for row in DEPARTURES]
     return {"parpm_plan_version": PLAN_VERSION, "arguments": arguments, "steps": described, "departures": departures}
 
 
-def as_text(description: dict[str, Any]) -> str:
+def as_text(description: DescribedPlan) -> str:
     lines = []
     for step in description["steps"]:
         where = "whole module, one core" if step["kind"] == "barrier" else "every shard, in parallel"
@@ -57,8 +86,8 @@ def as_text(description: dict[str, Any]) -> str:
                 continue
             hook = f", {entry['hook']}" if entry["hook"] != "run" else ""
             lines.append(f"  {entry['text']}  [Python {entry['kind']} pass{hook}]")
-            labels = {"requires": "requires", "preserves": "preserves", "frees": "then frees"}
-            lines += [f"    {label}: {', '.join(entry[key])}" for key, label in labels.items() if entry[key]]
+            labelled = {"requires": entry["requires"], "preserves": entry["preserves"], "then frees": entry["frees"]}
+            lines += [f"    {label}: {', '.join(names)}" for label, names in labelled.items() if names]
     return "\n".join(lines) + "\n"
 
 
@@ -67,8 +96,8 @@ def departures_as_text() -> str:
     return "departures from LLVM's pipeline, where they apply:\n" + "".join(rows)
 
 
-def _on_summaries(name: str, phase: str, passes: Sequence[summary_passes.SummaryPass]) -> dict[str, Any]:
-    entries = [
+def _on_summaries(name: str, phase: str, passes: Sequence[summary_passes.SummaryPass]) -> DescribedStep:
+    entries: list[DescribedPass] = [
         {"text": each.name, "runner": "summary", "does": each.does, "sound_if": each.sound_if} for each in passes
     ]
     return {"kind": "barrier", "name": name, "phases": [phase], "passes": entries}
@@ -76,24 +105,24 @@ def _on_summaries(name: str, phase: str, passes: Sequence[summary_passes.Summary
 
 def _phases(step: Step, following: Sequence[Step]) -> list[str]:
     """The step's part in the standard pipeline."""
-    heads = [element.head for segment in step["segments"] for element in parse(segment["text"])]
+    heads = [element.head for segment in step.segments for element in parse(segment.text)]
     holds = {
-        "early (small) IPA": step["kind"] == "barrier" and "ipsccp" in heads and _leads_to_inliner(following),
-        "regular IPA": step["kind"] == "inliner",
-        "late IPA": step["kind"] == "late" and bool(heads) and heads[0] in LATE_IPA,
-        "per-function": step["kind"] != "barrier" and any(head not in LATE_IPA for head in heads),
-        "code generation": step["kind"] != "barrier" and not following,
+        "early (small) IPA": step.kind == "barrier" and "ipsccp" in heads and _leads_to_inliner(following),
+        "regular IPA": step.kind == "inliner",
+        "late IPA": step.kind == "late" and bool(heads) and heads[0] in LATE_IPA,
+        "per-function": step.kind != "barrier" and any(head not in LATE_IPA for head in heads),
+        "code generation": step.kind != "barrier" and not following,
     }
     return [phase for phase, held in holds.items() if held]
 
 
 def _leads_to_inliner(steps: Sequence[Step]) -> bool:
-    return any(step["kind"] == "inliner" for step in steps)
+    return any(step.kind == "inliner" for step in steps)
 
 
-def _passes(segment: Segment, registry: Registry) -> list[dict[str, Any]]:
-    elements, runner = parse(segment["text"]), segment.get("runner", "llvm")
-    if "slots" not in segment:
+def _passes(segment: Segment, registry: Registry) -> list[DescribedPass]:
+    elements, runner = parse(segment.text), segment.runner
+    if not segment.slots:
         return [{"text": str(element), "runner": runner} for element in elements]
     classes = [registry.passes[element.name] for element in elements]
     return [

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import dropwhile, groupby, takewhile
-from typing import Literal, NamedTuple, NotRequired, TypedDict
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
 
 from parpm.plan import summary_passes
 from parpm.plan.declarations import Pass, has_hook
@@ -45,33 +48,34 @@ _NAMES = {
 }
 
 
-class Segment(TypedDict):
+class Segment(msgspec.Struct, omit_defaults=True):
     """Passes that run in one call, so that they share analyses."""
 
     text: str
-    shard_text: NotRequired[str]
-    inlines: NotRequired[bool]
-    needs_bodies: NotRequired[bool]
-    """A part first drops the functions that it has not read. Until then, they pass for definitions."""
-    as_in_opt: NotRequired[bool]
+    shard_text: str | None = None
+    """The passes to run on a shard, if they differ."""
+    inlines: bool = False
+    needs_bodies: bool = False
+    """A part must first drop the functions that it has not read. Until then, they pass for definitions."""
+    as_in_opt: bool = False
     """A shard's symbols have the user's names while the passes run."""
-    renumbers: NotRequired[bool]
+    renumbers: bool = False
     """A shard first numbers its blocks in order, as the bitcode reader does and the text parser does not."""
-    may_be_idle: NotRequired[bool]
+    may_be_idle: bool = False
     """It is a whole stage, and can tell that it has left a shard as it was. The merge then takes the original."""
-    inliner_flags: NotRequired[list[str]]
-    """In place of the compile's own."""
-    runner: NotRequired[RunnerKind]
-    """If not LLVM: parpm itself, `opt` with the native plugins, or this part of some Python passes."""
-    libraries: NotRequired[list[int]]
+    inliner_flags: list[str] = []
+    """They replace the compile's own flags for the inliner."""
+    runner: RunnerKind = "llvm"
+    """What runs the passes: LLVM, parpm itself, `opt` with the native plugins, or this part of some Python passes."""
+    libraries: list[int] = []
     """The order in which `opt` loads the native plugins."""
-    is_vouched_for: NotRequired[bool]
+    is_vouched_for: bool = False
     """Each of its native passes is declared to read only its IR and its options."""
-    slots: NotRequired[list[str]]
+    slots: list[str] = []
     """For each Python pass, the key under which its state and its reports travel."""
 
 
-class Step(TypedDict):
+class Step(msgspec.Struct):
     """A barrier works on the whole module, and a first step of `parts` on any share of its functions.
 
     The other kinds work on shards. An `inliner` stage imports callees from the shards before it. A `late` stage
@@ -81,10 +85,13 @@ class Step(TypedDict):
     kind: Kind
     name: str
     segments: list[Segment]
-    summary_passes: NotRequired[list[str]]
-    """They follow the segments, and see every part's summary."""
-    simplified: NotRequired[str]
+    summary_passes: list[str] = []
+    """They follow the step's own passes, and see every part's summary."""
+    simplified: str = ""
     """Which functions a shard may import as they come: `all`, those that are `marked`, or none."""
+
+    def has_pass(self, name: str) -> bool:
+        return any(leaf.name == name for segment in self.segments for leaf in leaves(parse(segment.text)))
 
 
 class _Entry(NamedTuple):
@@ -125,16 +132,16 @@ def cut(
         cutter.do_without_first_barrier(in_parts)
     steps = _steps(cutter.drafts)
     if exact:
-        steps = [Step(kind="barrier", name=_NAMES["barrier"], segments=[s for step in steps for s in step["segments"]])]
-    if generates_code and steps[-1]["kind"] == "barrier":
+        steps = [Step(kind="barrier", name=_NAMES["barrier"], segments=[s for step in steps for s in step.segments])]
+    if generates_code and steps[-1].kind == "barrier":
         steps.append(Step(kind="stage", name=_CODE_GENERATION, segments=[]))
     elif generates_code:
-        steps[-1]["name"] += _AND_CODE
-    elif steps[-1]["kind"] != "barrier":
+        steps[-1].name += _AND_CODE
+    elif steps[-1].kind != "barrier":
         steps.append(Step(kind="barrier", name="merge", segments=[]))
     if generates_code and on_code:
         slots = [str(position) for position in range(len(on_ir), len(pipeline))]
-        steps[-1]["segments"].append(Segment(text=show(on_code), runner="machine", slots=slots))
+        steps[-1].segments.append(Segment(text=show(on_code), runner="machine", slots=slots))
     return steps
 
 
@@ -143,49 +150,47 @@ def is_on_machine_code(element: Element, python: Mapping[str, type[Pass]]) -> bo
 
 
 def may_be_idle(segments: Sequence[Segment]) -> bool:
-    return any("may_be_idle" in segment for segment in segments)
+    return any(segment.may_be_idle for segment in segments)
 
 
 def has_plugin_passes(step: Step) -> bool:
-    return any(segment.get("runner", "own") != "own" for segment in step["segments"])
+    return any(segment.runner not in ("llvm", "own") for segment in step.segments)
 
 
 def has_users_passes(step: Step) -> bool:
     """On IR. They may read anything in it."""
-    return any(each.get("runner", "own") not in ("own", "machine") or "as_in_opt" in each for each in step["segments"])
+    return any(each.runner not in ("llvm", "own", "machine") or each.as_in_opt for each in step.segments)
 
 
 def with_separate_code_generation(steps: Sequence[Step]) -> list[Step]:
     """The last stage's passes then end in a merge, and new shards only generate code."""
     *before, last = steps
-    on_code = [segment] if (segment := machine_segment(last["segments"])) else []
-    on_ir = last["segments"][: len(last["segments"]) - len(on_code)]
+    on_code = [segment] if (segment := machine_segment(last.segments)) else []
+    on_ir = last.segments[: len(last.segments) - len(on_code)]
     if not on_ir:
         return list(steps)
-    passes = last | {"name": last["name"].removesuffix(_AND_CODE), "segments": on_ir}
+    passes = replace(last, name=last.name.removesuffix(_AND_CODE), segments=on_ir)
     merge = Step(kind="barrier", name="merge", segments=[])
     return [*before, passes, merge, Step(kind="stage", name=_CODE_GENERATION, segments=on_code)]
 
 
 def add_growth_limit(steps: Sequence[Step], limit: int) -> None:
     """On the summaries if there are any. Otherwise just before the standard inliner, or else first of all."""
-    if steps[0]["kind"] == "parts":
-        steps[0]["summary_passes"].append(summary_passes.GROWTH.name)
+    if steps[0].kind == "parts":
+        steps[0].summary_passes.append(summary_passes.GROWTH.name)
         return
     segment = Segment(text=f"{LIMIT_GROWTH}<{limit}>", runner="own")
-    inliners = (
-        (n, at) for n, step in enumerate(steps) for at, each in enumerate(step["segments"]) if "inlines" in each
-    )
+    inliners = ((n, at) for n, step in enumerate(steps) for at, each in enumerate(step.segments) if each.inlines)
     number, position = next(inliners, (0, 0))
-    if steps[number]["kind"] == "inliner":
-        steps[number - 1]["segments"].append(segment)
+    if steps[number].kind == "inliner":
+        steps[number - 1].segments.append(segment)
     else:
-        steps[number]["segments"].insert(position, segment)
+        steps[number].segments.insert(position, segment)
 
 
 def machine_segment(segments: Sequence[Segment]) -> Segment | None:
     """It comes last, and runs after code generation."""
-    return segments[-1] if segments and segments[-1].get("runner") == "machine" else None
+    return segments[-1] if segments and segments[-1].runner == "machine" else None
 
 
 class _Cutter:
@@ -260,7 +265,8 @@ class _Cutter:
             self._barrier().entries.append(_Entry(element, "module", slot))
             return
         if has_hook(pass_class, "initialise"):
-            self._barrier().entries += [self._entry(_CANONICAL_LOOPS)] * (pass_class.kind == "loop")
+            if pass_class.kind == "loop":
+                self._barrier().entries.append(self._entry(_CANONICAL_LOOPS))
             self._barrier().entries.append(_Entry(element, "initialise", slot))
         entries = self._stage().entries
         previous = self.python.get(entries[-1].element.name) if entries else None
@@ -302,10 +308,10 @@ def _steps(drafts: Sequence[_Draft]) -> list[Step]:
             segments.append(segment)
         steps.append(Step(kind=draft.kind, name=_name(drafts, number), segments=segments))
         if draft.kind == "parts":
-            steps[-1]["summary_passes"] = _summary_passes(drafts[number + 1])
-            steps[-1]["simplified"] = draft.simplified
-            for segment in dropwhile(lambda each: parse(each["text"])[0].name not in (HOLD, "function"), segments):
-                segment["needs_bodies"] = True
+            steps[-1].summary_passes = _summary_passes(drafts[number + 1])
+            steps[-1].simplified = draft.simplified
+            for segment in dropwhile(lambda each: parse(each.text)[0].name not in (HOLD, "function"), segments):
+                segment.needs_bodies = True
     return steps
 
 
@@ -339,13 +345,13 @@ def _segment(entries: Sequence[_Entry], where: Situation) -> Segment:
     elements = depart(Scope.SEGMENT, [entry.element for entry in entries], where)
     segment = Segment(text=show(elements))
     if runner := next((entry.runner for entry in entries if entry.runner != "llvm"), None):
-        segment["runner"] = runner
+        segment.runner = runner
     if entries[0].inlines_for:
-        segment["inliner_flags"] = EARLY_INLINER_FLAGS[entries[0].inlines_for]
+        segment.inliner_flags = EARLY_INLINER_FLAGS[entries[0].inlines_for]
     if entries[0].slot:
-        segment["slots"] = [entry.slot for entry in entries]
+        segment.slots = [entry.slot for entry in entries]
     elif (on_shard := depart(Scope.SHARD, elements, where)) != elements:
-        segment["shard_text"] = show(on_shard)
+        segment.shard_text = show(on_shard)
     if where.step == "inliner" and is_inliner(elements[-1]):
-        segment["inlines"] = True
+        segment.inlines = True
     return segment

@@ -81,17 +81,17 @@ def resolved(written, passes, load_order):
 
 def check_cut(elements, passes):
     steps = cut(elements, generates_code=False, exact=False, python=passes, is_native=lambda _: False)
-    assert steps[0]["kind"] == steps[-1]["kind"] == "barrier"
-    assert [step["kind"] for step in steps] == [("barrier", "stage")[index % 2] for index in range(len(steps))]
+    assert steps[0].kind == steps[-1].kind == "barrier"
+    assert [step.kind for step in steps] == [("barrier", "stage")[index % 2] for index in range(len(steps))]
     ran, places = [], {}
     for number, step in enumerate(steps):
-        for segment in step["segments"]:
-            for slot in segment.get("slots", ()):
-                places[slot, segment["runner"]] = number
-            if segment.get("runner") not in ("initialise", "finalise"):
-                for leaf in leaves(parse(segment["text"])):
+        for segment in step.segments:
+            for slot in segment.slots:
+                places[slot, segment.runner] = number
+            if segment.runner not in ("initialise", "finalise"):
+                for leaf in leaves(parse(segment.text)):
                     kind = passes[leaf.name].kind if leaf.name in passes else LLVM.get(leaf.name)
-                    assert kind is None or (step["kind"] == "barrier") == (kind == "module")
+                    assert kind is None or (step.kind == "barrier") == (kind == "module")
                     ran += [leaf.name] if kind else []
     assert ran == [leaf.name for leaf in leaves(elements)]
     for (slot, runner), number in places.items():

@@ -7,7 +7,7 @@ import pytest
 
 from parpm.llvm.capi import library
 from parpm.llvm.toolchains.choice import find_toolchain
-from parpm.shards.boundary import vocabulary
+from parpm.shards import vocabulary
 
 
 def header(name):

@@ -9,7 +9,6 @@ from parpm.driver.work.workshop import Workshop
 from parpm.llvm.flags import flag_value, is_turned_off
 from parpm.llvm.module import open_module
 from parpm.llvm.symbols import rename_all
-from parpm.options import Aids
 from parpm.passes.planner import KEEP_USE_ORDER
 from parpm.passes.runner import Runner
 from parpm.plan.steps import Step, may_be_idle
@@ -41,7 +40,7 @@ def merge_shards(job: Merge, shop: Workshop) -> Split | None:
     with open_module(whole, job.target, shop.diagnostics, keep_names=keep_names) as module:
         if not is_as_before:
             rename_all(module, load_base(previous).decision["original_names"])
-        runner = shop.runner(module, keep_names, Aids(**job.options.debugging))
+        runner = shop.runner(module, keep_names, job.options.debugging)
         runner.carried = job.carried
         return advance(job, runner, job.steps, shop)
 
@@ -72,11 +71,11 @@ def advance(job: Open | Merge, runner: Runner, steps: list[Step], shop: Workshop
     """Run the barrier that `steps` starts with, and split the module for the stage after it."""
     if len(steps) == 1:
         return finish(job, runner, steps)
-    runner.run_on_module(steps[0]["segments"])
+    runner.run_on_module(steps[0].segments)
     module, workspace = runner.module, Workspace(Path(job.workspace))
     carried = splitting.carried_into(steps[1:], runner)
     brief = splitting.brief_for(steps, runner, carried, job.options)
-    if len(steps) > 2 and may_be_idle(steps[1]["segments"]):
+    if len(steps) > 2 and may_be_idle(steps[1].segments):
         workspace.folder.mkdir(exist_ok=True)
         workspace.bitcode.write_bytes(module.bitcode())
     try:
@@ -94,7 +93,7 @@ def advance(job: Open | Merge, runner: Runner, steps: list[Step], shop: Workshop
 def finish(job: Open | Merge, runner: Runner, steps: list[Step]) -> Split | None:
     """Run all these steps here, on the module in one piece."""
     runner.carried["unexported"] = []
-    runner.run_on_module(segments := [segment for step in steps for segment in step["segments"]])
+    runner.run_on_module(segments := [segment for step in steps for segment in step.segments])
     module, options = runner.module, job.options
     if options.emit == "obj":
         runner.cacheable &= not reads_files(all_assembly(text := module.text()))

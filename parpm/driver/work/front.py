@@ -52,7 +52,7 @@ def open_input(job: Open, shop: Workshop) -> Opened:
         if not small and (reason := _reason_for_one_piece(options, target, module)):
             diagnostics.append(OneCoreNotice.because(reason))
             small = True
-        runner = shop.runner(module, options.keeps_names, Aids(**options.debugging))
+        runner = shop.runner(module, options.keeps_names, options.debugging)
         made = finish(job, runner, plan.steps) if small else advance(job, runner, plan.steps, shop)
     return Opened(target, plan.steps, made)
 
@@ -67,15 +67,15 @@ def open_part(job: OpenPart, shop: Workshop) -> OpenedPart:
     target, plan = _plan_for(module := part.module, options, shop, from_bitcode=True)
     if module.has_stale_debug_info or _unknown_debug_info(module, target):
         raise NeedsOnePart("its debug information is not of the usual kind")
-    if plan.steps[0]["kind"] != "parts" or any(step["kind"] == "barrier" for step in plan.steps):
+    if plan.steps[0].kind != "parts" or any(step.kind == "barrier" for step in plan.steps):
         raise NeedsOnePart("its passes need the whole module")
     with llvm_flags(target["flags"]):
         module.aim_at(target)
         runner = shop.runner(module, options.keeps_names, Aids())
-        segments = plan.steps[0]["segments"]
-        runner.run_on_module([segment for segment in segments if "needs_bodies" not in segment])
+        segments = plan.steps[0].segments
+        runner.run_on_module([segment for segment in segments if not segment.needs_bodies])
         part.drop_other_bodies()
-        runner.run_on_module([segment for segment in segments if "needs_bodies" in segment])
+        runner.run_on_module([segment for segment in segments if segment.needs_bodies])
         if module.diagnostics:
             raise NeedsOnePart("the order of what its passes say would depend on the parts")
         carried = splitting.carried_into(plan.steps[1:], runner)

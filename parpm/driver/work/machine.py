@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from parpm.driver.jobs import Conclude
 from parpm.driver.work.workshop import Workshop
 from parpm.llvm.machine_code import MachineFunction, architecture_of, frames_measured
@@ -39,7 +41,7 @@ def generate_code(runner: Runner, segments: Sequence[Segment], generate: Callabl
 
 def finalise_machine_passes(runner: Runner, segments: Sequence[Segment]) -> None:
     if (segment := machine_segment(segments)) and runner.plugins:
-        runner.plugins.run_segment(runner, segment | {"runner": "finalise"})
+        runner.plugins.run_segment(runner, replace(segment, runner="finalise"))
 
 
 def conclude(job: Conclude, shop: Workshop) -> None:

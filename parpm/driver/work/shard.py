@@ -21,7 +21,7 @@ from parpm.shards.extract.recipe import Recipe, recipe_for
 from parpm.shards.extract.supply import Supply, load_supply
 from parpm.shards.ipa.final_attributes import add_attributes
 from parpm.shards.join.emit import emit_shard
-from parpm.shards.text.grammar import KEEP_LIST, unescape
+from parpm.shards.text.grammar import KEEP_LIST, has_label_address, unescape
 from parpm.shards.text.instructions import all_assembly
 from parpm.shards.text.listing import Listing
 from parpm.shards.workspace import Workspace
@@ -94,7 +94,7 @@ def optimise_shard(job: Optimise, shop: Workshop) -> Optimised:
             is_idle = may_be_idle(job.segments) and not runner.has_changed
             Listing.scan(b"" if is_idle else module.text()).save(shop.writes["listing"])
             return Optimised(0, reports)
-        return Optimised(_leave_inliner(module, prepared, shop, has_labels=b"blockaddress(" in data), reports)
+        return Optimised(_leave_inliner(module, prepared, shop, has_labels=has_label_address(data)), reports)
 
 
 def _leave_inliner(module: Module, prepared: Prepared, shop: Workshop, *, has_labels: bool) -> int:

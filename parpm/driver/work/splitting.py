@@ -23,6 +23,7 @@ from parpm.shards.ipa.passes import run_summary_passes
 from parpm.shards.ipa.program import Program
 from parpm.shards.parts import Part, join_parts, write_part
 from parpm.shards.split import lay_out
+from parpm.shards.text.grammar import definitions
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.tokens import Naming
 from parpm.shards.workspace import Workspace
@@ -33,7 +34,7 @@ from parpm.support.errors import NeedsOnePiece
 def brief_for(steps: Sequence[Step], runner: Runner, carried: Carried, options: Options) -> Brief:
     """`steps` start with the one that has just run."""
     (first, *stages), module = steps, runner.module
-    generates_code = all(step["kind"] != "barrier" for step in stages)
+    generates_code = all(step.kind != "barrier" for step in stages)
     keeps_type_names = "types" in carried
     has_stubs = generates_code and module.has_debug_info
     names_nodes = generates_code and KEEP_USE_ORDER not in module.target["flags"]
@@ -42,23 +43,22 @@ def brief_for(steps: Sequence[Step], runner: Runner, carried: Carried, options: 
         original_names={},
         shard_size=options.shard_size,
         growth_limit=options.growth_limit,
-        inlines=stages[0]["kind"] == "inliner",
+        inlines=stages[0].kind == "inliner",
         everywhere=[name for names in carried["shared"].values() for name in names],
         may_hide_source_name=is_plain and not shows_shards(options, module.target["flags"]),
         is_pic="-relocation-model=pic" in module.target["flags"],
         keeps_type_names=keeps_type_names,
         naming=Naming(nodes=names_nodes or has_stubs, types=names_nodes and not keeps_type_names, has_stubs=has_stubs),
-        summary_passes=[name for name in first.get("summary_passes", []) if is_plain or name != LINE_NUMBERS],
-        simplified=first.get("simplified", ""),
-        adds_instrumentation=not generates_code
-        or any("tsan" in each["text"] for s in stages for each in s["segments"]),
+        summary_passes=[name for name in first.summary_passes if is_plain or name != LINE_NUMBERS],
+        simplified=first.simplified,
+        adds_instrumentation=not generates_code or any(stage.has_pass("tsan") for stage in stages),
     )
 
 
 def carried_into(steps: Sequence[Step], runner: Runner) -> Carried:
     """What the Python passes in the stages up to the next barrier need."""
-    stages = takewhile(lambda step: step["kind"] != "barrier", steps)
-    slots = [slot for stage in stages for segment in stage["segments"] for slot in segment.get("slots", ())]
+    stages = takewhile(lambda step: step.kind != "barrier", steps)
+    slots = [slot for stage in stages for segment in stage.segments for slot in segment.slots]
     results = runner.carried.get("results", {})
     if not slots or not runner.plugins:
         return nothing_carried() | {"results": results}
@@ -114,6 +114,6 @@ def shards_of(
     typed_files.save(workspace.index_file, program.listing.index)
     typed_files.save(workspace.layout, layout)
     if brief["keeps_type_names"]:
-        carried["types"] = b"\n".join(b"%s = %s" % entry for entry in sorted(program.listing.types.items()))
+        carried["types"] = b"\n".join(definitions(sorted(program.listing.types.items())))
     outlines = [Outline(shard["waits_for"], shard["cost"], shard["largest"]) for shard in layout["shards"]]
     return Split(outlines, carried, brief["naming"].has_stubs)

@@ -50,9 +50,16 @@ class Instrumenting:
             if "-fno-sanitize-address-use-odr-indicator" in job:
                 raise Refusal(OPTION, "-fno-sanitize-address-use-odr-indicator is not known to be honoured")
             recovers = any(word.startswith("-fsanitize-recover=") and "address" in _listed(word) for word in job)
-            arguments += ["-asan-recover"] * recovers + ["-asan-globals-live-support=false"] * (_SWITCHES[1] not in job)
-        arguments += ["-instrprof-atomic-counter-update-all"] * (_SWITCHES[2] in job)
-        arguments += ["-do-counter-promotion"] * counts_ir + ["-inline-deferral"] * (counts_ir or self._uses == "llvm")
+            if recovers:
+                arguments.append("-asan-recover")
+            if _SWITCHES[1] not in job:
+                arguments.append("-asan-globals-live-support=false")
+        if _SWITCHES[2] in job:
+            arguments.append("-instrprof-atomic-counter-update-all")
+        if counts_ir:
+            arguments.append("-do-counter-promotion")
+        if counts_ir or self._uses == "llvm":
+            arguments.append("-inline-deferral")
         if self._uses == "llvm":
             arguments.append(f"-pgo-test-profile-file={self._path('-fprofile-instrument-use-path')}")
         if self._uses and any(word.startswith("-W") and word.endswith(("misexpect", "everything")) for word in job):
@@ -62,7 +69,7 @@ class Instrumenting:
     def completed(self, pipeline: str) -> str:
         """With the file that a program writes its counters to."""
         is_ir = self._values("-fprofile-instrument") == ["llvm"]
-        if not (path := self._path("-fprofile-instrument-path") or _DEFAULT_IR_PROFILE * is_ir):
+        if not (path := self._path("-fprofile-instrument-path") or (_DEFAULT_IR_PROFILE if is_ir else "")):
             return pipeline
         naming = Element(f"{NAME_PROFILE}<{os.fsencode(path).hex()}>")
         return show(rewrite(parse(pipeline), lambda each: [each, naming] if each.name == "instrprof" else [each]))

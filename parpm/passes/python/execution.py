@@ -36,18 +36,18 @@ class _Scheduled(NamedTuple):
 def run_python_segment(
     state: RunState, segment: Segment, classes: Mapping[str, type[Pass]], describe: Callable[[BaseException], str]
 ) -> None:
-    instances = [from_element(classes[element.name], element) for element in parse(segment["text"])]
+    instances = [from_element(classes[element.name], element) for element in parse(segment.text)]
     frees = freed_after([type(instance) for instance in instances])
     required = {source.name for each in classes.values() for source in results_required_by(each)}
     passes = [
         _Scheduled(instance, slot, freed, instance.name in required)
-        for instance, slot, freed in zip(instances, segment["slots"], frees, strict=True)
+        for instance, slot, freed in zip(instances, segment.slots, frees, strict=True)
     ]
     state.cacheable &= all(instance.cacheable for instance in instances)
     module = open_session(state.module, state.user_names, state.carried["unexported"])
     module.session.type_definitions = state.carried.get("types", b"")
     with closing(module.session):
-        execution = _Execution(state, module, segment["runner"], describe)
+        execution = _Execution(state, module, segment.runner, describe)
         execution.run(passes)
         state.has_changed |= bool(module.session.version(module))
 

@@ -5,7 +5,7 @@ from collections.abc import Container
 import msgspec
 
 from parpm.shards.text.grammar import Header
-from parpm.shards.text.instructions import as_number, call_arguments, parameters_of
+from parpm.shards.text.instructions import as_number, call_arguments, is_address, is_local_value, parameters_of
 
 Parameter = tuple[bytes, int]
 
@@ -35,11 +35,11 @@ def note_arguments(known: Arguments, name: bytes, caller: Header, text: bytes, s
                 passed.append(Passed(type_, [number], []))
                 continue
             if type_ == b"ptr":
-                passed.append(Passed(type_, [], [], value) if value == b"null" or value.startswith(b"@") else None)
+                passed.append(Passed(type_, [], [], value) if is_address(value) else None)
                 continue
             if own is None:
                 own = [parameter for _, parameter in parameters_of(caller)] if caller.is_local else []
-            is_forwarded = type_.startswith(b"i") and value.startswith(b"%") and value in own
+            is_forwarded = type_.startswith(b"i") and is_local_value(value) and value in own
             passed.append(Passed(type_, [], [(name, own.index(value))]) if is_forwarded else None)
         add_call(known, callee, passed)
 

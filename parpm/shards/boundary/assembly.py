@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import TypedDict
 
-from parpm.shards.boundary.vocabulary import DIRECTIVES, Rule
+from parpm.shards.vocabulary import DIRECTIVES, Rule
 
 _WORD = rb'"[^"\n]*+"|[A-Za-z_.\x80-\xff][\w.$\x80-\xff]*+'
 _WORDS = re.compile(_WORD)

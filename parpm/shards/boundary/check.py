@@ -6,10 +6,10 @@ from parpm.llvm.capi import library_function_names
 from parpm.shards import elf
 from parpm.shards.boundary.decision import Boundary
 from parpm.shards.boundary.naming import has_helper_name
-from parpm.shards.boundary.vocabulary import LINKAGES
 from parpm.shards.elf import ElfObject, Section, Symbol
 from parpm.shards.text.grammar import Header, escape, unescape
 from parpm.shards.text.listing import Listing
+from parpm.shards.vocabulary import LINKAGES
 from parpm.support.errors import Mismatch, readable
 
 _BINDINGS = {elf.GLOBAL: "global", elf.WEAK: "weak"}

@@ -12,19 +12,17 @@ from parpm.llvm.capi import library_function_names
 from parpm.plan.standard import SIMPLIFIED
 from parpm.shards.boundary.assembly import Assembly, words
 from parpm.shards.boundary.folding import folding_functions
+from parpm.shards.boundary.imports import LARGEST_CONSTANT_BYTES, is_imported_as_split
 from parpm.shards.boundary.naming import linker_name
 from parpm.shards.boundary.summary import Definition, Summary
 from parpm.shards.boundary.together import Ties
-from parpm.shards.boundary.views import FORCED_VIEWS, HEAVIEST_SIMPLIFIED, LARGEST_CONSTANT_BYTES, ORIGINAL_TEXT, View
-from parpm.shards.boundary.vocabulary import ATTRIBUTES, Rule
+from parpm.shards.boundary.views import FORCED_VIEWS, ORIGINAL_TEXT, View
 from parpm.shards.text.grammar import escape, parse_attributes
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import entry_count, has_flag, hot_count
 from parpm.shards.text.tokens import Naming
+from parpm.shards.vocabulary import ATTRIBUTES, Rule
 from parpm.support.graph import postorder
-
-# LLVM inlines a function this light whether or not the call is its last.
-_SURELY_INLINED = 40
 
 
 class Brief(TypedDict):
@@ -127,11 +125,7 @@ class Terms:
             only_called = definition.is_discardable and name not in self.addressed and name not in definition.calls
             return View.COPY if definition.always_inline and only_called else View.ORIGINAL
         if name in self.simplified and name not in folding and definition.may_inline:
-            return (
-                View.SIMPLIFIED
-                if definition.weight <= HEAVIEST_SIMPLIFIED and self._absorbed[name] <= _SURELY_INLINED
-                else View.OPTIMISED
-            )
+            return View.SIMPLIFIED if is_imported_as_split(definition.weight, self._absorbed[name]) else View.OPTIMISED
         if definition.may_inline:
             return View.FOLDING if name in folding else View.HOT if name in self._hot else View.OPTIMISED
         start, end = self._listing.symbols[name]

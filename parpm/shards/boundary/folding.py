@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from parpm.llvm.capi import library_function_names
+from parpm.shards.boundary.imports import SURELY_IMPORTED
 from parpm.shards.boundary.summary import Definition, Summary
 from parpm.shards.text.grammar import attribute_groups_in
 from parpm.shards.text.instructions import (
@@ -22,8 +23,6 @@ from parpm.shards.text.instructions import (
 from parpm.shards.text.listing import Listing
 from parpm.support.graph import postorder
 
-# Callers wait for a function this light anyway, and import it.
-_SURELY_OFFERED = 100
 # How many wrappers may hand a constant on.
 _DEEPEST_WRAPPER = 4
 _LONGEST_COMPUTATION = 32
@@ -57,7 +56,7 @@ def folding_functions(listing: Listing, summary: Summary, addressed: Collection[
         n for n, f in vanishing.items() if f.linkage == b"available_externally" or _may_assert(listing, f, outside)
     }
     needy.update([name for name, function in vanishing.items() if not needy.isdisjoint(function.calls)])
-    heavy = {name for name in needy if _rough_weight(summary, summary[name]) > _SURELY_OFFERED}
+    heavy = {name for name in needy if _rough_weight(summary, summary[name]) > SURELY_IMPORTED}
     return folding | _Selectors(listing, summary, vanishing.keys()).always_constant(heavy)
 
 

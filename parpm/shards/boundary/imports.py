@@ -1,22 +1,45 @@
 """The one policy on which definitions a shard imports. Each refusal has its reason."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
+from enum import Enum
 from typing import NamedTuple
 
-from parpm.shards.boundary.decision import Boundary
-from parpm.shards.boundary.views import FORCED_VIEWS, HEAVIEST_SIMPLIFIED, OPTIMISED_VIEWS, View
+from parpm.shards.boundary.views import FORCED_VIEWS, OPTIMISED_VIEWS, View
 
+LARGEST_CONSTANT_BYTES = 64 * 1024
+"""Of text. Loads from a larger constant do not fold in other shards."""
+SURELY_IMPORTED = 100
+"""Callers wait for a function of this weight, and import it, whatever its arguments."""
 # By how many references an import is away from the shard's own code: the most that it may weigh.
 # What a callee's owner chose not to inline is seldom inlined further up.
 _LIMITS = (200, 60)
 # Each importer repeats the inlining into these.
-_SIMPLIFIED_LIMITS = (HEAVIEST_SIMPLIFIED, 45)
+_SIMPLIFIED_LIMITS = (130, 45)
+# LLVM inlines a function this light whether or not the call is its last.
+_SURELY_INLINED = 40
 _HOT_LIMITS = (1500, 1500, 200)
 _DEEPEST_CONSTANT = 4
 _ANY_DEPTH = 1 << 30
 
 AS_SPLIT = (View.ADDRESS, View.REPLACEABLE, *FORCED_VIEWS)
 """Their stand-ins never come from their owners' output."""
+
+
+class Refusal(Enum):
+    """Why a shard gets only a declaration."""
+
+    NOT_ON_OFFER = "it may not be inlined, or its text makes sense only in its own shard"
+    MODULE_ASSEMBLY = "its assembly may depend on the module's"
+    CONFINED = "it uses what only its own shard may name"
+    NEW_SYMBOL = "it names what a pass has created, or its shard has copied"
+
+
+class Exporter(NamedTuple):
+    """What the policy knows of the shard that offers a definition."""
+
+    shard: int
+    has_module_assembly: bool
+    defined: Container[bytes]
 
 
 class Body(NamedTuple):
@@ -28,6 +51,11 @@ class Body(NamedTuple):
     in_metadata: list[bytes]
     has_assembly: bool
     has_unknown_metadata: bool
+
+
+def is_imported_as_split(weight: int, absorbed: int) -> bool:
+    """Of a function that an earlier compile has optimised. `absorbed` is what its shard will inline into it."""
+    return weight <= _SIMPLIFIED_LIMITS[0] and absorbed <= _SURELY_INLINED
 
 
 def original_reach(view: View, weight: int) -> int:
@@ -55,15 +83,16 @@ def is_worth_offering(body: Body, view: View) -> bool:
     return optimised_reach(body, view) > 0
 
 
-def refusal(boundary: Boundary, name: bytes, body: Body, defined: Container[bytes]) -> str | None:
-    """Why a definition cannot leave its shard, after all that was inlined into it. `defined` is by that shard."""
-    owner, confined = boundary.owner[name], boundary.confined
-    if boundary.view(name) not in (OPTIMISED_VIEWS if body.weight is not None else (View.SIZE, View.VALUE)):
-        return "it may not be inlined, or its text makes sense only in its own shard"
-    if body.has_assembly and owner == boundary.home and boundary.decision["home_has_assembly"]:
-        return "its assembly may depend on the module's"
+def refusal(
+    body: Body, view: View, exporter: Exporter, owner: Mapping[bytes, int], confined: frozenset[bytes]
+) -> Refusal | None:
+    """Why a definition cannot leave its shard, after all that was inlined into it."""
+    if view not in (OPTIMISED_VIEWS if body.weight is not None else (View.SIZE, View.VALUE)):
+        return Refusal.NOT_ON_OFFER
+    if body.has_assembly and exporter.has_module_assembly:
+        return Refusal.MODULE_ASSEMBLY
     if confined and (body.has_unknown_metadata or not confined.isdisjoint(body.names)):
-        return "it uses what only its own shard may name"
-    if any(other in defined and boundary.owner.get(other) != owner for other in (*body.names, *body.in_metadata)):
-        return "it names what a pass has created, or its shard has copied"
+        return Refusal.CONFINED
+    if any(name in exporter.defined and owner.get(name) != exporter.shard for name in (*body.names, *body.in_metadata)):
+        return Refusal.NEW_SYMBOL
     return None

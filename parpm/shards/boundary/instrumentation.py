@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from parpm.shards.text.instructions import counts_profile
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import has_flag
 from parpm.support.diagnostics import Diagnostic
@@ -17,7 +18,6 @@ _SANITIZERS = {
     "numerical_stability": "nsan",
     "realtime": "rtsan",
 }
-_COUNT = b"call void @llvm.instrprof."
 _SIGNS_OF_WORK = {"type": b"__tysan_init", "numerical_stability": b"__nsan_init", "realtime": b"__rtsan_realtime_enter"}
 
 
@@ -40,4 +40,4 @@ def _missing_instrumentation(listing: Listing) -> Iterator[str]:
 
 def _has_unlowered_counters(listing: Listing) -> bool:
     is_declared = any(name.startswith(b"llvm.instrprof.") for name in listing.symbols)
-    return is_declared and any(_COUNT in listing.text(name) for name in listing.symbols)
+    return is_declared and any(counts_profile(listing.text(name)) for name in listing.symbols)

@@ -9,7 +9,7 @@ from parpm.llvm.module import Module
 from parpm.llvm.symbols import Symbol, find, local_symbols, rename_all
 from parpm.shards.boundary.assembly import is_temporary
 from parpm.shards.boundary.summary import Summary
-from parpm.shards.text.grammar import is_edited_rust_file, panic_location, unescape, without_names
+from parpm.shards.text.grammar import is_edited_rust_file, panic_location, unescape, up_to_label_address, without_names
 
 # Under this name globalopt does not see the list. With only some constructors in its shard,
 # it would run one at compile time ahead of others that it cannot see.
@@ -17,8 +17,6 @@ CONSTRUCTORS = b"parpm.global_ctors"
 REAL_CONSTRUCTORS = b"llvm.global_ctors"
 
 _NUMBERING = re.compile(rb"[.\d]+$|^anon\..*")
-# Passes change the addresses of labels, and only in the part that has their function.
-_FROM_LABEL = re.compile(rb"(?:blockaddress|inttoptr ).*", re.DOTALL)
 _HELPER_NAME = re.compile(rb"(?:\.L)?(parpm\.[0-9a-f]{12}\.\d+)")
 
 
@@ -100,7 +98,8 @@ def _stable_name(module: Module, symbol: Symbol, name: bytes) -> bytes:
     if location and file and is_edited_rust_file(file_name := file.initialiser_text()):
         # Without its line, and without rustc's name, which is a hash of that too.
         return _helper_stem(file_name + location[1])
-    return _helper_stem(_NUMBERING.sub(b"", name) + b"\0" + _FROM_LABEL.sub(b"", without_names(value)))
+    # Passes change the addresses of labels, and only in the part that has their function.
+    return _helper_stem(_NUMBERING.sub(b"", name) + b"\0" + up_to_label_address(without_names(value)))
 
 
 def _helper_stem(identity: bytes) -> bytes:

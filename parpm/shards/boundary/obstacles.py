@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from parpm.shards.boundary import vocabulary
+from parpm.shards import vocabulary
 from parpm.shards.boundary.assembly import Assembly
 from parpm.shards.boundary.summary import Summary
-from parpm.shards.boundary.vocabulary import Entry, Rule
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import module_flags
+from parpm.shards.vocabulary import Entry, Rule
 from parpm.support.errors import readable
 
 
 def obstacle(listing: Listing, summary: Summary, assembly: Assembly) -> str | None:
-    if b"%0" in listing.types:
+    if listing.has_unnamed_types:
         return "it has structure types without names"
     for kind, name, entry in _module_wide(listing, summary, assembly):
         if entry is None:

@@ -1,14 +1,13 @@
 """What the boundary and the partitioner need to know about each symbol that a module defines."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import cached_property
 from itertools import chain
 
 import msgspec
 
 from parpm.shards.boundary.arguments import Arguments, note_arguments
-from parpm.shards.boundary.vocabulary import LINKAGES, METADATA, Rule
 from parpm.shards.text.grammar import (
     LOCAL,
     USED_LISTS,
@@ -34,6 +33,7 @@ from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import has_flag
 from parpm.shards.text.numbers import PassedNumber, cut_out_numbers
 from parpm.shards.text.tokens import digest_of
+from parpm.shards.vocabulary import LINKAGES, METADATA, Rule
 
 UNKNOWN_METADATA = other_attachments(METADATA)
 _TYING_METADATA = [b"!" + kind for kind, entry in METADATA.items() if entry.rule is Rule.TOGETHER]
@@ -100,7 +100,6 @@ class Summariser:
         self._opaque = set[bytes]().union(*map(printed.groups_with, (b"optnone", b"naked", b"noipa", b"nobuiltin")))
         statics = printed.statics()
         self._static_functions = set(filter(printed.is_function, statics))
-        self._static_calls = {name + b"(" for name in self._static_functions}
         self._static_variables = set(statics) - self._static_functions
         self.arguments: Arguments = {}
 
@@ -109,12 +108,12 @@ class Summariser:
         if name in USED_LISTS or (header := parse_header(text)) is None:
             return None
         linkage, attributes, lasting, mentions = header.linkage, header.attributes, self._lasting, lexed.mentions
-        is_function = header.kind == "function"
+        is_function, calls = header.kind == "function", lexed.calls
         exported = linkage not in LOCAL and not header("visibility")
         interposable = LINKAGES[linkage].replaceable or (self._interposition and exported and not header("dso_local"))
         is_exact = not interposable and (linkage in LOCAL or not linkage)
         size = instruction_count(text) if is_function else 0
-        if is_function and not self._static_calls.isdisjoint(mentions):
+        if is_function and not self._static_functions.isdisjoint(calls):
             note_arguments(self.arguments, name, header, text, self._static_functions)
         numberless, numbers = cut_out_numbers(lexed.piece.lexed) if is_function else (b"", [])
         return Definition(
@@ -126,8 +125,8 @@ class Summariser:
             is_discardable=LINKAGES[linkage].discardable,
             size=size,
             weight=inlining_weight(text, size, mentions) if is_function else 0,
-            calls={other[:-1]: count for other, count in mentions.items() if other.endswith(b"(")},
-            addresses=[other for other in mentions if not other.endswith(b"(")],
+            calls=calls,
+            addresses=lexed.addresses,
             properties={key: lasting.get(value, value) for key, value in header.properties().items()},
             attributes=lasting.get(attributes, attributes),
             always_inline=is_function and attributes in self._always,
@@ -140,7 +139,7 @@ class Summariser:
             forces=self._forced_by(text) if is_function else [],
             unknown_metadata=_unknown_metadata(header, text),
             in_metadata=lexed.in_metadata,
-            only_reads=self._only_read(text, mentions) if is_function else [],
+            only_reads=self._only_read(text, mentions, calls) if is_function else [],
             results=constant_results(text) if is_function and is_exact else None,
             is_opaque=attributes in self._opaque,
             numbers=numbers,
@@ -152,11 +151,11 @@ class Summariser:
         location = panic_location(value)
         return location is not None and is_edited_rust_file(self._printed.text(location[0]))
 
-    def _only_read(self, function: bytes, mentions: Mapping[bytes, int]) -> list[bytes]:
+    def _only_read(self, function: bytes, mentions: Mapping[bytes, int], calls: Container[bytes]) -> list[bytes]:
         if self._static_variables.isdisjoint(mentions):
             return []
         loads = Counter(name for name in loaded_symbols(function) if name in self._static_variables)
-        return [name for name, count in loads.items() if count == mentions.get(name) and name + b"(" not in mentions]
+        return [name for name, count in loads.items() if count == mentions.get(name) and name not in calls]
 
     def _forced_by(self, function: bytes) -> list[bytes]:
         return callees_with(function, self._forcing) if self._forcing else []

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from parpm.shards.boundary import vocabulary
+from parpm.shards import vocabulary
 from parpm.shards.boundary.assembly import Assembly, is_temporary, words
 from parpm.shards.boundary.naming import CONSTRUCTORS
 from parpm.shards.boundary.summary import Definition, Summary
-from parpm.shards.boundary.vocabulary import ATTRIBUTES, SECTIONS, Rule
-from parpm.shards.text.grammar import attribute_groups_in, constructor_keys, escape, parse_attributes, unescape
+from parpm.shards.text.grammar import attribute_groups_in, constructor_keys, escape, parse_attributes, quoted, unescape
 from parpm.shards.text.instructions import inline_assembly
 from parpm.shards.text.listing import Listing
+from parpm.shards.vocabulary import ATTRIBUTES, SECTIONS, Rule
 from parpm.support.errors import readable
 from parpm.support.graph import Clusters
 
@@ -85,7 +85,7 @@ class Ties:
         self.confined |= self._symbols_named(
             [*filter(is_temporary, assembly["spelled_out"]), *assembly["unexportable"]]
         )
-        self.confined.update(name for name in self._listing.symbols if name.startswith((b".L", b'".L', b'"\\01.L')))
+        self.confined.update(name for name in self._listing.symbols if unescape(name).startswith((b".L", b"\x01.L")))
         for name, definition in summary.items():
             for piece in inline_assembly(self._listing.text(name)) if definition.has_assembly else ():
                 partners = self.confined & self._symbols_named(words(piece.template)) if self.confined else set()
@@ -158,7 +158,7 @@ class Ties:
 def _sections(listing: Listing, definition: Definition) -> list[bytes]:
     """The named sections, of those whose order matters, that it may go to."""
     attributes = parse_attributes(listing.attributes(definition.attributes)) if definition.attributes else ()
-    names = [b'"%s"' % each.value for each in attributes if ATTRIBUTES.rule(each.name) is Rule.SECTION]
+    names = [quoted(each.value) for each in attributes if ATTRIBUTES.rule(each.name) is Rule.SECTION]
     names += filter(None, [definition.properties.get(b"section")])
     return [name for name in map(unescape, names) if SECTIONS.rule(name) is not Rule.COPIED]
 

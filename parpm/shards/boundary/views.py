@@ -2,9 +2,6 @@
 
 from enum import IntEnum, auto
 
-LARGEST_CONSTANT_BYTES = 64 * 1024
-HEAVIEST_SIMPLIFIED = 130
-
 
 class View(IntEnum):
     DECLARATION = auto()

@@ -50,7 +50,9 @@ def read_line_table(sections: DebugSections, offset: int, directory: bytes) -> R
     found = _files(sections, tables, directory) if version >= 5 else _older_files(data, tables, directory)
     files = [FileStub(stub[1]) if (stub := STUB.fullmatch(file.name)) else file for file in found]
     line_base, line_range = data[tables - _FIRST_SPECIAL - 2 : tables - _FIRST_SPECIAL]
-    rows = _Rows(sections, [sections.token(file) for file in files], line_base - 256 * (line_base > 127), line_range)
+    rows = _Rows(
+        sections, [sections.token(file) for file in files], int.from_bytes([line_base], signed=True), line_range
+    )
     return ReadTable(
         data[start:tables], files, list(sections.tokens_of(rows.read(data[start + fixed(data, start - 4) : end])))
     )

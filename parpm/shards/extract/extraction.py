@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from parpm.shards.boundary import stand_ins
 from parpm.shards.extract.recipe import Recipe
 from parpm.shards.extract.supply import StandIn, Supply
+from parpm.shards.text import stand_ins
 from parpm.shards.text.composer import Composer, Origins, Source
 from parpm.shards.text.grammar import USED_LISTS, with_unnamed_address
 
@@ -23,7 +23,7 @@ def extract(supply: Supply, index: int, recipe: Recipe) -> Extracted:
 class _Extraction:
     def __init__(self, supply: Supply, index: int) -> None:
         self.supply, self.base = supply, supply.base
-        self.composer = Composer(self.base.listing, for_shard=True, is_donor=index in supply.exporters)
+        self.composer = Composer(self.base.listing, for_shard=True, exports=index in supply.exporters)
         self.composer.renumbers_types = not self.base.decision["keeps_type_names"]
         self.composer.types_are_named_by_content = self.base.decision["naming"].types
         self.sources: dict[int | None, Source] = {None: self.composer.base}

@@ -11,11 +11,10 @@ from parpm.shards.boundary.naming import has_helper_name
 from parpm.shards.extract.recipe import Recipe
 from parpm.shards.extract.supply import Supply
 from parpm.shards.text.grammar import unescape
-from parpm.shards.text.tokens import digest_of
+from parpm.shards.text.tokens import digest_of, without_numbered_tokens
 
 Role = Literal["module", "member", "facts", "import", "declaration"]
 _LITERAL = re.compile(rb"$|[.]|__|alloc_|anon[.]|parpm[.]")
-_NUMBERED_TOKEN = re.compile(rb"\0[!#][0-9]++\0")
 
 
 class Ingredient(NamedTuple):
@@ -58,7 +57,7 @@ def _without_numbers(supply: Supply, recipe: Recipe) -> list[Ingredient]:
     pieces = {name: supply.base.listing.piece(name) for name in recipe.members}
     pieces |= {each.name: supply.piece(each) for each in recipe.stand_ins}
     return [
-        each._replace(digest=digest_of(_NUMBERED_TOKEN.sub(b"", pieces[each.name].lexed)))
+        each._replace(digest=digest_of(without_numbered_tokens(pieces[each.name].lexed)))
         for each in _ingredients(supply, recipe)
         if each.role not in ("module", "facts")
     ]

@@ -7,16 +7,17 @@ from parpm.llvm.bodies import hollow_out
 from parpm.llvm.module import Module
 from parpm.llvm.references import users_of
 from parpm.llvm.symbols import defined_functions, keep, symbols
-from parpm.shards.boundary import stand_ins
 from parpm.shards.boundary.decision import Boundary
-from parpm.shards.boundary.imports import Body, is_worth_offering, largest_offer
+from parpm.shards.boundary.imports import LARGEST_CONSTANT_BYTES, Body, is_worth_offering, largest_offer
 from parpm.shards.boundary.summary import UNKNOWN_METADATA
-from parpm.shards.boundary.views import LARGEST_CONSTANT_BYTES, View
+from parpm.shards.boundary.views import View
+from parpm.shards.text import stand_ins
 from parpm.shards.text.grammar import (
     Header,
     addressed_blocks,
     differences,
     escape,
+    names_symbol_like,
     parse_header,
     unescape,
     with_unknown_addresses,
@@ -121,9 +122,9 @@ def make_exports(
         offers[name] = Offer(stored(lexer.lex(declaration).piece))
         if not definition or name in too_large:
             return ()
-        piece, mentions, in_metadata = lexer.lex(definition)
+        piece, mentions, in_metadata = lexed_definition = lexer.lex(definition)
         weight = inlining_weight(text, instruction_count(text), mentions) if header.kind == "function" else None
-        names = [other for other in dict.fromkeys(each.removesuffix(b"(") for each in mentions) if other != name]
+        names = [other for other in lexed_definition.names if other != name]
         body = Body(weight, names, in_metadata, has_inline_assembly(text), bool(UNKNOWN_METADATA.search(text)))
         if not is_worth_offering(body, view):
             return ()
@@ -153,7 +154,7 @@ def _hollow_out_large(module: Module, views: Mapping[bytes, View]) -> set[bytes]
 
 def _function(output: Listing, name: bytes, header: Header, text: bytes, view: View) -> tuple[bytes, bytes]:
     declaration = stand_ins.declaration(output, name, header)
-    asks = [b"llvm.is.constant"] if b"@llvm.is.constant" in text else []
+    asks = [b"llvm.is.constant"] if names_symbol_like(text, b"llvm.is.constant") else []
     if addressed_blocks(text) or not is_worth_offering(Body(rough_weight(text), asks, [], False, False), view):
         return declaration, b""
     return declaration, stand_ins.start_of_copy(output, header) + text[text.index(b"\n") :]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from parpm.shards.boundary import imports
 from parpm.shards.boundary.views import FORCED_VIEWS
 from parpm.shards.extract.supply import StandIn, Supply
-from parpm.shards.text.grammar import KEEP_LIST, USED_LISTS, with_no_source_name
+from parpm.shards.text.grammar import KEEP_LIST, USED_LISTS, definitions, with_no_source_name
 from parpm.support.graph import postorder
 
 
@@ -68,7 +68,7 @@ class _Chooser:
 
     def _surroundings(self) -> Surroundings:
         base, listing, index = self.base, self.base.listing, self.index
-        comdats = [b"%s = %s" % (group, listing.comdats[group]) for group in base.layout["comdats"][index]]
+        comdats = definitions((group, listing.comdats[group]) for group in base.layout["comdats"][index])
         used = {name: base.boundary.used_by(index, name) for name in USED_LISTS}
         # LLVM leaves alone what is in this list, so what a shard must keep needs no other linkage.
         used[KEEP_LIST] = [*used[KEEP_LIST], *base.decision["kept"][index]]

@@ -5,12 +5,12 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from parpm.shards.boundary import imports
-from parpm.shards.boundary.vocabulary import MODULE_FLAGS, NAMED_METADATA, Rule
 from parpm.shards.extract.offers import ExportedText, Exports, original_declaration, original_definition
 from parpm.shards.text.composer import tokens_in_base
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import FLAGS, UNITS, as_list, module_flags
 from parpm.shards.text.tokens import Piece, digest_of
+from parpm.shards.vocabulary import MODULE_FLAGS, NAMED_METADATA, Rule
 from parpm.shards.workspace import Workspace, kept_while_in_use, load_base
 from parpm.support import typed_files
 from parpm_workers import packing
@@ -119,9 +119,13 @@ class Supply:
 
     def _optimised(self, name: bytes, exporter: int) -> OnOffer:
         boundary, exports = self.base.boundary, self.exports(exporter)
-        if (body := exports.offers[name].body) is None or imports.refusal(boundary, name, body, exports.defined):
+        owner = imports.Exporter(
+            exporter, exporter == boundary.home and boundary.decision["home_has_assembly"], exports.defined
+        )
+        body, view = exports.offers[name].body, boundary.view(name)
+        if body is None or imports.refusal(body, view, owner, boundary.owner, boundary.confined):
             return _ONLY_DECLARED
-        reach = imports.optimised_reach(body, boundary.view(name))
+        reach = imports.optimised_reach(body, view)
         return OnOffer(reach, body.names, body.in_metadata, body.weight is not None)
 
 

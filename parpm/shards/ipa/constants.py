@@ -7,10 +7,16 @@ from collections import defaultdict
 
 from parpm.llvm.capi import library_function_names
 from parpm.shards.boundary.arguments import Parameter, Passed
-from parpm.shards.boundary.views import LARGEST_CONSTANT_BYTES
+from parpm.shards.boundary.imports import LARGEST_CONSTANT_BYTES
 from parpm.shards.ipa.program import Program
 from parpm.shards.text.grammar import as_constant
-from parpm.shards.text.instructions import parameters_of, with_parameter_ranges, with_result_range
+from parpm.shards.text.instructions import (
+    is_local_value,
+    parameters_of,
+    symbol_in,
+    with_parameter_ranges,
+    with_result_range,
+)
 
 
 def mark_unwritten_statics(program: Program) -> None:
@@ -61,19 +67,19 @@ def state_constant_arguments(program: Program) -> None:
 
 
 def _bind_address(program: Program, name: bytes, position: int, address: bytes) -> None:
-    listing, function, symbol = program.listing, program.summary[name], address.removeprefix(b"@")
+    listing, function, symbol = program.listing, program.summary[name], symbol_in(address)
     parameters = parameters_of(header) if (header := listing.header(name)) else []
     type_, parameter = parameters[position] if len(parameters) == len(program.arguments[name]) else (b"", b"")
     # The symbol may have been merged into another since.
-    is_there = address == b"null" or symbol in listing.symbols
+    is_there = symbol is None or symbol in listing.symbols
     # Reading a constant is no memory effect.
-    is_memory = address != b"null" and not (symbol in program.summary and program.summary[symbol].kind == "constant")
+    is_memory = symbol is not None and not (symbol in program.summary and program.summary[symbol].kind == "constant")
     if is_memory and function.attributes and b"argmem" in listing.attributes(function.attributes):
         # It would then reach memory by another way than through its arguments.
         return
-    if type_ == b"ptr" and parameter.startswith(b"%") and parameter not in listing.types and is_there:
+    if type_ == b"ptr" and is_local_value(parameter) and parameter not in listing.types and is_there:
         listing.index["bound_parameters"].setdefault(name, {})[parameter] = address
-        if address != b"null" and symbol not in function.addresses:
+        if symbol is not None and symbol not in function.addresses:
             function.addresses.append(symbol)
             function.references.append(symbol)
 

@@ -8,10 +8,10 @@ from collections import defaultdict
 from functools import cache
 
 from parpm.llvm.capi import library_function_names
-from parpm.shards.boundary import stand_ins
 from parpm.shards.boundary.arguments import Parameter
 from parpm.shards.boundary.naming import name_for_line
 from parpm.shards.ipa.program import Program
+from parpm.shards.text import stand_ins
 from parpm.shards.text.grammar import declared_parameters, is_source_name
 from parpm.shards.text.instructions import arguments_that_are, parameters_of, use_count
 from parpm.shards.text.metadata import has_flag
@@ -30,7 +30,7 @@ def hide_line_numbers(program: Program) -> None:
             program.positions.append(each.name)
     # The join cannot sign the addresses in a table of its own.
     parameters = set() if has_flag(listing, b"ptrauth-elf-got") else _line_parameters(program)
-    is_x86 = any(line.startswith(b'target triple = "x86_64') for line in listing.settings)
+    is_x86 = listing.triple.startswith(b"x86_64")
     for name, each in summary.items() if parameters else ():
         lines = {at: number.value for at, number in enumerate(each.numbers) if number[:2] in parameters}
         if not lines:

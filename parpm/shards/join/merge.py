@@ -1,9 +1,9 @@
 """Joins the shards' outputs into one module again, for a barrier that needs all of the IR."""
 
-from parpm.shards.boundary import stand_ins
 from parpm.shards.boundary.views import View
+from parpm.shards.text import stand_ins
 from parpm.shards.text.composer import Composer, Source
-from parpm.shards.text.grammar import USED_LISTS, escape, parse_header, unescape
+from parpm.shards.text.grammar import USED_LISTS, definitions, escape, parse_header, unescape
 from parpm.shards.workspace import Base, Workspace, load_base, load_output, load_output_listing
 
 Pieces = dict[bytes, tuple[Source, bytes]]
@@ -34,7 +34,8 @@ def merge(workspace: Workspace, stage: str) -> bytes:
             header = parse_header(text)
             if header and header.is_local:
                 unique = _unique(name, taken) if name in pieces or name in base.listing.symbols else name
-                source[b"@" + name] = fresh[b"@" + name] = b"@" + unique
+                source.rename(name, unique)
+                fresh.rename(name, unique)
                 is_copy = name in base.listing.symbols and base.boundary.view(name) is View.COPY
                 pieces[unique] = (fresh if is_copy else source, text)
             elif name not in base.listing.symbols and (header or name not in pieces):
@@ -49,7 +50,7 @@ def merge(workspace: Workspace, stage: str) -> bytes:
     if any(source.listing.is_empty for source in sources):
         comdats = base.listing.comdats | comdats
     return composer.finish(
-        [*base.listing.settings, *base.listing.assembly, *(b"%s = %s" % group for group in comdats.items())],
+        [*base.listing.settings, *base.listing.assembly, *definitions(comdats.items())],
         texts,
         metadata,
     )
@@ -90,5 +91,5 @@ def _used_list(name: bytes, base: Base, sources: list[Source], pieces: Pieces) -
     for source in sources:
         added = (member for member in source.listing.used(name) if member not in base.listing.symbols)
         # Two shards may each have added a private symbol of one name.
-        members += [source.get(b"@" + member, b"@" + member)[1:] for member in added]
+        members += [source.new_name(member) for member in added]
     return stand_ins.used_list(name, {member: pieces[member][1] for member in members if member in pieces})

@@ -56,7 +56,7 @@ class _Writer:
         # Numbers too large for the file header stand in section 0.
         count, names = len(self.headers), len(self.headers) - 1
         many = count >= elf.FIRST_RESERVED
-        self.headers[0] = elf.SECTION_HEADER.pack(0, 0, 0, 0, 0, count * many, names * many, 0, 0, 0)
+        self.headers[0] = elf.SECTION_HEADER.pack(0, 0, 0, 0, 0, *((count, names) if many else (0, 0)), 0, 0, 0)
         self._align(_TABLE_ALIGNMENT)
         self.pieces[0] = elf.FILE_HEADER.pack(
             *(self.whole.identity, 1, self.whole.machine, 1, 0, 0, self.size, self.whole.flags, elf.FILE_HEADER.size),
@@ -73,7 +73,7 @@ class _Writer:
 
     def _add_section(self, section: Section) -> None:
         is_profile = section.type == elf.CALL_GRAPH_PROFILE
-        link = self.numbers[section.linked] if section.linked else self.symbol_table * is_profile
+        link = self.numbers[section.linked] if section.linked else self.symbol_table if is_profile else 0
         layout = (section.alignment, section.entry_size, section.size)
         self._add(section.name, section.type, section.flags, section.pieces, link, 0, *layout)
         if not section.relocations:

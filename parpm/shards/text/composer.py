@@ -74,6 +74,12 @@ class Source(dict[bytes, bytes]):
         self[token] = new
         return new
 
+    def rename(self, symbol: bytes, new: bytes) -> None:
+        self[b"@" + symbol] = b"@" + new
+
+    def new_name(self, symbol: bytes) -> bytes:
+        return self.get(b"@" + symbol, b"@" + symbol)[1:]
+
     def translate(self, text: bytes) -> bytes:
         return self._joined(tokenise(text))
 
@@ -99,8 +105,8 @@ class Source(dict[bytes, bytes]):
 
 
 class Composer:
-    def __init__(self, base: Listing, *, for_shard: bool, is_donor: bool = False) -> None:
-        """Other shards will import from a donor, so it keeps track of the type-based aliasing nodes as well."""
+    def __init__(self, base: Listing, *, for_shard: bool, exports: bool = False) -> None:
+        """If other shards will import from this one, it also keeps track of the type-based aliasing nodes."""
         self.base = Source(self, base, {})
         self.attribute_groups: dict[bytes, bytes] = {}
         self.named: list[bytes] = []
@@ -113,7 +119,7 @@ class Composer:
         self.renumbers_types = for_shard
         self.types_are_named_by_content = False
         self.origins = Origins(types={}, anchors=[])
-        self._for_shard, self._is_donor = for_shard, is_donor
+        self._for_shard, self._exports = for_shard, exports
         self._units, self._has_stubs = set(compile_units(base)), base.index["has_stubs"]
         self._units_in_use: dict[bytes, bytes] = {}
         self._pending_nodes: list[tuple[Source, bytes]] = []
@@ -220,7 +226,7 @@ class Composer:
                 token for token, line in zip(batch, lines, strict=True) if _has_identity(token, line)
             )
         text = b"\n".join(lines)
-        if source is self.base and self._is_donor and not source.listing.index["nodes"]:
+        if source is self.base and self._exports and not source.listing.index["nodes"]:
             self.origins["anchors"] += _ALIASING_NODE.findall(text)
         self._nodes.append(source.translate(text))
 

@@ -65,6 +65,7 @@ _DEBUG_RECORD = re.compile(rb"\n    #dbg_.*")
 _RECORD_WITH_SYMBOL = re.compile(rb"\n    #dbg_[^@\n]*+@.*")
 # A quote follows whatever is in a string.
 _DEBUG_ATTACHMENT = re.compile(rb',? !(?:dbg|DIAssignID|heapallocsite) ![0-9]++(?=[^"\n]*+$)', re.MULTILINE)
+_FROM_LABEL = re.compile(rb"(?:blockaddress|inttoptr ).*", re.DOTALL)
 _ESCAPE = re.compile(rb"\\(\\|[0-9A-F]{2})")
 _PLAIN = re.compile(rb"[-A-Za-z._][-\w.]*")
 
@@ -194,7 +195,7 @@ def split_function_type(type_: bytes) -> tuple[bytes, bytes] | None:
 
 def addressed_blocks(text: bytes) -> list[bytes]:
     """The functions whose labels' addresses the text takes."""
-    return list(dict.fromkeys(_BLOCK_ADDRESS.findall(text))) if b"blockaddress(" in text else []
+    return list(dict.fromkeys(_BLOCK_ADDRESS.findall(text))) if has_label_address(text) else []
 
 
 def differences(constant: bytes) -> list[bytes]:
@@ -271,6 +272,29 @@ def with_unknown_addresses(function: bytes, names: Container[bytes]) -> bytes:
 
 def without_names(text: bytes) -> bytes:
     return _ANY_NAME.sub(b"", text)
+
+
+def up_to_label_address(value: bytes) -> bytes:
+    return _FROM_LABEL.sub(b"", value)
+
+
+def has_label_address(text: bytes) -> bool:
+    return b"blockaddress(" in text
+
+
+def names_symbol_like(text: bytes, prefix: bytes) -> bool:
+    """Or has it in a string."""
+    return b"@" + prefix in text
+
+
+def definitions(named: Iterable[tuple[bytes, bytes]]) -> list[bytes]:
+    """The lines of types or comdats, given their names and values."""
+    return [b"%s = %s" % entry for entry in named]
+
+
+def quoted(string: bytes) -> bytes:
+    """Its characters are escaped already."""
+    return b'"%s"' % string
 
 
 def without_use_orders(module: bytes) -> bytes:

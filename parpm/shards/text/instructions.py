@@ -199,6 +199,23 @@ def is_constant(argument: bytes) -> bool:
     return bool(argument) and not argument.startswith(b"%")
 
 
+def is_address(argument: bytes) -> bool:
+    """Whether it is a symbol or the null pointer."""
+    return argument == b"null" or argument.startswith(b"@")
+
+
+def symbol_in(address: bytes) -> bytes | None:
+    return address[1:] if address.startswith(b"@") else None
+
+
+def is_local_value(operand: bytes) -> bool:
+    return operand.startswith(b"%")
+
+
+def counts_profile(function: bytes) -> bool:
+    return b"call void @llvm.instrprof." in function
+
+
 def other_attachments(known: Iterable[bytes]) -> re.Pattern[bytes]:
     """A pattern that finds every kind of metadata on an instruction but these, in which `*` is any ending."""
     names = b"|".join(map(re.escape, known)).replace(rb"\*", rb"\S*")

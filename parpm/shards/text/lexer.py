@@ -34,6 +34,19 @@ class Lexed(NamedTuple):
     in_metadata: list[bytes]
     """The symbols that its metadata names, if nodes are named by content."""
 
+    @property
+    def calls(self) -> dict[bytes, int]:
+        return {name[:-1]: count for name, count in self.mentions.items() if name.endswith(b"(")}
+
+    @property
+    def addresses(self) -> list[bytes]:
+        """The symbols that it names other than to call them."""
+        return [name for name in self.mentions if not name.endswith(b"(")]
+
+    @property
+    def names(self) -> list[bytes]:
+        return list(dict.fromkeys(name.removesuffix(b"(") for name in self.mentions))
+
 
 class Lexer(dict[bytes, bytes]):
     """From a listing's tokens to their lasting names."""
@@ -100,7 +113,7 @@ class Lexer(dict[bytes, bytes]):
         index["types"], index["attributes"], index["nodes"] = self._types, self._attributes, self._nodes
         if not self._naming.nodes:
             index["types"], index["attributes"] = listing.types, listing.attribute_groups
-        elif b"%0" in listing.types:
+        elif listing.has_unnamed_types:
             # A type without a name is no token.
             index["types"][b"%0"] = listing.types[b"%0"]
         index["has_stubs"] = self._naming.has_stubs

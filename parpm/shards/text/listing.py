@@ -105,6 +105,14 @@ class Listing:
         """It then stands for a shard that its stage has not changed."""
         return not self.data
 
+    @property
+    def has_unnamed_types(self) -> bool:
+        return b"%0" in self.types
+
+    @property
+    def triple(self) -> bytes:
+        return next((line.split(b'"')[1] for line in self.settings if line.startswith(b"target triple")), b"")
+
     def text(self, name: bytes) -> bytes:
         start, end = self.symbols[name]
         if not self.index["is_lexed"]:

@@ -51,6 +51,11 @@ def digest_of(text: bytes) -> bytes:
     return hashlib.sha256(text).digest()[:DIGEST_SIZE]
 
 
+def without_numbered_tokens(text: bytes) -> bytes:
+    """Lexed text without its metadata nodes and attribute groups."""
+    return re.sub(rb"\0[!#][0-9]++\0", b"", text)
+
+
 def with_other_symbols(text: bytes, replacements: Mapping[bytes, bytes]) -> bytes:
     """Of lexed text."""
     tokens = {b"@" + old + call: b"@" + new + call for old, new in replacements.items() for call in (b"", b"(")}

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from parpm.llvm.capi import library_function_names
-from parpm.shards.boundary.vocabulary import ATTRIBUTES, PROPERTIES, Rule
 from parpm.shards.text.debug_stubs import callee_attachment
 from parpm.shards.text.grammar import (
     Header,
@@ -15,6 +14,7 @@ from parpm.shards.text.grammar import (
 )
 from parpm.shards.text.instructions import without_ranges
 from parpm.shards.text.listing import Listing
+from parpm.shards.vocabulary import ATTRIBUTES, PROPERTIES, Rule
 
 _DROPPED_ATTRIBUTES = [name for name, entry in ATTRIBUTES.items() if entry.rule is Rule.DROPPED]
 _COPIED_PROPERTIES = [name for name, entry in PROPERTIES.items() if entry.rule in (Rule.COPIED, Rule.SECTION)]
