@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import parpm
 from bench.commands import BenchError
+from parpm.daemon.status import Status
 
 
 class OwnDaemon(NamedTuple):

@@ -20,7 +20,7 @@ SMALL_MODULE = 12_000
 _PASS_NAME = re.compile(r"(?:^|[,(])\s*([\w-]+)")
 
 
-class Aids(NamedTuple):
+class DebugOptions(NamedTuple):
     """The options that show what happens, and leave the output as it is."""
 
     debug_pass: str | None = None
@@ -124,8 +124,8 @@ class Options:
         return self.emit != "obj" or self.names_pass("asan") or self.names_pass("hwasan")
 
     @property
-    def debugging(self) -> Aids:
-        return Aids(*(getattr(self, name) for name in Aids._fields))
+    def debug_options(self) -> DebugOptions:
+        return DebugOptions(*(getattr(self, name) for name in DebugOptions._fields))
 
     def to_data(self) -> dict[str, object]:
         return dict(vars(self))

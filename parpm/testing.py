@@ -13,7 +13,7 @@ from parpm.passes.python.loading import PassesAtHand
 from parpm.passes.runner import Runner
 from parpm.plan.departures import Traits
 from parpm.plan.pipelines import Item, Pipeline
-from parpm.plan.steps import machine_segment
+from parpm.plan.steps import machine_group
 from parpm.support.diagnostics import Diagnostic
 from parpm.support.errors import ParpmError
 
@@ -55,11 +55,11 @@ def run_pass(passes: Item, ir: str) -> PassRun:
         with llvm_flags(target["flags"]):
             module.aim_at(target)
             runner = Runner(module, True, plugins)
-            runner.run_on_module(segments := [segment for step in plan.steps for segment in step.segments])
+            runner.run_on_module(groups := [group for step in plan.steps for group in step.groups])
             text = module.text().decode(errors="surrogateescape")
-            if machine_segment(segments):
-                generate_code(runner, segments, module.object_code)
-                finalise_machine_passes(runner, segments)
+            if machine_group(groups):
+                generate_code(runner, groups, module.object_code)
+                finalise_machine_passes(runner, groups)
     except ParpmError as error:
         error.diagnostics[:0] = diagnostics
         raise

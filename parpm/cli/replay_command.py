@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     if isinstance(failed, FailedSplit):
         return _compile_again(failed.inputs, replace(failed.options, plugins=plugins or failed.options.plugins))
     rerun = failed.rerun._replace(plugins=packing.pack(gather(plugins))) if plugins else failed.rerun
-    has_native = bool(rerun.segment.libraries)
+    has_native = bool(rerun.group.libraries)
     use_in_this_process(choose_toolchain(failed.llvm_major, native_plugins=has_native, download=True))
     # In a child, so that a crash can be reported.
     parent = os.getpid()
@@ -78,7 +78,7 @@ def _replay_and_exit(rerun: Rerun) -> NoReturn:
         status = 0
     except ParpmError as error:
         show_diagnostics(diagnostics)
-        if error.__cause__ and rerun.segment.slots:
+        if error.__cause__ and rerun.group.slots:
             traceback.print_exception(error.__cause__)
         show_failure(error, error.diagnostics)
     except Exception:

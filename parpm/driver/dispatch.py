@@ -85,8 +85,8 @@ class Task:
         jobs = self.dispatcher
         request, travels = Request[object](job, jobs.lasting_flags), isinstance(job, Optimise) and jobs.may_travel
         reads = {**reads, "plugins": str(jobs.plugins_file)} if jobs.plugins and job.runs_passes else {**reads}
-        # Every job is in the realm, so that a compile needs one set of workers.
-        place = (jobs.realm, jobs.variant, f"{job.name} in {self.stage.name}")
+        # Every job has the same isolation key, so that a compile needs one set of workers.
+        place = (jobs.isolation_key, jobs.variant, f"{job.name} in {self.stage.name}")
         return request, pooled.Job(to_data(request), subject, reads, {**writes}, travels, *place)
 
     def _finish(self, job: Job[Value], suspect: Suspect, outcome: pooled.Outcome, start: float, cached: bool) -> Value:
@@ -134,7 +134,7 @@ class Dispatcher:
         self.variant = variant
         self.pool, self.folder, self.cache = pool, folder, cache
         self.plugins, self.plugins_file = plugins, folder / "plugins"
-        self.realm = digest([plugins]) if plugins else ""
+        self.isolation_key = digest([plugins]) if plugins else ""
         self.timings: dict[str, float] = {}
         self.suspects: dict[ParpmError, Suspect] = {}
         """The failures that a pass may have caused, and their jobs."""
@@ -152,7 +152,7 @@ class Dispatcher:
         self.lasting_flags, self.may_travel = lasting(llvm_args), may_travel
         if self.lasting_flags:
             # Not even a compile with the same flags may follow: they may count, or read a file only once.
-            self.realm = os.urandom(16).hex()
+            self.isolation_key = os.urandom(16).hex()
 
     def now(self) -> float:
         return time.monotonic() - self._started

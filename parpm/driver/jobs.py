@@ -5,9 +5,9 @@ from typing import Any, ClassVar, Generic, TypeVar, get_args
 import msgspec
 
 from parpm.llvm.flags import Target
-from parpm.options import Aids, Options
-from parpm.passes.carried import Carried
-from parpm.plan.steps import Segment, Step
+from parpm.options import DebugOptions, Options
+from parpm.passes.plugin_state import PluginState
+from parpm.plan.steps import PassGroup, Step
 from parpm.shards.boundary.views import View
 from parpm.shards.text.tokens import Naming
 from parpm.support.diagnostics import Packed
@@ -32,7 +32,7 @@ class Split(Record, frozen=True):
     """A barrier's module, in its workspace."""
 
     shards: list[Outline]
-    carried: Carried
+    plugin_state: PluginState
     has_stubs: bool
     """In place of its debug information's types, files and lines."""
 
@@ -47,7 +47,7 @@ class Opened(Record, frozen=True):
 class OpenedPart(Record, frozen=True):
     target: Target
     steps: list[Step]
-    carried: Carried
+    plugin_state: PluginState
     instructions: int
 
 
@@ -123,7 +123,7 @@ class Merge(Job[Split | None], frozen=True, tag="merge"):
     previous: str
     stage: str
     steps: list[Step]
-    carried: Carried
+    plugin_state: PluginState
     target: Target
     options: Options
     workspace: str
@@ -147,7 +147,7 @@ class LayOut(Job[Split], frozen=True, tag="lay out"):
     workspace: str
     parts: int
     instructions: int
-    carried: Carried
+    plugin_state: PluginState
     target: Target
     options: Options
 
@@ -165,11 +165,11 @@ class Optimise(Job[Optimised], frozen=True, tag="optimise"):
     """Run a stage on a shard's text, and write its object or its text. The only portable job."""
 
     runs_passes = True
-    segments: list[Segment]
+    groups: list[PassGroup]
     target: Target
     keep_names: bool
-    aids: Aids
-    carried: Carried
+    debug_options: DebugOptions
+    plugin_state: PluginState
     prepared: Prepared
     resumption: Resumption | None
 
@@ -205,8 +205,8 @@ class Conclude(Job[None], frozen=True, tag="conclude"):
     """Hand the reports of the passes on machine code to their `finalise`."""
 
     runs_passes = True
-    segment: Segment
-    carried: Carried
+    group: PassGroup
+    plugin_state: PluginState
     target: Target
 
 

@@ -24,7 +24,7 @@ def count_parts(inputs: Sequence[Input], options: Options, llvm_major: int, work
         len(inputs) != 1
         or options.emit != "obj"
         or options.exact
-        or options.debugging.is_any_on
+        or options.debug_options.is_any_on
         or lasting(options.llvm_args)
     ):
         return 0

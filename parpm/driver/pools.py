@@ -15,7 +15,7 @@ from parpm.support import logs
 from parpm.support.children import run_child
 from parpm.support.errors import ParpmError, readable
 from parpm.support.settings import setting
-from parpm_workers.job import PoolError, Trade
+from parpm_workers.job import PoolError, WorkerSpec
 from parpm_workers.pools.backends import Backend, make_pool
 from parpm_workers.pools.budget import Budget
 from parpm_workers.pools.cluster import Cluster
@@ -86,4 +86,4 @@ def _identity(variant: str) -> str:
     return f"parpm {found['version']} (code {found['code']:.8}) with LLVM {llvm} ({toolchain.library.name})"
 
 
-COMPILING = Trade("parpm.driver.work.serve", _environment, counterpart, _identity, logs.info, logs.debug)
+COMPILING = WorkerSpec("parpm.driver.work.serve", _environment, counterpart, _identity, logs.info, logs.debug)

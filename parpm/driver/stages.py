@@ -24,8 +24,8 @@ from parpm.driver.jobs import (
 )
 from parpm.llvm.flags import Target, name_of
 from parpm.options import Options
-from parpm.passes.carried import Carried, nothing_carried
-from parpm.plan.steps import Segment, Step, has_plugin_passes, machine_segment
+from parpm.passes.plugin_state import PluginState, empty_plugin_state
+from parpm.plan.steps import PassGroup, Step, has_plugin_passes, machine_group
 from parpm.support.diagnostics import Diagnostic
 from parpm.support.errors import Mismatch, ParpmError, readable
 
@@ -42,14 +42,14 @@ class Shards:
     ) -> None:
         """`stages` are those up to the next barrier."""
         self._jobs, self.workspace, shards = jobs, workspace, split.shards
-        self._carried, self._target, self._options = split.carried, target, options
+        self._plugin_state, self._target, self._options = split.plugin_state, target, options
         self._shows_names = _shows_names(stages, target, options)
         self._waits_for = [shard.waits_for for shard in shards]
         self._costs = [shard.cost for shard in shards]
         self._largest = [list(map(readable, shard.largest)) for shard in shards]
         self.last_stage = ""
         self._has_stubs = split.has_stubs
-        self._on_machine_code: Segment | None = None
+        self._on_machine_code: PassGroup | None = None
         self._prepared: dict[int, Prepared] = {}
         self._resumptions: list[Resumption] = []
         self._results: list[Optimised] = []
@@ -100,7 +100,7 @@ class Shards:
             for index in range(count):
                 tasks.start_soon(run, index)
         self._results = [unwrap(outcomes[index]) for index in sorted(outcomes)]
-        self.last_stage, self._on_machine_code = stage.kind, machine_segment(stage.segments)
+        self.last_stage, self._on_machine_code = stage.kind, machine_group(stage.groups)
 
     async def decide_late_ipa(self, stage: Step) -> None:
         # A plugin's pass may add to a function what its callers in other shards would then not expect.
@@ -112,16 +112,16 @@ class Shards:
     async def join_and_check(self, output: str) -> None:
         await self._jobs.barrier("link", Link(self.workspace, self._target, output), "the link")
         if self._on_machine_code:
-            job = Conclude(self._on_machine_code, self.carried_out(), self._target)
+            job = Conclude(self._on_machine_code, self.plugin_state(), self._target)
             await self._jobs.barrier("machine passes", job, "the passes on machine code")
 
-    def carried_out(self) -> Carried:
+    def plugin_state(self) -> PluginState:
         """With the last stage's reports, in the order of the shards."""
         reports: dict[str, list[tuple[bytes, bytes]]] = {}
         for result in self._results:
             for slot, made in result.reports.items():
                 reports.setdefault(slot, []).extend(made)
-        return {**self._carried, "reports": reports}
+        return {**self._plugin_state, "reports": reports}
 
     async def _run_shard(self, task: Task, stage: Step, generates_code: bool) -> Optimised:
         index, kind, cache = task.shard, stage.kind, self._jobs.cache
@@ -140,9 +140,9 @@ class Shards:
             self._prepared[index] = prepared
 
         writes = self._outputs(index, kind, prepared, generates_code)
-        carried = self._carried if has_plugin_passes(stage) else nothing_carried()
-        settings = (self._target, self._options.keeps_names, self._options.debugging, carried)
-        job = Optimise(stage.segments, *settings, prepared, resumption)
+        plugin_state = self._plugin_state if has_plugin_passes(stage) else empty_plugin_state()
+        settings = (self._target, self._options.keeps_names, self._options.debug_options, plugin_state)
+        job = Optimise(stage.groups, *settings, prepared, resumption)
         if not cache or not source or (optimised := await task.recall(job, source, writes)) is None:
             with task.claim(job, source, writes):
                 if cache:
@@ -178,9 +178,9 @@ class Shards:
 
 def _shows_names(stages: Sequence[Step], target: Target, options: Options) -> bool:
     """Jobs get the user's names only then, because `.str.N` shifts with an edit and would spoil the cache."""
-    as_in_opt = any(segment.as_in_opt for stage in stages for segment in stage.segments)
+    as_in_opt = any(group.as_in_opt for stage in stages for group in stage.groups)
     has_remarks = any(name_of(flag).startswith("pass-remarks") for flag in target["flags"])
-    return as_in_opt or has_remarks or options.debugging.is_any_on or any(map(has_plugin_passes, stages))
+    return as_in_opt or has_remarks or options.debug_options.is_any_on or any(map(has_plugin_passes, stages))
 
 
 def unwrap(outcome: Value | ParpmError) -> Value:

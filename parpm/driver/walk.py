@@ -53,7 +53,7 @@ class Walk:
         try:
             first, *_ = parts = await self._open_parts(workspace)
             size = sum(part.instructions for part in parts)
-            job = LayOut(workspace, len(parts), size, first.carried, first.target, self._options)
+            job = LayOut(workspace, len(parts), size, first.plugin_state, first.target, self._options)
             split = await self._jobs.barrier(SUMMARY_IPA, job, "the summaries")
         except (NeedsOnePart, NeedsOnePiece) as error:
             logs.info("read_whole", because=str(error))
@@ -74,7 +74,7 @@ class Walk:
         return self._shards(job.workspace, opened.split)
 
     async def merge_and_run_barrier(self, shards: Shards) -> Shards | None:
-        previous = (shards.workspace, shards.last_stage, self._steps, shards.carried_out())
+        previous = (shards.workspace, shards.last_stage, self._steps, shards.plugin_state())
         job = Merge(*previous, self._target, self._options, next(self._jobs.workspaces), self.output)
         name, self._steps = self._steps[0].name, self._steps[1:]
         return self._shards(job.workspace, await self._jobs.barrier(name, job, f"barrier '{name}'"))

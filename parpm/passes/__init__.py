@@ -1,1 +1,1 @@
-"""Joins pipelines to LLVM: making the plan for a module and running its segments."""
+"""Joins pipelines to LLVM: making the plan for a module and running its pass groups."""

@@ -77,42 +77,42 @@ def make_plan(options: Options, module: Traits, plugins: LoadedPlugins | None, *
             notes.append(
                 "the growth limit does not bind the inliner before a profile's counters, which must be clang's"
             )
-    segments = [segment for step in steps for segment in step.segments]
-    for segment in segments:
-        if segment.runner == "native":
-            segment.libraries = catalogue.load_order
-            described = map(registry.native.get, catalogue.native_passes_in(parse(segment.text)))
-            segment.is_vouched_for = all(map(is_vouched_for, described))
+    groups = [group for step in steps for group in step.groups]
+    for group in groups:
+        if group.runner == "native":
+            group.libraries = catalogue.load_order
+            described = map(registry.native.get, catalogue.native_passes_in(parse(group.text)))
+            group.is_vouched_for = all(map(is_vouched_for, described))
     if not is_plain:
         _check_length(show(elements))
-        llvms = (segment for segment in segments if segment.runner in ("llvm", "native"))
-        catalogue.check([element for segment in llvms for element in parse(segment.text)])
+        llvms = (group for group in groups if group.runner in ("llvm", "native"))
+        catalogue.check([element for group in llvms for element in parse(group.text)])
     _check_printed_names(options, passes)
     flags = _inliner_flags(elements, notes)
     if any(element.name == SHARD for element in passes):
         # Only a link's pipeline has that adaptor, and its text cannot say that a profile's names are a link's.
         flags = [*flags, "-icp-lto"]
-    if any(step.kind == "stage" and step.segments for step in steps) and not any(map(is_standard, passes)):
+    if any(step.kind == "stage" and step.groups for step in steps) and not any(map(is_standard, passes)):
         # Such a pipeline can give just what `opt` gives, if a shard's text keeps the orders that passes depend on.
         flags = [*flags, KEEP_USE_ORDER]
-        for segment in segments if options.keeps_names else ():
-            segment.as_in_opt = True
+        for group in groups if options.keeps_names else ():
+            group.as_in_opt = True
         if from_bitcode:
-            next(step for step in steps if step.kind == "stage").segments[0].renumbers = True
+            next(step for step in steps if step.kind == "stage").groups[0].renumbers = True
     last_stages = takewhile(lambda step: step.kind != "barrier", reversed(steps))
     is_seen = shows_shards(options, options.llvm_args) or any(map(has_users_passes, last_stages))
     if module.has_debug_info and options.emit == "obj" and is_seen:
         # Shards that generate code have only stubs of types, files and lines.
         steps = with_separate_code_generation(steps)
     for step in steps if KEEP_USE_ORDER not in flags else ():
-        if step.kind == "stage" and [segment.runner for segment in step.segments] == ["function"]:
-            step.segments[0].may_be_idle = True
+        if step.kind == "stage" and [group.runner for group in step.groups] == ["function"]:
+            step.groups[0].may_be_idle = True
     return Plan(steps, flags, show(elements), [*notes, *catalogue.notes], warnings, registry)
 
 
 def shows_shards(options: Options, flags: Iterable[str]) -> bool:
     """Whether the user may come to see what a shard has in place of its source's name, lines and types."""
-    return options.debugging.is_any_on or bool(lasting(flag for flag in flags if "pgo-test" not in flag))
+    return options.debug_options.is_any_on or bool(lasting(flag for flag in flags if "pgo-test" not in flag))
 
 
 def _check_length(text: str) -> None:

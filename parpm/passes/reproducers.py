@@ -1,4 +1,4 @@
-"""The file that lets a failed segment run again on its own.
+"""The file that lets a failed pass group run again on its own.
 
 A failed job runs a second time with a journal, so a compile that succeeds pays nothing for this.
 """
@@ -17,8 +17,8 @@ import msgspec
 from parpm.llvm.flags import Target
 from parpm.llvm.toolchains.in_use import toolchain_in_use
 from parpm.options import Options
-from parpm.passes.carried import Carried
-from parpm.plan.steps import Segment
+from parpm.passes.plugin_state import PluginState
+from parpm.plan.steps import PassGroup
 from parpm.support.errors import ParpmError
 from parpm.support.files import read_input_file, replace_file
 from parpm.support.inputs import Input
@@ -29,12 +29,12 @@ _MAJOR_IF_UNSTATED = 22
 
 
 class Rerun(NamedTuple):
-    """A segment, with all that it runs on."""
+    """A pass group, with all that it runs on."""
 
-    segment: Segment
+    group: PassGroup
     target: Target
     verify_each: bool
-    state: tuple[Carried, dict[bytes, bytes]]
+    state: tuple[PluginState, dict[bytes, bytes]]
     """With the names by which the user knows the symbols."""
     plugins: bytes | None
     ir: bytes
@@ -56,22 +56,19 @@ class Journal:
     """Files that say what a worker is about to do, and that outlast its death."""
 
     def __init__(self, folder: Path) -> None:
-        self._segment, self._place = folder / "journal.segment", folder / "journal.place"
+        self._rerun, self._place = folder / "journal.segment", folder / "journal.place"
 
     def begin(self, rerun: Rerun) -> None:
-        texts = {
+        stored = {
+            "segment": msgspec.to_builtins(rerun.group),
+            "target": rerun.target,
+            "verify_each": rerun.verify_each,
             "state": _encoded(packing.pack(rerun.state)),
             "plugins": rerun.plugins and _encoded(rerun.plugins),
             "ir": rerun.ir.decode(errors="surrogateescape"),
+            "llvm_major": toolchain_in_use().major,
         }
-        self._segment.write_text(
-            json.dumps(
-                rerun._asdict()
-                | {"segment": msgspec.to_builtins(rerun.segment)}
-                | texts
-                | {"llvm_major": toolchain_in_use().major}
-            )
-        )
+        self._rerun.write_text(json.dumps(stored))
         self.note("one of LLVM's passes", "the module")
 
     def note(self, name: str, place: str) -> None:
@@ -81,9 +78,9 @@ class Journal:
         self._place.unlink()
 
     def unfinished(self) -> dict[str, object] | None:
-        """The reproducer for the segment that was running when the job ended, if one was."""
+        """The reproducer for the pass group that was running when the job ended, if one was."""
         try:
-            parts = [json.loads(path.read_text()) for path in (self._place, self._segment)]
+            parts = [json.loads(path.read_text()) for path in (self._place, self._rerun)]
         except (OSError, ValueError):
             # Nothing was running, or a full disk cut the journal short.
             return None
@@ -119,14 +116,15 @@ def load_reproducer(path: str) -> FailedPass | FailedSplit:
         if "mismatch" in stored:
             return msgspec.convert([stored["inputs"], stored["options"]], FailedSplit)
         stored |= {
+            "group": stored["segment"],
             "state": packing.unpack(base64.b64decode(stored["state"])),
             "ir": stored["ir"].encode(errors="surrogateescape"),
         }
         rerun, major = [stored[key] for key in Rerun._fields], stored.get("llvm_major", _MAJOR_IF_UNSTATED)
         failed = msgspec.convert([stored["pass"], stored["place"], rerun, major], FailedPass)
-        segment, level = failed.rerun.segment, failed.rerun.target["codegen_level"]
-        is_python = segment.runner not in ("llvm", "native")
-        if not 0 <= level <= 3 or min(segment.libraries or [0]) < 0 or is_python != bool(segment.slots):
+        group, level = failed.rerun.group, failed.rerun.target["codegen_level"]
+        is_python = group.runner not in ("llvm", "native")
+        if not 0 <= level <= 3 or min(group.libraries or [0]) < 0 or is_python != bool(group.slots):
             raise ValueError
         return failed
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:

@@ -9,11 +9,11 @@ from parpm.llvm.capi import library_function_names
 from parpm.llvm.machine_code import MachineFunction
 from parpm.llvm.module import Module
 from parpm.llvm.symbols import find, rename_all
-from parpm.options import Aids
-from parpm.passes.carried import Carried, nothing_carried
+from parpm.options import DebugOptions
+from parpm.passes.plugin_state import PluginState, empty_plugin_state
 from parpm.passes.reproducers import Journal
 from parpm.plan.registry import Registry
-from parpm.plan.steps import Segment
+from parpm.plan.steps import PassGroup
 from parpm.support.diagnostics import Diagnostic
 
 
@@ -26,7 +26,7 @@ class LoadedPlugins(Protocol):
 
     def reason_not_to_cache(self) -> str | None: ...
     def has_read(self) -> bool: ...
-    def run_segment(self, state: "RunState", segment: Segment) -> None: ...
+    def run_group(self, state: "RunState", group: PassGroup) -> None: ...
     def discard_new_names(self, module: Module, /) -> None: ...
     def unexported_names(self, module: Module, /) -> list[bytes]: ...
 
@@ -37,8 +37,8 @@ class RunState:
     """A native pass replaces it."""
     keep_names: bool
     plugins: LoadedPlugins | None = None
-    aids: Aids = field(default_factory=Aids)
-    carried: Carried = field(default_factory=nothing_carried)
+    debug_options: DebugOptions = field(default_factory=DebugOptions)
+    plugin_state: PluginState = field(default_factory=empty_plugin_state)
     user_names: Mapping[bytes, bytes] = field(default_factory=dict)
     """The names by which the user knows the symbols that are renamed while the module is split."""
     journal: Journal | None = None
@@ -60,7 +60,7 @@ class RunState:
 
     @property
     def is_repeatable(self) -> bool:
-        return self.cacheable and not self.aids.time_passes and not self.reason_not_to_cache
+        return self.cacheable and not self.debug_options.time_passes and not self.reason_not_to_cache
 
     @contextmanager
     def under_user_names(self) -> Iterator[None]:

@@ -15,7 +15,7 @@ from parpm.passes.run_state import RunState
 from parpm.plan.departures import Traits
 from parpm.plan.nesting import ADAPTORS
 from parpm.plan.registry import Registry
-from parpm.plan.steps import Segment
+from parpm.plan.steps import PassGroup
 from parpm.plan.syntax import Element, leaves, parse, show
 from parpm.support.errors import NamedPassFailed, readable
 
@@ -34,38 +34,44 @@ def size_remark(name: str, function: str, before: int, after: int) -> str:
     return f"{name}: @{function}: {before} -> {after} instructions ({after - before:+})\n"
 
 
-def watch(state: RunState, segment: Segment, imports: Collection[bytes], skipped: Collection[bytes]) -> None:
-    aids = state.aids
-    if state.journal or aids.verify_each:
-        flags = ["-verify-each"] if aids.verify_each or segment.runner != "llvm" else []
-        _Copy(state, segment).run(*flags, traced=True)
-    if not (aids.traces or aids.print_before or aids.print_after or aids.size_remarks or aids.time_passes):
+def watch(state: RunState, group: PassGroup, imports: Collection[bytes], skipped: Collection[bytes]) -> None:
+    debug_options = state.debug_options
+    if state.journal or debug_options.verify_each:
+        flags = ["-verify-each"] if debug_options.verify_each or group.runner != "llvm" else []
+        _Copy(state, group).run(*flags, traced=True)
+    if not (
+        debug_options.traces
+        or debug_options.print_before
+        or debug_options.print_after
+        or debug_options.size_remarks
+        or debug_options.time_passes
+    ):
         return
     with skipped_by_passes(state.module, skipped):
-        copy = _Copy(state, segment)
-    if aids.traces:
+        copy = _Copy(state, group)
+    if debug_options.traces:
         lines = _MANAGER_LINE.finditer(copy.run(traced=True))
-        state.say("".join(line[0] for line in lines if line[1] == "pass" or aids.debug_pass == "details"))
-    if aids.print_before or aids.print_after:
+        state.say("".join(line[0] for line in lines if line[1] == "pass" or debug_options.debug_pass == "details"))
+    if debug_options.print_before or debug_options.print_after:
         state.say(copy.dumps())
-    if aids.size_remarks:
+    if debug_options.size_remarks:
         state.say("".join(copy.size_remarks({readable(state.user_names.get(name, name)) for name in imports})))
-    if aids.time_passes:
+    if debug_options.time_passes:
         report = copy.run("-time-passes").partition("Pass execution timing report")[2].partition("  Total\n")[0]
         for seconds, name in _TIME_ROW.findall(report):
             state.add_time(name, float(seconds))
 
 
 class _Copy:
-    def __init__(self, state: RunState, segment: Segment) -> None:
+    def __init__(self, state: RunState, group: PassGroup) -> None:
         with state.under_user_names():
-            self.state, self.segment, self.bitcode = state, segment, state.module.bitcode()
+            self.state, self.group, self.bitcode = state, group, state.module.bitcode()
 
     def run(self, *flags: str, traced: bool = False, text: str | None = None) -> str:
         """What `opt` says."""
-        segment = replace(self.segment, text=text or self.segment.text)
+        group = replace(self.group, text=text or self.group.text)
         tracing = ["-debug-pass-manager"] if traced else []
-        run = run_in_opt(self.state, segment, self.bitcode, ["-disable-output", *flags, *tracing])
+        run = run_in_opt(self.state, group, self.bitcode, ["-disable-output", *flags, *tracing])
         if not run.status:
             return run.messages
         name, unit = ([("one of LLVM's passes", "[module]"), *_RUNNING.findall(run.messages)])[-1]
@@ -75,15 +81,15 @@ class _Copy:
         raise NamedPassFailed(f"pass {name} failed on {place}: {run.failure}")
 
     def dumps(self) -> str:
-        aids, passes = self.state.aids, list(leaves(parse(self.segment.text)))
-        only = [f"-filter-print-funcs={name}" for name in aids.print_functions]
-        wanted = {side: aids.printed(side) for side in ("before", "after")}
+        debug_options, passes = self.state.debug_options, list(leaves(parse(self.group.text)))
+        only = [f"-filter-print-funcs={name}" for name in debug_options.print_functions]
+        wanted = {side: debug_options.printed(side) for side in ("before", "after")}
         chosen = [(side, leaf) for side in wanted for leaf in passes if leaf.name in wanted[side]]
         flags = [f"-print-{side}-all" for side in wanted if "all" in wanted[side]]
         chosen = list(dict.fromkeys(choice for choice in chosen if "all" not in wanted[choice[0]]))
         flags += [f"-print-{side}={leaf.name}" for side, leaf in chosen]
         printed = self.run(*flags, *only) if flags else ""
-        if self.segment.runner != "native" or not self.state.plugins:
+        if self.group.runner != "native" or not self.state.plugins:
             return printed
         # `opt` can pick out only the passes whose classes it has names for, which a plugin seldom gives it.
         catalogue = LlvmCatalogue(Traits(self.state.module.target["triple"]), self.state.plugins.native, Registry())
@@ -96,11 +102,11 @@ class _Copy:
 
     def size_remarks(self, imports: Collection[str]) -> Iterator[str]:
         sweep = [_SWEEP_EDGE, _COUNT_ALL, _SWEEP_EDGE]
-        text = show([*sweep, *_counting(parse(self.segment.text), "module")])
-        only = self.state.aids.print_functions
+        text = show([*sweep, *_counting(parse(self.group.text), "module")])
+        only = self.state.debug_options.print_functions
         for name, function, before, after in _size_changes(self.run(traced=True, text=text)):
             # The inliner's stage plants one instruction in each function for `dce` to find.
-            planted = self.segment.inlines and name == "DCEPass" and after == before - 1
+            planted = self.group.inlines and name == "DCEPass" and after == before - 1
             if not planted and function not in imports and (not only or function in only):
                 yield size_remark(name, function, before, after)
 

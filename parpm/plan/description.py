@@ -8,7 +8,7 @@ from parpm.plan.departures import DEPARTURES
 from parpm.plan.registry import Registry
 from parpm.plan.requirements import freed_after, required_by, results_required_by
 from parpm.plan.standard import LATE_IPA
-from parpm.plan.steps import EARLY_PASSES, SUMMARY_IPA, Segment, Step
+from parpm.plan.steps import EARLY_PASSES, SUMMARY_IPA, PassGroup, Step
 from parpm.plan.syntax import Element, parse
 
 PLAN_VERSION = 1
@@ -54,7 +54,7 @@ def describe(steps: Sequence[Step], arguments: str, registry: Registry) -> Descr
                 "kind": "barrier" if step.kind == "barrier" else "stage",
                 "name": step.name,
                 "phases": _phases(step, steps[number + 1 :]),
-                "passes": [entry for segment in step.segments for entry in _passes(segment, registry)],
+                "passes": [entry for group in step.groups for entry in _passes(group, registry)],
             }
         )
         if step.kind == "parts":
@@ -105,7 +105,7 @@ def _on_summaries(name: str, phase: str, passes: Sequence[summary_passes.Summary
 
 def _phases(step: Step, following: Sequence[Step]) -> list[str]:
     """The step's part in the standard pipeline."""
-    heads = [element.head for segment in step.segments for element in parse(segment.text)]
+    heads = [element.head for group in step.groups for element in parse(group.text)]
     holds = {
         "early (small) IPA": step.kind == "barrier" and "ipsccp" in heads and _leads_to_inliner(following),
         "regular IPA": step.kind == "inliner",
@@ -120,9 +120,9 @@ def _leads_to_inliner(steps: Sequence[Step]) -> bool:
     return any(step.kind == "inliner" for step in steps)
 
 
-def _passes(segment: Segment, registry: Registry) -> list[DescribedPass]:
-    elements, runner = parse(segment.text), segment.runner
-    if not segment.slots:
+def _passes(group: PassGroup, registry: Registry) -> list[DescribedPass]:
+    elements, runner = parse(group.text), group.runner
+    if not group.slots:
         return [{"text": str(element), "runner": runner} for element in elements]
     classes = [registry.passes[element.name] for element in elements]
     return [

@@ -48,7 +48,7 @@ _NAMES = {
 }
 
 
-class Segment(msgspec.Struct, omit_defaults=True):
+class PassGroup(msgspec.Struct, omit_defaults=True):
     """Passes that run in one call, so that they share analyses."""
 
     text: str
@@ -84,14 +84,14 @@ class Step(msgspec.Struct):
 
     kind: Kind
     name: str
-    segments: list[Segment]
+    groups: list[PassGroup]
     summary_passes: list[str] = []
     """They follow the step's own passes, and see every part's summary."""
     simplified: str = ""
     """Which functions a shard may import as they come: `all`, those that are `marked`, or none."""
 
     def has_pass(self, name: str) -> bool:
-        return any(leaf.name == name for segment in self.segments for leaf in leaves(parse(segment.text)))
+        return any(leaf.name == name for group in self.groups for leaf in leaves(parse(group.text)))
 
 
 class _Entry(NamedTuple):
@@ -132,16 +132,16 @@ def cut(
         cutter.do_without_first_barrier(in_parts)
     steps = _steps(cutter.drafts)
     if exact:
-        steps = [Step(kind="barrier", name=_NAMES["barrier"], segments=[s for step in steps for s in step.segments])]
+        steps = [Step(kind="barrier", name=_NAMES["barrier"], groups=[s for step in steps for s in step.groups])]
     if generates_code and steps[-1].kind == "barrier":
-        steps.append(Step(kind="stage", name=_CODE_GENERATION, segments=[]))
+        steps.append(Step(kind="stage", name=_CODE_GENERATION, groups=[]))
     elif generates_code:
         steps[-1].name += _AND_CODE
     elif steps[-1].kind != "barrier":
-        steps.append(Step(kind="barrier", name="merge", segments=[]))
+        steps.append(Step(kind="barrier", name="merge", groups=[]))
     if generates_code and on_code:
         slots = [str(position) for position in range(len(on_ir), len(pipeline))]
-        steps[-1].segments.append(Segment(text=show(on_code), runner="machine", slots=slots))
+        steps[-1].groups.append(PassGroup(text=show(on_code), runner="machine", slots=slots))
     return steps
 
 
@@ -149,29 +149,29 @@ def is_on_machine_code(element: Element, python: Mapping[str, type[Pass]]) -> bo
     return element.name in python and python[element.name].kind == "machine"
 
 
-def may_be_idle(segments: Sequence[Segment]) -> bool:
-    return any(segment.may_be_idle for segment in segments)
+def may_be_idle(groups: Sequence[PassGroup]) -> bool:
+    return any(group.may_be_idle for group in groups)
 
 
 def has_plugin_passes(step: Step) -> bool:
-    return any(segment.runner not in ("llvm", "own") for segment in step.segments)
+    return any(group.runner not in ("llvm", "own") for group in step.groups)
 
 
 def has_users_passes(step: Step) -> bool:
     """On IR. They may read anything in it."""
-    return any(each.runner not in ("llvm", "own", "machine") or each.as_in_opt for each in step.segments)
+    return any(each.runner not in ("llvm", "own", "machine") or each.as_in_opt for each in step.groups)
 
 
 def with_separate_code_generation(steps: Sequence[Step]) -> list[Step]:
     """The last stage's passes then end in a merge, and new shards only generate code."""
     *before, last = steps
-    on_code = [segment] if (segment := machine_segment(last.segments)) else []
-    on_ir = last.segments[: len(last.segments) - len(on_code)]
+    on_code = [group] if (group := machine_group(last.groups)) else []
+    on_ir = last.groups[: len(last.groups) - len(on_code)]
     if not on_ir:
         return list(steps)
-    passes = replace(last, name=last.name.removesuffix(_AND_CODE), segments=on_ir)
-    merge = Step(kind="barrier", name="merge", segments=[])
-    return [*before, passes, merge, Step(kind="stage", name=_CODE_GENERATION, segments=on_code)]
+    passes = replace(last, name=last.name.removesuffix(_AND_CODE), groups=on_ir)
+    merge = Step(kind="barrier", name="merge", groups=[])
+    return [*before, passes, merge, Step(kind="stage", name=_CODE_GENERATION, groups=on_code)]
 
 
 def add_growth_limit(steps: Sequence[Step], limit: int) -> None:
@@ -179,18 +179,18 @@ def add_growth_limit(steps: Sequence[Step], limit: int) -> None:
     if steps[0].kind == "parts":
         steps[0].summary_passes.append(summary_passes.GROWTH.name)
         return
-    segment = Segment(text=f"{LIMIT_GROWTH}<{limit}>", runner="own")
-    inliners = ((n, at) for n, step in enumerate(steps) for at, each in enumerate(step.segments) if each.inlines)
+    group = PassGroup(text=f"{LIMIT_GROWTH}<{limit}>", runner="own")
+    inliners = ((n, at) for n, step in enumerate(steps) for at, each in enumerate(step.groups) if each.inlines)
     number, position = next(inliners, (0, 0))
     if steps[number].kind == "inliner":
-        steps[number - 1].segments.append(segment)
+        steps[number - 1].groups.append(group)
     else:
-        steps[number].segments.insert(position, segment)
+        steps[number].groups.insert(position, group)
 
 
-def machine_segment(segments: Sequence[Segment]) -> Segment | None:
+def machine_group(groups: Sequence[PassGroup]) -> PassGroup | None:
     """It comes last, and runs after code generation."""
-    return segments[-1] if segments and segments[-1].runner == "machine" else None
+    return groups[-1] if groups and groups[-1].runner == "machine" else None
 
 
 class _Cutter:
@@ -300,18 +300,18 @@ def _steps(drafts: Sequence[_Draft]) -> list[Step]:
     steps = []
     has_globals_aa = False
     for number, draft in enumerate(drafts):
-        segments = []
+        groups = []
         for entries in _runs(draft):
             heads = [entry.element.head for entry in entries]
-            segment = _segment(entries, Situation(step=draft.kind, had_globals_aa=has_globals_aa))
+            group = _group(entries, Situation(step=draft.kind, had_globals_aa=has_globals_aa))
             has_globals_aa = "cg-profile" not in heads and (has_globals_aa or "recompute-globalsaa" in heads)
-            segments.append(segment)
-        steps.append(Step(kind=draft.kind, name=_name(drafts, number), segments=segments))
+            groups.append(group)
+        steps.append(Step(kind=draft.kind, name=_name(drafts, number), groups=groups))
         if draft.kind == "parts":
             steps[-1].summary_passes = _summary_passes(drafts[number + 1])
             steps[-1].simplified = draft.simplified
-            for segment in dropwhile(lambda each: parse(each.text)[0].name not in (HOLD, "function"), segments):
-                segment.needs_bodies = True
+            for group in dropwhile(lambda each: parse(each.text)[0].name not in (HOLD, "function"), groups):
+                group.needs_bodies = True
     return steps
 
 
@@ -329,7 +329,7 @@ def _name(drafts: Sequence[_Draft], number: int) -> str:
 
 
 def _runs(draft: _Draft) -> list[list[_Entry]]:
-    """The entries of each segment."""
+    """The entries of each pass group."""
     runs = []
     for _, group in groupby(draft.entries, lambda entry: (entry.runner, entry.inlines_for)):
         run, first = list(group), 0
@@ -341,17 +341,17 @@ def _runs(draft: _Draft) -> list[list[_Entry]]:
     return [each for run in runs if run for each in ([[entry] for entry in run] if run[0].runner == "own" else [run])]
 
 
-def _segment(entries: Sequence[_Entry], where: Situation) -> Segment:
+def _group(entries: Sequence[_Entry], where: Situation) -> PassGroup:
     elements = depart(Scope.SEGMENT, [entry.element for entry in entries], where)
-    segment = Segment(text=show(elements))
+    group = PassGroup(text=show(elements))
     if runner := next((entry.runner for entry in entries if entry.runner != "llvm"), None):
-        segment.runner = runner
+        group.runner = runner
     if entries[0].inlines_for:
-        segment.inliner_flags = EARLY_INLINER_FLAGS[entries[0].inlines_for]
+        group.inliner_flags = EARLY_INLINER_FLAGS[entries[0].inlines_for]
     if entries[0].slot:
-        segment.slots = [entry.slot for entry in entries]
+        group.slots = [entry.slot for entry in entries]
     elif (on_shard := depart(Scope.SHARD, elements, where)) != elements:
-        segment.shard_text = show(on_shard)
+        group.shard_text = show(on_shard)
     if where.step == "inliner" and is_inliner(elements[-1]):
-        segment.inlines = True
-    return segment
+        group.inlines = True
+    return group

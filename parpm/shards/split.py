@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from parpm.options import DEFAULT_SHARD_SIZE
-from parpm.shards.boundary.decision import Brief, Decision, Terms
+from parpm.shards.boundary.decision import BoundaryRules, Decision, SplitOptions
 from parpm.shards.boundary.imports import original_reach
 from parpm.shards.boundary.summary import Summary
 from parpm.shards.boundary.together import HOME
@@ -35,14 +35,14 @@ class Layout(TypedDict):
     few_shards: FewShards | None
 
 
-def lay_out(program: Program, brief: Brief, diagnostics: list[Diagnostic]) -> Layout:
+def lay_out(program: Program, split_options: SplitOptions, diagnostics: list[Diagnostic]) -> Layout:
     listing, summary = program.listing, program.summary
-    terms = Terms(listing, summary, program.assembly, brief)
-    diagnostics += [Diagnostic("note", notice) for notice in terms.notices]
-    terms.clusters.join(HOME, *program.with_constructors)
-    size = brief["shard_size"] or DEFAULT_SHARD_SIZE
-    forecast = with_inliner(summary, terms, size) if brief["inlines"] else without_inliner(summary)
-    shards, home = partition(terms.clusters, forecast, size, program.positions)
+    rules = BoundaryRules(listing, summary, program.assembly, split_options)
+    diagnostics += [Diagnostic("note", notice) for notice in rules.notices]
+    rules.clusters.join(HOME, *program.with_constructors)
+    size = split_options["shard_size"] or DEFAULT_SHARD_SIZE
+    forecast = with_inliner(summary, rules, size) if split_options["inlines"] else without_inliner(summary)
+    shards, home = partition(rules.clusters, forecast, size, program.positions)
     positions = {name: position for position, name in enumerate(listing.symbols)}
 
     def named_by(*names: bytes) -> Named:
@@ -50,7 +50,7 @@ def lay_out(program: Program, brief: Brief, diagnostics: list[Diagnostic]) -> La
         in_metadata = (other for name in names for other in summary[name].in_metadata if other in positions)
         return [positions[other] for other in in_code], [positions[other] for other in in_metadata]
 
-    decision = terms.settle([shard["members"] for shard in shards], home)
+    decision = rules.settle([shard["members"] for shard in shards], home)
     unused = (filter(program.has_unused_address.__contains__, kept) for kept in decision["kept"])
     return Layout(
         shards=shards,
@@ -59,14 +59,14 @@ def lay_out(program: Program, brief: Brief, diagnostics: list[Diagnostic]) -> La
         named_by_shard=[named_by(*shard["members"]) for shard in shards],
         named_by_symbol={
             name: (original_reach(view, summary[name].weight), named_by(name))
-            for name, view in terms.views.items()
+            for name, view in rules.views.items()
             if view in ORIGINAL_TEXT
         },
         unused_addresses=[[positions[name] for name in names] for names in unused],
         shows_constructors=bool(program.with_constructors),
         lines=program.lines,
         decision=decision,
-        few_shards=bottleneck(terms.clusters, forecast, len(shards), brief),
+        few_shards=bottleneck(rules.clusters, forecast, len(shards), split_options),
     )
 
 

@@ -38,8 +38,8 @@ class Workspace(NamedTuple):
         return self.folder / "module.layout"
 
     @property
-    def brief(self) -> Path:
-        return self.folder / "module.brief"
+    def split_options(self) -> Path:
+        return self.folder / "module.split_options"
 
     @property
     def bitcode(self) -> Path:

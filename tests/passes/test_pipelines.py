@@ -37,7 +37,7 @@ def plan(*plugins, **settings):
 
 def outline(*plugins, **settings):
     steps = plan(*plugins, emit="ll", **settings).steps
-    return [(step.kind, *(segment.text for segment in step.segments)) for step in steps]
+    return [(step.kind, *(group.text for group in step.groups)) for step in steps]
 
 
 def test_function_passes_fuse_and_module_passes_are_barriers(lab):

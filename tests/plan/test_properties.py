@@ -85,11 +85,11 @@ def check_cut(elements, passes):
     assert [step.kind for step in steps] == [("barrier", "stage")[index % 2] for index in range(len(steps))]
     ran, places = [], {}
     for number, step in enumerate(steps):
-        for segment in step.segments:
-            for slot in segment.slots:
-                places[slot, segment.runner] = number
-            if segment.runner not in ("initialise", "finalise"):
-                for leaf in leaves(parse(segment.text)):
+        for group in step.groups:
+            for slot in group.slots:
+                places[slot, group.runner] = number
+            if group.runner not in ("initialise", "finalise"):
+                for leaf in leaves(parse(group.text)):
                     kind = passes[leaf.name].kind if leaf.name in passes else LLVM.get(leaf.name)
                     assert kind is None or (step.kind == "barrier") == (kind == "module")
                     ran += [leaf.name] if kind else []

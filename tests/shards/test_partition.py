@@ -8,7 +8,7 @@ from tempfile import NamedTemporaryFile
 
 import pytest
 
-from parpm.shards.boundary.decision import Brief
+from parpm.shards.boundary.decision import SplitOptions
 from parpm.shards.ipa.program import Program
 from parpm.shards.partition.timetable import timetable
 from parpm.shards.parts import join_parts, write_part
@@ -19,7 +19,7 @@ from parpm.shards.text.tokens import Naming
 
 
 def layout_of(text, size):
-    brief = Brief(
+    brief = SplitOptions(
         growth_limit=None,
         original_names={},
         shard_size=size,

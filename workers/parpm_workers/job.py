@@ -6,7 +6,7 @@ from typing import NamedTuple, NoReturn, Protocol
 
 class Job(NamedTuple):
     request: object
-    """What is to be done, which only the trade's code understands."""
+    """What is to be done, which only the code that runs jobs understands."""
     subject: str
     """What the job works on, in words for an error message."""
     reads: dict[str, str]
@@ -16,10 +16,10 @@ class Job(NamedTuple):
 
     Such a job can be cached or sent to another machine. Any other may use other files too.
     """
-    realm: str = ""
-    """Identifies what the job leaves in a process. A worker only ever serves one realm."""
+    isolation_key: str = ""
+    """Identifies what the job leaves in a process. All of a worker's jobs have the same key."""
     variant: str = ""
-    """Which of the trade's set-ups its worker must have been started with."""
+    """Which set-up its worker must have been started with."""
     kind: str = ""
     """Jobs of one kind take about as much memory."""
 
@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
     spent: bool = False
     """Its worker process is better replaced than kept."""
     leaves_state: bool = False
-    """The job may have left more in its process than its realm covers."""
+    """The job may have left more in its process than its isolation key covers."""
     overrun: int = 0
     """By how many bytes the job passed the pool's budget, although it ran alone."""
 
@@ -47,7 +47,7 @@ class Code(Protocol):
         """Calls one of the two. After `give_up` the process or thread runs nothing more."""
 
 
-class Trade(NamedTuple):
+class WorkerSpec(NamedTuple):
     """What a pool is told about its jobs. The functions travel to other machines by name."""
 
     code: str

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from parpm.driver.jobs import Decide, Link, Merge, Open, Resumption, Split
 from parpm.driver.work import debug, splitting
+from parpm.driver.work.context import JobContext
 from parpm.driver.work.machine import finalise_machine_passes, generate_code
-from parpm.driver.work.workshop import Workshop
 from parpm.llvm.flags import flag_value, is_turned_off
 from parpm.llvm.module import open_module
 from parpm.llvm.symbols import rename_all
@@ -33,19 +33,19 @@ from parpm.support.errors import NeedsOnePiece
 _LARGE_LISTING = 10 << 20
 
 
-def merge_shards(job: Merge, shop: Workshop) -> Split | None:
+def merge_shards(job: Merge, context: JobContext) -> Split | None:
     previous, keep_names = Workspace(Path(job.previous)), job.options.keeps_names
     is_as_before = previous.bitcode.exists() and is_untouched(previous, job.stage)
     whole = previous.bitcode.read_bytes() if is_as_before else merge(previous, job.stage)
-    with open_module(whole, job.target, shop.diagnostics, keep_names=keep_names) as module:
+    with open_module(whole, job.target, context.diagnostics, keep_names=keep_names) as module:
         if not is_as_before:
             rename_all(module, load_base(previous).decision["original_names"])
-        runner = shop.runner(module, keep_names, job.options.debugging)
-        runner.carried = job.carried
-        return advance(job, runner, job.steps, shop)
+        runner = context.runner(module, keep_names, job.options.debug_options)
+        runner.plugin_state = job.plugin_state
+        return advance(job, runner, job.steps, context)
 
 
-def decide(job: Decide, shop: Workshop) -> list[Resumption]:
+def decide(job: Decide, context: JobContext) -> list[Resumption]:
     workspace = Workspace(Path(job.workspace))
     base = load_base(workspace)
     shards = [typed_files.load(workspace.file(index, "uses"), Uses) for index in range(len(base.layout["shards"]))]
@@ -53,7 +53,7 @@ def decide(job: Decide, shop: Workshop) -> list[Resumption]:
     return list(map(Resumption, still_kept(shards, base.boundary), attributes))
 
 
-def link_shards(job: Link, shop: Workshop) -> None:
+def link_shards(job: Link, context: JobContext) -> None:
     workspace = Workspace(Path(job.workspace))
     base = load_base(workspace)
     objects = [workspace.file(index, "o").read_bytes() for index in range(len(base.layout["shards"]))]
@@ -67,40 +67,40 @@ def link_shards(job: Link, shop: Workshop) -> None:
     Path(job.output).write_bytes(joined)
 
 
-def advance(job: Open | Merge, runner: Runner, steps: list[Step], shop: Workshop) -> Split | None:
+def advance(job: Open | Merge, runner: Runner, steps: list[Step], context: JobContext) -> Split | None:
     """Run the barrier that `steps` starts with, and split the module for the stage after it."""
     if len(steps) == 1:
         return finish(job, runner, steps)
-    runner.run_on_module(steps[0].segments)
+    runner.run_on_module(steps[0].groups)
     module, workspace = runner.module, Workspace(Path(job.workspace))
-    carried = splitting.carried_into(steps[1:], runner)
-    brief = splitting.brief_for(steps, runner, carried, job.options)
-    if len(steps) > 2 and may_be_idle(steps[1].segments):
+    plugin_state = splitting.plugin_state_for(steps[1:], runner)
+    split_options = splitting.split_options_for(steps, runner, plugin_state, job.options)
+    if len(steps) > 2 and may_be_idle(steps[1].groups):
         workspace.folder.mkdir(exist_ok=True)
         workspace.bitcode.write_bytes(module.bitcode())
     try:
-        program = splitting.analyse_whole(module, brief, workspace)
-        split = splitting.shards_of(program, brief, carried, workspace, module, shop)
+        program = splitting.analyse_whole(module, split_options, workspace)
+        split = splitting.shards_of(program, split_options, plugin_state, workspace, module, context)
         if len(split.shards) > 1:
-            shop.is_spent = len(program.listing.data) > _LARGE_LISTING
+            context.is_spent = len(program.listing.data) > _LARGE_LISTING
             return split
     except NeedsOnePiece as obstacle:
         module.diagnostics.append(OneCoreNotice.because(str(obstacle)))
-    rename_all(module, brief["original_names"])
+    rename_all(module, split_options["original_names"])
     return finish(job, runner, steps[1:])
 
 
 def finish(job: Open | Merge, runner: Runner, steps: list[Step]) -> Split | None:
     """Run all these steps here, on the module in one piece."""
-    runner.carried["unexported"] = []
-    runner.run_on_module(segments := [segment for step in steps for segment in step.segments])
+    runner.plugin_state["unexported"] = []
+    runner.run_on_module(groups := [group for step in steps for group in step.groups])
     module, options = runner.module, job.options
     if options.emit == "obj":
         runner.cacheable &= not reads_files(all_assembly(text := module.text()))
         check_instrumentation(Listing.scan(text), module.diagnostics)
     emit = {"obj": module.object_code, "bc": module.bitcode, "ll": module.text}[options.emit]
-    output = generate_code(runner, segments, emit)
-    finalise_machine_passes(runner, segments)
+    output = generate_code(runner, groups, emit)
+    finalise_machine_passes(runner, groups)
     if options.emit == "ll" and KEEP_USE_ORDER in module.target["flags"] and KEEP_USE_ORDER not in options.llvm_args:
         output = without_use_orders(output)
     Path(job.output).write_bytes(output)

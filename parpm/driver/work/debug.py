@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from parpm.driver.jobs import Describe, Locate
-from parpm.driver.work.workshop import Workshop
+from parpm.driver.work.context import JobContext
 from parpm.llvm.flags import flag_value, is_turned_off
 from parpm.llvm.module import open_module
 from parpm.shards.dwarf.described import Described, index_description
@@ -15,15 +15,15 @@ from parpm.shards.workspace import Workspace, load_base
 from parpm.support import typed_files
 
 
-def describe_module(job: Describe, shop: Workshop) -> None:
+def describe_module(job: Describe, context: JobContext) -> None:
     workspace = Workspace(Path(job.workspace))
     description = describe(workspace.stubbed_parts(), load_base(workspace).listing)
-    with open_module(description.text, job.target, shop.diagnostics, keep_names=False) as module:
+    with open_module(description.text, job.target, context.diagnostics, keep_names=False) as module:
         code = module.object_code()
     typed_files.save(workspace.description, index_description(description, code))
 
 
-def locate(job: Locate, shop: Workshop) -> list[str]:
+def locate(job: Locate, context: JobContext) -> list[str]:
     return real_positions(Workspace(Path(job.workspace)).stubbed_parts(), job.messages)
 
 

@@ -5,20 +5,20 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from parpm.driver.jobs import Conclude
-from parpm.driver.work.workshop import Workshop
+from parpm.driver.work.context import JobContext
 from parpm.llvm.machine_code import MachineFunction, architecture_of, frames_measured
 from parpm.llvm.module import open_module
 from parpm.llvm.symbols import defined_functions
-from parpm.options import Aids
+from parpm.options import DebugOptions
 from parpm.passes.runner import Runner
-from parpm.plan.steps import Segment, machine_segment
+from parpm.plan.steps import PassGroup, machine_group
 from parpm.shards.boundary.naming import linker_name
 from parpm.shards.elf import MAGIC, Section, read_object
 from parpm.support.errors import ParpmError, readable
 
 
-def generate_code(runner: Runner, segments: Sequence[Segment], generate: Callable[[], bytes]) -> bytes:
-    if not (segment := machine_segment(segments)) or not runner.plugins:
+def generate_code(runner: Runner, groups: Sequence[PassGroup], generate: Callable[[], bytes]) -> bytes:
+    if not (group := machine_group(groups)) or not runner.plugins:
         return generate()
     module, triple = runner.module, runner.module.target["triple"]
     architecture_of(triple)
@@ -35,17 +35,17 @@ def generate_code(runner: Runner, segments: Sequence[Segment], generate: Callabl
             body = bytes(symbol.place.pieces[0][symbol.value : symbol.value + symbol.size])
             name = runner.user_names.get(function.name, function.name).decode(errors="surrogateescape")
             runner.machine_code.append(MachineFunction(name, frames.get(readable(function.name), 0), body, triple))
-    runner.plugins.run_segment(runner, segment)
+    runner.plugins.run_group(runner, group)
     return code
 
 
-def finalise_machine_passes(runner: Runner, segments: Sequence[Segment]) -> None:
-    if (segment := machine_segment(segments)) and runner.plugins:
-        runner.plugins.run_segment(runner, replace(segment, runner="finalise"))
+def finalise_machine_passes(runner: Runner, groups: Sequence[PassGroup]) -> None:
+    if (group := machine_group(groups)) and runner.plugins:
+        runner.plugins.run_group(runner, replace(group, runner="finalise"))
 
 
-def conclude(job: Conclude, shop: Workshop) -> None:
-    with open_module(b"", job.target, shop.diagnostics, keep_names=False) as nothing:
-        runner = shop.runner(nothing, False, Aids())
-        runner.carried, runner.journal = job.carried, None
-        finalise_machine_passes(runner, [job.segment])
+def conclude(job: Conclude, context: JobContext) -> None:
+    with open_module(b"", job.target, context.diagnostics, keep_names=False) as nothing:
+        runner = context.runner(nothing, False, DebugOptions())
+        runner.plugin_state, runner.journal = job.plugin_state, None
+        finalise_machine_passes(runner, [job.group])

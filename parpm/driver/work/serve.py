@@ -8,14 +8,14 @@ from parpm.driver import jobs
 from parpm.driver.jobs import AnyJob, Request, from_data
 from parpm.driver.variants import toolchain_of
 from parpm.driver.work import barrier, debug, front, machine, shard
-from parpm.driver.work.workshop import Workshop
+from parpm.driver.work.context import JobContext
 from parpm.llvm.module import disposal_postponed
 from parpm.llvm.process_state import is_own_process, llvm_flags, on_fatal_error
 from parpm.llvm.toolchains.in_use import use_in_this_process
 from parpm.support.errors import ParpmError, PassFailed
 from parpm_workers.job import Job, Outcome
 
-_WORK: dict[type[AnyJob], Callable[[Any, Workshop], object]] = {
+_WORK: dict[type[AnyJob], Callable[[Any, JobContext], object]] = {
     jobs.Open: front.open_input,
     jobs.Merge: barrier.merge_shards,
     jobs.OpenPart: front.open_part,
@@ -43,15 +43,17 @@ def serve(job: Job, reply: Callable[[Outcome], None], give_up: Callable[[Outcome
 
 
 def _run(job: Job, request: Request[AnyJob], give_up: Callable[[Outcome], NoReturn]) -> Outcome:
-    shop = Workshop(job, request.lasting_flags, request.journal)
-    with on_fatal_error(lambda reason: give_up(shop.failure(PassFailed(f"LLVM gave up in {job.subject}: {reason}")))):
+    context = JobContext(job, request.lasting_flags, request.journal)
+    with on_fatal_error(
+        lambda reason: give_up(context.failure(PassFailed(f"LLVM gave up in {job.subject}: {reason}")))
+    ):
         try:
             if not is_own_process():
                 use_in_this_process(toolchain_of(job.variant))
-            return shop.success(_WORK[type(request.job)](request.job, shop))
+            return context.success(_WORK[type(request.job)](request.job, context))
         except ParpmError as error:
-            return shop.failure(error)
+            return context.failure(error)
         except OSError as error:
-            return shop.failure(ParpmError(f"cannot use the temporary folder: {error.strerror or error}"))
+            return context.failure(ParpmError(f"cannot use the temporary folder: {error.strerror or error}"))
         except MemoryError:
-            return shop.failure(ParpmError(f"out of memory in {job.subject}"))
+            return context.failure(ParpmError(f"out of memory in {job.subject}"))

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from parpm.driver.jobs import Exporting, Extract, Extraction, Optimise, Optimised, Prepared
+from parpm.driver.work.context import JobContext
 from parpm.driver.work.machine import generate_code
-from parpm.driver.work.workshop import Workshop
 from parpm.llvm.bodies import declare_only, drop_imports
 from parpm.llvm.module import Module, open_module
 from parpm.llvm.symbols import find_functions, keep, keep_nothing
@@ -30,20 +30,20 @@ from parpm.support.fingerprints import digest
 from parpm_workers import packing
 
 
-def extract_shard(job: Extract, shop: Workshop) -> Extraction:
+def extract_shard(job: Extract, context: JobContext) -> Extraction:
     workspace = Workspace(Path(job.workspace))
     supply = load_supply(workspace)
     recipe, is_named = recipe_for(supply, job.shard), supply.base.decision["naming"].types
     key = key_of(ingredients_of(supply, recipe)) if job.wants_key and is_named else ""
-    if "module" in shop.writes:
+    if "module" in context.writes:
         text, origins, follows_from_recipe = extract(supply, job.shard, recipe)
-        shop.writes["module"].write_bytes(text)
+        context.writes["module"].write_bytes(text)
         if not is_named:
             packing.save(workspace.file(job.shard, "origins"), origins)
         if job.wants_key and not follows_from_recipe:
             key = digest([text])
-    if "ingredients" in shop.writes:
-        typed_files.save(shop.writes["ingredients"], for_explaining(supply, recipe))
+    if "ingredients" in context.writes:
+        typed_files.save(context.writes["ingredients"], for_explaining(supply, recipe))
     exporters = {each.exporter for each in recipe.stand_ins if each.exporter is not None}
     return Extraction(_prepared(job, supply, recipe), key, sorted(exporters))
 
@@ -66,9 +66,9 @@ def _prepared(job: Extract, supply: Supply, recipe: Recipe) -> Prepared:
     )
 
 
-def optimise_shard(job: Optimise, shop: Workshop) -> Optimised:
-    prepared, data = job.prepared, shop.reads["module"].read_bytes()
-    with open_module(data, job.target, shop.diagnostics, keep_names=job.keep_names) as module:
+def optimise_shard(job: Optimise, context: JobContext) -> Optimised:
+    prepared, data = job.prepared, context.reads["module"].read_bytes()
+    with open_module(data, job.target, context.diagnostics, keep_names=job.keep_names) as module:
         kept = job.resumption.kept if job.resumption else prepared.kept
         if job.resumption:
             drop_imports(module)
@@ -76,37 +76,37 @@ def optimise_shard(job: Optimise, shop: Workshop) -> Optimised:
             add_attributes(module, job.resumption.attributes)
         if prepared.shows_constructors:
             reveal_constructors(module)
-        runner = shop.runner(module, job.keep_names, job.aids)
-        runner.carried, runner.user_names = job.carried, prepared.user_names
+        runner = context.runner(module, job.keep_names, job.debug_options)
+        runner.plugin_state, runner.user_names = job.plugin_state, prepared.user_names
         imports, acyclic = (list(map(unescape, names)) for names in (prepared.imports, prepared.acyclic_imports))
-        runner.run_on_shard(job.segments, imports, acyclic)
-        module, reports = runner.module, runner.carried["reports"]
-        if "object" in shop.writes:
+        runner.run_on_shard(job.groups, imports, acyclic)
+        module, reports = runner.module, runner.plugin_state["reports"]
+        if "object" in context.writes:
             # A plugin's pass may have added the assembly.
             if prepared.reads_files or runner.plugins:
                 runner.cacheable &= not reads_files(all_assembly(module.text()))
-            code = generate_code(runner, job.segments, lambda: emit_shard(module, kept, prepared.questions))
-            shop.writes["object"].write_bytes(code)
-            if "dwarf" in shop.writes:
-                typed_files.save(shop.writes["dwarf"], index_debug_info(code))
+            code = generate_code(runner, job.groups, lambda: emit_shard(module, kept, prepared.questions))
+            context.writes["object"].write_bytes(code)
+            if "dwarf" in context.writes:
+                typed_files.save(context.writes["dwarf"], index_debug_info(code))
             return Optimised(0, reports)
-        if "listing" in shop.writes:
-            is_idle = may_be_idle(job.segments) and not runner.has_changed
-            Listing.scan(b"" if is_idle else module.text()).save(shop.writes["listing"])
+        if "listing" in context.writes:
+            is_idle = may_be_idle(job.groups) and not runner.has_changed
+            Listing.scan(b"" if is_idle else module.text()).save(context.writes["listing"])
             return Optimised(0, reports)
-        return Optimised(_leave_inliner(module, prepared, shop, has_labels=has_label_address(data)), reports)
+        return Optimised(_leave_inliner(module, prepared, context, has_labels=has_label_address(data)), reports)
 
 
-def _leave_inliner(module: Module, prepared: Prepared, shop: Workshop, *, has_labels: bool) -> int:
+def _leave_inliner(module: Module, prepared: Prepared, context: JobContext, *, has_labels: bool) -> int:
     """Writes what the shard itself, late IPA and the shards that wait for it go on from. Returns its size."""
     imports = find_functions(module, map(unescape, prepared.imports))
     declare_only(module, [function for function in imports if not function.is_declaration])
     keep_nothing(module)
     size = module.instruction_count()
-    shop.writes["bitcode"].write_bytes(module.bitcode())
-    typed_files.save(shop.writes["uses"], find_uses(module))
+    context.writes["bitcode"].write_bytes(module.bitcode())
+    typed_files.save(context.writes["uses"], find_uses(module))
     if exporting := prepared.exporting:
         exports, text = make_exports(module, prepared.kept, exporting.views, exporting.naming, has_labels=has_labels)
-        typed_files.save(shop.writes["offered"], text)
-        typed_files.save(shop.writes["exports"], exports)
+        typed_files.save(context.writes["offered"], text)
+        typed_files.save(context.writes["exports"], exports)
     return size

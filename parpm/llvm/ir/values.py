@@ -107,8 +107,8 @@ class Value(Handle):
     def __repr__(self) -> str:
         if self.is_erased:
             return f"<erased {type(self).__name__}>"
-        brief = self.name if isinstance(self, Global | Block) else str(self)[:100]
-        return f"<{type(self).__name__} {brief}>"
+        split_options = self.name if isinstance(self, Global | Block) else str(self)[:100]
+        return f"<{type(self).__name__} {split_options}>"
 
 
 Operand = Value | int | float

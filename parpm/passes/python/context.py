@@ -17,7 +17,7 @@ from parpm.support.errors import readable
 
 
 class Surroundings(NamedTuple):
-    """What all runs in a segment share."""
+    """What all runs in a pass group share."""
 
     state: RunState
     hook: str
@@ -34,7 +34,7 @@ class Context(Analyses):
         self, around: Surroundings, owner: Pass, slot: str, function: Function | MachineFunction | None
     ) -> None:
         super().__init__(around.cache, f"pass {owner.name}", required_by(type(owner)), function)
-        self._around, self._carried, self._owner, self._slot = around, around.state.carried, owner, slot
+        self._around, self._plugin_state, self._owner, self._slot = around, around.state.plugin_state, owner, slot
 
     @overload
     def get(self, analysis: type[Analysis[Result]], function: Any = None) -> Result: ...
@@ -44,14 +44,14 @@ class Context(Analyses):
         """An analysis's result, or a copy of what an earlier module pass or `finalise` returned."""
         if not (isinstance(analysis, type) and issubclass(analysis, Pass) and analysis in self._owner.requires):
             return super().get(analysis, function)
-        if (packed := self._carried.get("results", {}).get(analysis.name)) is None:
+        if (packed := self._plugin_state.get("results", {}).get(analysis.name)) is None:
             raise AnalysisError(f"{analysis.name} has no result yet")
         return self._around.copies.of(packed)
 
     @cached_property
     def state(self) -> Any:
         """A copy of what the pass's `initialise` returned."""
-        packed = self._carried["states"].get(self._slot)
+        packed = self._plugin_state["states"].get(self._slot)
         return None if packed is None else self._around.copies.of(packed)
 
     def report(self, value: object) -> None:
@@ -59,7 +59,7 @@ class Context(Analyses):
         if self._function is None:
             raise IRError("only the `run` of a function or loop pass can report")
         report = (raw_text(self._function.name), packed_plain_data(value))
-        self._carried["reports"].setdefault(self._slot, []).append(report)
+        self._plugin_state["reports"].setdefault(self._slot, []).append(report)
 
     def share(self, symbol: Global) -> None:
         """In `initialise`: let the pass's `run` look this symbol up by name. New symbols are shared anyway."""
@@ -67,7 +67,7 @@ class Context(Analyses):
             raise IRError("only `initialise` can share a symbol")
         if not isinstance(symbol, Global) or not symbol.name:
             raise IRError(f"only a function, variable or alias with a name can be shared, not {symbol!r}")
-        self._carried["shared"].setdefault(self._slot, []).append(linker_name(symbol))
+        self._plugin_state["shared"].setdefault(self._slot, []).append(linker_name(symbol))
 
     def print(self, *values: object) -> None:
         """Print a line on standard error, in an order that does not depend on the workers or on timing."""

@@ -1,4 +1,4 @@
-"""Runs a segment of Python passes, or their hooks, and looks after their analyses."""
+"""Runs a pass group of Python passes, or their hooks, and looks after their analyses."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ from parpm.passes.watching import size_remark
 from parpm.plan.declarations import AnalysisClass, FunctionResult, Pass
 from parpm.plan.pass_options import from_element
 from parpm.plan.requirements import freed_after, results_required_by
-from parpm.plan.steps import Segment
+from parpm.plan.steps import PassGroup
 from parpm.plan.syntax import parse
 from parpm.support.errors import NamedPassFailed, ParpmError
 from parpm_workers import packing
@@ -33,21 +33,21 @@ class _Scheduled(NamedTuple):
     """Whether another pass reads what it returns."""
 
 
-def run_python_segment(
-    state: RunState, segment: Segment, classes: Mapping[str, type[Pass]], describe: Callable[[BaseException], str]
+def run_python_group(
+    state: RunState, group: PassGroup, classes: Mapping[str, type[Pass]], describe: Callable[[BaseException], str]
 ) -> None:
-    instances = [from_element(classes[element.name], element) for element in parse(segment.text)]
+    instances = [from_element(classes[element.name], element) for element in parse(group.text)]
     frees = freed_after([type(instance) for instance in instances])
     required = {source.name for each in classes.values() for source in results_required_by(each)}
     passes = [
         _Scheduled(instance, slot, freed, instance.name in required)
-        for instance, slot, freed in zip(instances, segment.slots, frees, strict=True)
+        for instance, slot, freed in zip(instances, group.slots, frees, strict=True)
     ]
     state.cacheable &= all(instance.cacheable for instance in instances)
-    module = open_session(state.module, state.user_names, state.carried["unexported"])
-    module.session.type_definitions = state.carried.get("types", b"")
+    module = open_session(state.module, state.user_names, state.plugin_state["unexported"])
+    module.session.type_definitions = state.plugin_state.get("types", b"")
     with closing(module.session):
-        execution = _Execution(state, module, segment.runner, describe)
+        execution = _Execution(state, module, group.runner, describe)
         execution.run(passes)
         state.has_changed |= bool(module.session.version(module))
 
@@ -56,7 +56,7 @@ class _Execution:
     def __init__(self, state: RunState, module: Module, hook: str, describe: Callable[[BaseException], str]) -> None:
         self.state, self.hook, self.describe = state, hook, describe
         self.module, self.session = module, module.session
-        self.aids = state.aids
+        self.debug_options = state.debug_options
         self.cache = AnalysisCache(self.session, module, self._log_analysis)
         self.around = Surroundings(state, hook, self.cache, Copies(), [])
 
@@ -77,7 +77,7 @@ class _Execution:
             raise ParpmError(f"pass {self.around.objectors[0]} found errors")
 
     def _run_on_module(self, scheduled: _Scheduled) -> None:
-        instance, slot, carried = scheduled.instance, scheduled.slot, self.state.carried
+        instance, slot, plugin_state = scheduled.instance, scheduled.slot, self.state.plugin_state
         title = instance.name if self.hook == "module" else f"{instance.name} ({self.hook})"
         with self._blamed(title, None):
             with self.session.read_only():
@@ -90,7 +90,7 @@ class _Execution:
                 result = None
                 self._log_execution(f"Skipping pass: {title} on [module]: the gate refuses it")
             if scheduled.is_required and self.hook != "initialise":
-                carried["results"] = {**carried.get("results", {}), instance.name: packed_plain_data(result)}
+                plugin_state["results"] = {**plugin_state.get("results", {}), instance.name: packed_plain_data(result)}
         self.cache.free(scheduled.frees)
 
     def _call_on_module(self, scheduled: _Scheduled, context: Context) -> object:
@@ -100,7 +100,7 @@ class _Execution:
         if self.hook == "finalise":
             return instance.finalise(self.module, self._results(slot), context)
         before = set(self.module.symbols)
-        self.state.carried["states"][slot] = packed_plain_data(instance.initialise(self.module, context))
+        self.state.plugin_state["states"][slot] = packed_plain_data(instance.initialise(self.module, context))
         for symbol in self.module.symbols:
             if symbol not in before and symbol.name and not symbol.name.startswith("llvm."):
                 context.share(symbol)
@@ -117,7 +117,7 @@ class _Execution:
             self._log_execution(f"Running pass: {instance.name} on {function.name}")
             with self._blamed(instance.name, function):
                 instance.run(function, Context(self.around, instance, slot, function))
-        if self.aids.time_passes:
+        if self.debug_options.time_passes:
             self.state.add_time(instance.name, time.perf_counter() - start)
 
     def _run_per_function(self, passes: Sequence[_Scheduled]) -> None:
@@ -125,7 +125,7 @@ class _Execution:
         functions = [f for f in self.module.functions if not f.is_declaration and f.linkage != "available_externally"]
         for function in functions:
             for scheduled in passes:
-                shared = self.state.carried["shared"].get(scheduled.slot, ())
+                shared = self.state.plugin_state["shared"].get(scheduled.slot, ())
                 with self._blamed(scheduled.instance.name, function), self.session.confined_to(function, shared):
                     self._run_on_function(scheduled, function)
                 self.cache.free(scheduled.frees)
@@ -151,7 +151,9 @@ class _Execution:
 
     def _results(self, slot: str) -> list[FunctionResult]:
         position = {linker_name(function): index for index, function in enumerate(self.module.functions)}
-        reports = sorted(self.state.carried["reports"].get(slot, ()), key=lambda r: position.get(r[0], len(position)))
+        reports = sorted(
+            self.state.plugin_state["reports"].get(slot, ()), key=lambda r: position.get(r[0], len(position))
+        )
         return [FunctionResult(user_text(name), packing.unpack(value)) for name, value in reports]
 
     @contextmanager
@@ -170,21 +172,21 @@ class _Execution:
     @contextmanager
     def _watched(self, instance: Any, title: str, function: Function | None) -> Iterator[None]:
         """Everything that happens around one run of a pass."""
-        aids, unit = self.aids, function or self.module
+        debug_options, unit = self.debug_options, function or self.module
         self._log_execution(f"Running pass: {title} on {_label(unit)}")
         self._dump("before", instance.name, title, function)
-        sizes = self._sizes(function) if aids.size_remarks else {}
+        sizes = self._sizes(function) if debug_options.size_remarks else {}
         version, start = self.session.version(self.module), time.perf_counter()
         self.cache.preserved = instance.preserves
         yield
-        if aids.time_passes:
+        if debug_options.time_passes:
             self.state.add_time(title, time.perf_counter() - start)
         # Always, since LLVM may do anything at all with invalid IR.
         changed = self.session.version(self.module) != version
-        if changed or aids.verify_each:
+        if changed or debug_options.verify_each:
             self._verify(function)
-        self.cache.finish_pass(verify=aids.verify_each)
-        if aids.size_remarks:
+        self.cache.finish_pass(verify=debug_options.verify_each)
+        if debug_options.size_remarks:
             after = self._sizes(function)
             for name in {**sizes, **after}:
                 if sizes.get(name, 0) != after.get(name, 0):
@@ -196,26 +198,26 @@ class _Execution:
             raise IRError(f"it left invalid IR: {' '.join(flaw.split())[:400]}")
 
     def _chosen(self, function: Function | None) -> list[Function]:
-        only = self.aids.print_functions
+        only = self.debug_options.print_functions
         return [f for f in ([function] if function else self.module.functions) if not only or f.name in only]
 
     def _sizes(self, function: Function | None) -> dict[str, int]:
         return {chosen.name: instruction_count(chosen) for chosen in self._chosen(function)}
 
     def _dump(self, side: str, name: str, title: str, function: Function | None) -> None:
-        wanted = self.aids.printed(side)
+        wanted = self.debug_options.printed(side)
         if name in wanted or "all" in wanted:
-            whole = function is None and not self.aids.print_functions
+            whole = function is None and not self.debug_options.print_functions
             units: Sequence[Module | Function] = [self.module] if whole else self._chosen(function)
             for unit in units:
                 self.state.say(f"; *** IR Dump {side.title()} {title} on {_label(unit)} ***\n{unit}\n")
 
     def _log_execution(self, line: str) -> None:
-        if self.aids.traces:
+        if self.debug_options.traces:
             self.state.say(line + "\n")
 
     def _log_analysis(self, action: str, analysis: AnalysisClass, unit: Module | Function) -> None:
-        if self.aids.debug_pass == "details":
+        if self.debug_options.debug_pass == "details":
             erased = self.session.version(unit) is None
             label = "an erased function" if erased else _label(unit)
             self.state.say(f"{action.title()} analysis: {analysis.name} on {label}\n")

@@ -19,7 +19,7 @@ from parpm.llvm.ir.session import discard_new_names
 from parpm.passes.analyses import SHIPPED
 from parpm.passes.analyses.kinds import FunctionAnalysis
 from parpm.passes.bundle import Bundle, packed_plugins
-from parpm.passes.python.execution import run_python_segment
+from parpm.passes.python.execution import run_python_group
 from parpm.passes.python.kinds import FunctionPass, LoopPass, MachinePass, ModulePass
 from parpm.passes.python.outside import Witness
 from parpm.passes.python.printers import printer_of
@@ -27,7 +27,7 @@ from parpm.passes.run_state import RunState
 from parpm.plan.declarations import Analysis, NativePass, Pass
 from parpm.plan.pipelines import Pipeline
 from parpm.plan.registry import Registry
-from parpm.plan.steps import Segment
+from parpm.plan.steps import PassGroup
 from parpm.support import fingerprints
 from parpm.support.errors import ParpmError
 from parpm_workers import packing
@@ -67,8 +67,8 @@ class PassesAtHand:
             self.registry.add_pipeline(pipeline)
         self._add_printers()
 
-    def run_segment(self, state: RunState, segment: Segment) -> None:
-        run_python_segment(state, segment, self.registry.passes, self.describe)
+    def run_group(self, state: RunState, group: PassGroup) -> None:
+        run_python_group(state, group, self.registry.passes, self.describe)
 
     def describe(self, error: BaseException) -> str:
         """The exception, and the last line of a plugin that it came through."""

@@ -1,6 +1,6 @@
 """The one decision about each symbol: who defines it, what other shards may assume, and what its owner must keep.
 
-`Terms` is the part that comes before the partition, which must respect it. `Boundary` is the whole. Stand-ins,
+`BoundaryRules` is the part that comes before the partition, which must respect it. `Boundary` is the whole. Stand-ins,
 imports, liveness, the join and the check of the object read it, and decide nothing of their own about a symbol.
 """
 
@@ -25,7 +25,7 @@ from parpm.shards.vocabulary import ATTRIBUTES, Rule
 from parpm.support.graph import postorder
 
 
-class Brief(TypedDict):
+class SplitOptions(TypedDict):
     """What deciding needs to know besides the listing."""
 
     original_names: dict[bytes, bytes]
@@ -75,19 +75,19 @@ class Decision(TypedDict):
     """The original names as the object's symbol table spells them."""
 
 
-class Terms:
-    def __init__(self, listing: Listing, summary: Summary, assembly: Assembly, brief: Brief) -> None:
-        self._listing, self._summary, self._assembly, self._brief = listing, summary, assembly, brief
-        forced = _forced(summary) if brief["inlines"] else set()
+class BoundaryRules:
+    def __init__(self, listing: Listing, summary: Summary, assembly: Assembly, split_options: SplitOptions) -> None:
+        self._listing, self._summary, self._assembly, self._split_options = listing, summary, assembly, split_options
+        forced = _forced(summary) if split_options["inlines"] else set()
         addressed = set[bytes]().union(*(definition.addresses for definition in summary.values()))
-        folding = folding_functions(listing, summary, addressed) if brief["inlines"] else set()
+        folding = folding_functions(listing, summary, addressed) if split_options["inlines"] else set()
         self._ties = ties = Ties(listing, summary, assembly, forced | folding)
         self._hot = _hot_functions(listing, summary)
         self._kept_everywhere = _always_in_sight(listing)
         self.clusters, self.notices = ties.clusters, ties.notices
         self.addressed = addressed.union(self._kept_everywhere, ties.anchored)
         """What is used other than by calls."""
-        self.simplified = _simplified(listing, summary, brief["simplified"])
+        self.simplified = _simplified(listing, summary, split_options["simplified"])
         self._absorbed = _absorbed_weights(summary, self.addressed) if self.simplified else {}
         self.views = {name: self._view(definition, forced, folding) for name, definition in summary.items()}
         self._lookalikes = [
@@ -95,7 +95,7 @@ class Terms:
             for name in sorted(library_function_names() & summary.keys())
             if summary[name].is_local and summary[name].is_function and self.views[name] is not View.COPY
         ]
-        self._must_vanish = list(self._join_only_callers()) if brief["inlines"] else []
+        self._must_vanish = list(self._join_only_callers()) if split_options["inlines"] else []
 
     def _join_only_callers(self) -> Iterator[bytes]:
         """Keeping such a static would stop the inliner, and it would then take the calls meant for the library."""
@@ -139,15 +139,15 @@ class Terms:
 
     def settle(self, members: Sequence[Sequence[bytes]], home: int) -> Decision:
         """The rest of the decision, once each shard has its members."""
-        listing, summary, brief = self._listing, self._summary, self._brief
-        owner, originals = owners(members), brief["original_names"]
+        listing, summary, split_options = self._listing, self._summary, self._split_options
+        owner, originals = owners(members), split_options["original_names"]
         renamed = {old: new for new, old in originals.items()}
-        wanted = list(dict.fromkeys(escape(renamed.get(name, name)) for name in brief["everywhere"]))
+        wanted = list(dict.fromkeys(escape(renamed.get(name, name)) for name in split_options["everywhere"]))
         # A pass or code generation may add a call to one anywhere, and must see its type.
         lookalikes = [name for name in self._lookalikes if name not in self._must_vanish]
         everywhere = [*self._kept_everywhere, *lookalikes]
         shared = self._reachable_from_outside(members, owner, [*wanted, *everywhere])
-        shared_library = brief["is_pic"] and not has_flag(listing, b"PIE Level")
+        shared_library = split_options["is_pic"] and not has_flag(listing, b"PIE Level")
         return Decision(
             views=bytes(self.views.get(name, View.DECLARATION) for name in listing.symbols),
             confined=sorted(self._ties.confined),
@@ -156,9 +156,9 @@ class Terms:
             declared_everywhere=[*_library_lookalikes(summary), *wanted],
             kept_while_live=lookalikes,
             must_vanish=self._must_vanish,
-            hides_source_name=brief["may_hide_source_name"] and not brief["adds_instrumentation"],
-            keeps_type_names=brief["keeps_type_names"],
-            naming=brief["naming"],
+            hides_source_name=split_options["may_hide_source_name"] and not split_options["adds_instrumentation"],
+            keeps_type_names=split_options["keeps_type_names"],
+            naming=split_options["naming"],
             home_has_assembly=bool(self._assembly["far_reaching"]),
             assembly_reads_files=self._assembly["reads_files"],
             redirected=self._assembly["redirected"],

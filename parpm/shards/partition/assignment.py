@@ -40,11 +40,11 @@ def partition(
 
     shards = []
     for booked, start, _ in bookings:
-        donors = {place[wanted] for cluster in booked for wanted in wants[cluster]}
-        waits_for = sorted(donor for donor in donors if bookings[donor].end <= start)
+        exporters = {place[wanted] for cluster in booked for wanted in wants[cluster]}
+        waits_for = sorted(exporter for exporter in exporters if bookings[exporter].end <= start)
         work = sum(map(cost.__getitem__, booked))
         shards.append(Shard(members=[], waits_for=waits_for, cost=work, largest=[]))
-    awaited = {donor for shard in shards for donor in shard["waits_for"]}
+    awaited = {exporter for shard in shards for exporter in shard["waits_for"]}
     home = place.setdefault(leader[HOME], min(set(range(len(shards))) - awaited))
     if len(shards) > 1 and (apart := [leader[name] for name in often_changed if leader[name] not in place]):
         place.update(dict.fromkeys(apart, len(shards)))
@@ -66,13 +66,13 @@ def _between_clusters(forecast: Forecast, leader: dict[bytes, bytes]) -> tuple[E
     for name, cost in forecast.cost.items():
         own = leader[name]
         for other in forecast.references[name] if cost else ():
-            if other in ever and (donor := leader[other]) != own:
-                wants[own][donor] = None
+            if other in ever and (exporter := leader[other]) != own:
+                wants[own][exporter] = None
                 if other in often:
-                    needs[own][donor] = None
+                    needs[own][exporter] = None
     # A cluster that nothing waits for delays no other by waiting for all that it wants.
-    wanted = {donor for donors in wants.values() for donor in donors}
-    needs.update((cluster, donors) for cluster, donors in wants.items() if cluster not in wanted)
+    wanted = {exporter for exporters in wants.values() for exporter in exporters}
+    needs.update((cluster, exporters) for cluster, exporters in wants.items() if cluster not in wanted)
     return needs, wants
 
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from parpm.shards.boundary.decision import Terms
+from parpm.shards.boundary.decision import BoundaryRules
 from parpm.shards.boundary.summary import Definition, Summary
 from parpm.shards.boundary.views import FORCED_VIEWS, OPTIMISED_VIEWS, View
 from parpm.shards.text.instructions import CALL_WEIGHT
@@ -48,9 +48,9 @@ def without_inliner(summary: Summary) -> Forecast:
     return Forecast(cost, {name: definition.references for name, definition in summary.items()})
 
 
-def with_inliner(summary: Summary, terms: Terms, shard_size: int) -> Forecast:
+def with_inliner(summary: Summary, rules: BoundaryRules, shard_size: int) -> Forecast:
     """Also joins, in `terms.clusters`, the functions that gain from sharing a shard."""
-    views = terms.views
+    views = rules.views
     forced = {name for name, view in views.items() if view in FORCED_VIEWS}
     bodies = _inline_forced(summary, forced)
     order = [name for name in postorder(summary, lambda name: summary[name].calls) if views[name] is not View.COPY]
@@ -60,13 +60,13 @@ def with_inliner(summary: Summary, terms: Terms, shard_size: int) -> Forecast:
             call_sites[callee] += count
     called_once = {
         name for name, count in call_sites.items() if count == 1 and summary[name].is_local
-    } - terms.addressed
+    } - rules.addressed
     inlinable = {name for name in order if summary[name].may_inline}
     size, weight, from_last_calls = _inline_the_rest(bodies, order, inlinable, called_once)
 
     # No shard waits for a function that is optimised already.
     importable = [name for name in order if views[name] in OPTIMISED_VIEWS]
-    importable = [name for name in importable if name not in terms.simplified or views[name] is View.FOLDING]
+    importable = [name for name in importable if name not in rules.simplified or views[name] is View.FOLDING]
     limits = {View.OPTIMISED: _OFTEN_INLINED, View.HOT: _INLINED_IF_HOT, View.FOLDING: _LARGEST_ESTIMATE}
     # Once the other calls to such a static are inlined, the inliner favours the last.
     few_calls = (name for name in importable if summary[name].is_local and call_sites[name] <= _FEW_CALLS)
@@ -80,7 +80,7 @@ def with_inliner(summary: Summary, terms: Terms, shard_size: int) -> Forecast:
     forecast.often_inlined.update(filter(forecast.sometimes_inlined.__contains__, few_calls))
     if shard_size > 1:
         movable = [n for n in order if n in inlinable and summary[n].is_discardable and weight[n] <= _LAST_CALL_INLINED]
-        _join_to_callers(terms.clusters, forecast, movable[::-1], called_once, shard_size)
+        _join_to_callers(rules.clusters, forecast, movable[::-1], called_once, shard_size)
     return forecast
 
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Literal
 
-from parpm_workers.job import PoolError, Trade
+from parpm_workers.job import PoolError, WorkerSpec
 from parpm_workers.pools.budget import Budget
 from parpm_workers.pools.cluster import Cluster
 from parpm_workers.pools.jobserver import Tokens, free_tokens
@@ -20,7 +20,7 @@ MAX_WORKERS = 1024
 
 
 def make_pool(
-    trade: Trade,
+    spec: WorkerSpec,
     variant: str,
     backend: Backend,
     workers: int | None,
@@ -45,32 +45,34 @@ def make_pool(
         from parpm_workers.pools.dask_pool import DaskPool
 
         return DaskPool(
-            trade,
+            spec,
             variant,
             cluster,
             workers,
-            lambda: _processes(trade, variant, min(size, usable_cores()), jobserver, budget, warm),
+            lambda: _processes(spec, variant, min(size, usable_cores()), jobserver, budget, warm),
         )
     if backend == "process":
-        return _processes(trade, variant, size, jobserver, budget, warm)
+        return _processes(spec, variant, size, jobserver, budget, warm)
     from parpm_workers.pools.threads import ThreadPool
 
     # A thread cannot be stopped when memory runs short.
-    return ThreadPool(trade, size if backend == "thread" and budget.limit is None else 1)
+    return ThreadPool(spec, size if backend == "thread" and budget.limit is None else 1)
 
 
-def _processes(trade: Trade, variant: str, size: int, jobserver: Tokens | None, budget: Budget, warm: bool) -> "Pool":
+def _processes(
+    spec: WorkerSpec, variant: str, size: int, jobserver: Tokens | None, budget: Budget, warm: bool
+) -> "Pool":
     with ExitStack() as unless_made:
         unless_made.callback(shutil.rmtree, scratch := make_scratch(), ignore_errors=True)
         # They get ready while this process imports trio.
         started = []
         wanted = budget.first_workers(size) if warm else 1
         for _ in range(1 + free_tokens(jobserver, wanted - 1) if jobserver and wanted > 1 else wanted):
-            started.append(start_worker(trade, scratch, variant))
+            started.append(start_worker(spec, scratch, variant))
             unless_made.callback(started[-1].stop)
         from parpm_workers.pools import jobserver_pool, processes
 
         unless_made.pop_all()
     if jobserver:
-        return jobserver_pool.JobserverPool(trade, size, started, scratch, jobserver, budget)
-    return processes.ProcessPool(trade, size, scratch, started, budget=budget)
+        return jobserver_pool.JobserverPool(spec, size, started, scratch, jobserver, budget)
+    return processes.ProcessPool(spec, size, scratch, started, budget=budget)

@@ -7,12 +7,12 @@ from typing import Any
 
 from distributed import Client, Security
 
-from parpm_workers.job import PoolError, Trade
+from parpm_workers.job import PoolError, WorkerSpec
 from parpm_workers.pools.cluster import Cluster
 from parpm_workers.pools.dask_task import identity_here, refusal
 
 
-def connect(cluster: Cluster, trade: Trade, variant: str) -> Any:
+def connect(cluster: Cluster, spec: WorkerSpec, variant: str) -> Any:
     """A `distributed.Client` of a cluster that has workers, all with this machine's identity."""
     # Dask logs and warns on standard error, which belongs to the compile's diagnostics.
     logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
@@ -23,7 +23,7 @@ def connect(cluster: Cluster, trade: Trade, variant: str) -> Any:
     except Exception as error:  # Dask's errors share no base class.
         raise PoolError(f"cannot connect to the Dask scheduler {cluster.scheduler}: {describe(error)}") from error
     try:
-        _check_workers(client, cluster, seconds, trade, variant)
+        _check_workers(client, cluster, seconds, spec, variant)
     except BaseException:
         client.close()
         raise
@@ -56,18 +56,18 @@ def _security(cluster: Cluster) -> Security | None:
     )
 
 
-def _check_workers(client: Any, cluster: Cluster, seconds: float, trade: Trade, variant: str) -> None:
+def _check_workers(client: Any, cluster: Cluster, seconds: float, spec: WorkerSpec, variant: str) -> None:
     try:
         client.wait_for_workers(1, timeout=seconds)
         known = client.scheduler_info(n_workers=-1)["workers"]
-        found = client.run(identity_here, trade, variant, on_error="return")
+        found = client.run(identity_here, spec, variant, on_error="return")
     except TimeoutError:
         raise PoolError(f"the Dask scheduler {cluster.scheduler} has no workers") from None
     except Exception as error:
         raise PoolError(f"cannot query the Dask cluster {cluster.scheduler}: {describe(error)}") from error
     for address, answer in sorted(found.items()):
         # One that cannot be reached is on its way out, and is checked again if it ever gets a job.
-        if answer != trade.identity(variant) and not isinstance(answer, OSError):
+        if answer != spec.identity(variant) and not isinstance(answer, OSError):
             has = answer if isinstance(answer, str) else f"no working parpm ({describe(answer)})"
             name = known.get(address, {}).get("name", address)
-            raise PoolError(refusal(f"{name} at {address}", has, trade.identity(variant)))
+            raise PoolError(refusal(f"{name} at {address}", has, spec.identity(variant)))

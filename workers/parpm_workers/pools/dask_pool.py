@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import trio
 
 from parpm_workers.failures import first_cause
-from parpm_workers.job import Job, Outcome, PoolError, Trade
+from parpm_workers.job import Job, Outcome, PoolError, WorkerSpec
 from parpm_workers.pools.cluster import Cluster
 from parpm_workers.pools.dask_client import connect, describe
 from parpm_workers.pools.dask_task import run_parcel
@@ -25,10 +25,10 @@ class DaskPool(Pool):
     """A job's files travel inside its task, so the scheduler can send it again when a worker dies."""
 
     def __init__(
-        self, trade: Trade, variant: str, cluster: Cluster, size: int | None, make_local_pool: Callable[[], Pool]
+        self, spec: WorkerSpec, variant: str, cluster: Cluster, size: int | None, make_local_pool: Callable[[], Pool]
     ) -> None:
-        self._trade, self._address, self._patience = trade, cluster.scheduler, cluster.patience
-        self._client = connect(cluster, trade, variant)
+        self._spec, self._address, self._patience = spec, cluster.scheduler, cluster.patience
+        self._client = connect(cluster, spec, variant)
         try:
             size = size or max(1, sum(self._client.nthreads().values())) * _TURNS_PER_THREAD
             self._local = make_local_pool()
@@ -65,14 +65,14 @@ class DaskPool(Pool):
         self._local.warm_up(variant)
 
     def close(self) -> None:
-        self._trade.info("cluster_traffic", jobs=self.jobs_sent, sent=self.bytes_sent, received=self.bytes_received)
+        self._spec.info("cluster_traffic", jobs=self.jobs_sent, sent=self.bytes_sent, received=self.bytes_received)
         self._local.close()
         with suppress(OSError):
             self._client.close(timeout=self._patience)
 
     async def _run_remotely(self, parcel: bytes, job: Job) -> bytes:
         try:
-            future = self._client.submit(run_parcel, self._trade, self._trade.identity(job.variant), parcel, pure=False)
+            future = self._client.submit(run_parcel, self._spec, self._spec.identity(job.variant), parcel, pure=False)
             try:
                 return await self._result_of(future)
             finally:

@@ -7,7 +7,7 @@ from pathlib import Path
 import trio
 from distributed import get_worker
 
-from parpm_workers.job import Job, Outcome, PoolError, Trade
+from parpm_workers.job import Job, Outcome, PoolError, WorkerSpec
 from parpm_workers.pools.parcels import open_parcel, pack_parcel
 from parpm_workers.pools.processes import ProcessPool
 from parpm_workers.pools.worker_process import make_scratch
@@ -21,19 +21,19 @@ def refusal(worker: str, found: str, expected: str) -> str:
     return f"the Dask worker {worker} has {found}, but this client has {expected}. Install the same on both."
 
 
-def identity_here(trade: Trade, variant: str) -> str:
-    return trade.identity(trade.counterpart(variant))
+def identity_here(spec: WorkerSpec, variant: str) -> str:
+    return spec.identity(spec.counterpart(variant))
 
 
-def run_parcel(trade: Trade, expected: str, parcel: bytes) -> bytes:
+def run_parcel(spec: WorkerSpec, expected: str, parcel: bytes) -> bytes:
     fields, contents = open_parcel(parcel)
     sent = Job(*fields)
-    sent = sent._replace(variant=trade.counterpart(sent.variant))
+    sent = sent._replace(variant=spec.counterpart(sent.variant))
     # The client has checked the workers that it saw, but this one may have joined since.
-    if (found := trade.identity(sent.variant)) != expected:
+    if (found := spec.identity(sent.variant)) != expected:
         worker = get_worker()
         raise PoolError(refusal(f"{worker.name} at {worker.address}", found, expected))
-    pool = _own_pool(trade)
+    pool = _own_pool(spec)
     folder = pool.scratch / "job"
     job = sent._replace(reads=_moved(sent.reads, folder / "read"), writes=_moved(sent.writes, folder / "write"))
     try:
@@ -50,10 +50,10 @@ async def _run(pool: ProcessPool, job: Job) -> Outcome:
         return await pool.run(job)
 
 
-def _own_pool(trade: Trade) -> ProcessPool:
-    """Each of Dask's threads keeps one child. The pool replaces it when a job is in another realm."""
+def _own_pool(spec: WorkerSpec) -> ProcessPool:
+    """Each of Dask's threads keeps one child. The pool replaces it when a job has another isolation key."""
     if not hasattr(_thread, "pool"):
-        _thread.pool = ProcessPool(trade, 1, make_scratch(), recycle_above=_RECYCLE_ABOVE)
+        _thread.pool = ProcessPool(spec, 1, make_scratch(), recycle_above=_RECYCLE_ABOVE)
     pool: ProcessPool = _thread.pool
     return pool
 

@@ -28,7 +28,7 @@ async def exchange(worker: WorkerProcess, job: Job, watch: Callable[[], float]) 
         return worker.socket.recv(size)
 
     # An exchange that is cut short leaves half a message in the socket.
-    worker.realm, worker.reusable = job.realm, False
+    worker.isolation_key, worker.reusable = job.isolation_key, False
     try:
         unsent = memoryview(frame([job, job_directory.get() or current_directory()]))
         while unsent:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import trio
 
-from parpm_workers.job import Trade
+from parpm_workers.job import WorkerSpec
 from parpm_workers.pools.budget import Budget
 from parpm_workers.pools.jobserver import Tokens, free_tokens
 from parpm_workers.pools.processes import ProcessPool
@@ -22,14 +22,14 @@ class JobserverPool(ProcessPool):
 
     def __init__(
         self,
-        trade: Trade,
+        spec: WorkerSpec,
         size: int,
         started: Sequence[WorkerProcess],
         scratch: Path,
         jobserver: Tokens,
         budget: Budget,
     ) -> None:
-        super().__init__(trade, size, scratch, started, budget=budget)
+        super().__init__(spec, size, scratch, started, budget=budget)
         self._jobserver = jobserver
         self._own_token_free = True
         self._queue = trio.StrictFIFOLock()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import trio
 
-from parpm_workers.job import Job, JobCrashed, Outcome, PoolError, Trade
+from parpm_workers.job import Job, JobCrashed, Outcome, PoolError, WorkerSpec
 from parpm_workers.pools.budget import Budget
 from parpm_workers.pools.exchange import WorkerDied, exchange
 from parpm_workers.pools.pool import Pool
@@ -24,7 +24,7 @@ class ProcessPool(Pool):
 
     def __init__(
         self,
-        trade: Trade,
+        spec: WorkerSpec,
         size: int,
         scratch: Path,
         started: Sequence[WorkerProcess] = (),
@@ -34,7 +34,7 @@ class ProcessPool(Pool):
         recycle_above: float = math.inf,
     ) -> None:
         super().__init__(size, scratch)
-        self._trade, self.workers, self._idle = trade, list(started), list(started)
+        self._spec, self.workers, self._idle = spec, list(started), list(started)
         self._memory_limit, self._recycle_above = memory_limit, min(recycle_above, memory_limit)
         self._budget = budget or Budget()
         self._budget.open()
@@ -53,7 +53,7 @@ class ProcessPool(Pool):
         try:
             return await self._run_within_budget(job, may_reuse=True)
         except WorkerDied:
-            self._trade.info("job_retried", job=job.subject)
+            self._spec.info("job_retried", job=job.subject)
         try:
             return await self._run_within_budget(job, may_reuse=False)
         except WorkerDied as death:
@@ -93,9 +93,9 @@ class ProcessPool(Pool):
                 return (await self._run_on(worker, job))._replace(overrun=running.overrun)
             except WorkerDied as death:
                 if not running.is_evicted:
-                    self._trade.info("worker_died", pid=worker.pid, cause=death.how, printed=death.printed)
+                    self._spec.info("worker_died", pid=worker.pid, cause=death.how, printed=death.printed)
                     raise
-                self._trade.info("job_evicted", job=job.subject)
+                self._spec.info("job_evicted", job=job.subject)
             finally:
                 self._rationing.end(worker)
                 # Or jobs would hold their turns, and with them a build's tokens, while they wait.
@@ -139,11 +139,11 @@ class ProcessPool(Pool):
         return min(rationing.pause, _LIMIT_CHECK_SECONDS if limit < math.inf else math.inf)
 
     def _suitable_idle(self, job: Job) -> WorkerProcess | None:
-        """What a realm stands for cannot be undone, so a worker that has served another realm will not do."""
+        """What an isolation key stands for cannot be undone, so a worker that has served another will not do."""
         self._bury_dead()
-        for wanted in (job.realm, None):
+        for wanted in (job.isolation_key, None):
             for worker in self._idle:
-                if (worker.realm, worker.variant) == (wanted, job.variant) and worker.confined_to in (
+                if (worker.isolation_key, worker.variant) == (wanted, job.variant) and worker.confined_to in (
                     None,
                     _holder.get(),
                 ):
@@ -153,8 +153,8 @@ class ProcessPool(Pool):
     async def _run_on(self, worker: WorkerProcess, job: Job) -> Outcome:
         try:
             outcome = await exchange(worker, job, lambda: self._watch(worker, job))
-            # It may have loaded what its realm does not cover, and the user may edit that before the next holder.
-            if job.realm and outcome.leaves_state:
+            # It may have loaded what its key does not cover, and the user may edit that before the next holder.
+            if job.isolation_key and outcome.leaves_state:
                 worker.confined_to = _holder.get()
             return outcome
         finally:
@@ -174,7 +174,7 @@ class ProcessPool(Pool):
         if len(self.workers) >= self.size and self._idle:
             # The one that has been idle longest makes room.
             self._stop(self._idle[0])
-        self.workers.append(start_worker(self._trade, self.scratch, variant))
+        self.workers.append(start_worker(self._spec, self.scratch, variant))
         return self.workers[-1]
 
     def _stop(self, worker: WorkerProcess) -> None:

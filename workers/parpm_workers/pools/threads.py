@@ -7,7 +7,7 @@ from typing import NoReturn, cast
 
 import trio
 
-from parpm_workers.job import Code, Job, Outcome, Trade
+from parpm_workers.job import Code, Job, Outcome, WorkerSpec
 from parpm_workers.pools.pool import Pool
 from parpm_workers.pools.worker_process import make_scratch
 
@@ -15,8 +15,8 @@ from parpm_workers.pools.worker_process import make_scratch
 class ThreadPool(Pool):
     """With a size of 1, the serial back end. A crash takes the whole process down."""
 
-    def __init__(self, trade: Trade, size: int) -> None:
-        self._code = cast(Code, importlib.import_module(trade.code))
+    def __init__(self, spec: WorkerSpec, size: int) -> None:
+        self._code = cast(Code, importlib.import_module(spec.code))
         super().__init__(size, make_scratch())
 
     async def run(self, job: Job) -> Outcome:

@@ -9,14 +9,14 @@ import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from parpm_workers.job import PoolError, Trade
+from parpm_workers.job import PoolError, WorkerSpec
 from parpm_workers.memory_file import memory_file
 from parpm_workers.process_memory import Held, family, held_by
 
 
 class WorkerProcess:
-    def __init__(self, trade: Trade, scratch: Path, variant: str) -> None:
-        self.variant, environment = variant, trade.environment(variant)
+    def __init__(self, spec: WorkerSpec, scratch: Path, variant: str) -> None:
+        self.variant, environment = variant, spec.environment(variant)
         ours, theirs = socket.socketpair()
         with theirs, ExitStack() as unless_started:
             unless_started.enter_context(ours)
@@ -24,7 +24,7 @@ class WorkerProcess:
             self._printed = memory_file("parpm-worker-output")
             unless_started.callback(os.close, self._printed)
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "parpm_workers", trade.code, str(theirs.fileno()), scratch],
+                [sys.executable, "-P", "-m", "parpm_workers", spec.code, str(theirs.fileno()), scratch],
                 stdin=subprocess.DEVNULL,
                 stdout=self._printed,
                 stderr=self._printed,
@@ -38,7 +38,7 @@ class WorkerProcess:
         ours.setblocking(False)
         self.pid = self._process.pid
         self.reusable = True
-        self.realm: str | None = None
+        self.isolation_key: str | None = None
         """That of its first job, and so of all its jobs."""
         self.confined_to: object = None
         """The one holder of turns that it may still serve, if it is no longer fit for any."""
@@ -82,10 +82,10 @@ def make_scratch() -> Path:
         raise PoolError(f"cannot make a temporary folder: {error.strerror or error}") from error
 
 
-def start_worker(trade: Trade, scratch: Path, variant: str) -> WorkerProcess:
+def start_worker(spec: WorkerSpec, scratch: Path, variant: str) -> WorkerProcess:
     try:
-        worker = WorkerProcess(trade, scratch, variant)
+        worker = WorkerProcess(spec, scratch, variant)
     except OSError as error:
         raise PoolError(f"cannot start a worker: {error.strerror}") from error
-    trade.debug("worker_started", pid=worker.pid)
+    spec.debug("worker_started", pid=worker.pid)
     return worker

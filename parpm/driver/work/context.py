@@ -10,7 +10,7 @@ from parpm.driver.jobs import Reply, to_data
 from parpm.llvm.module import Module
 from parpm.llvm.process_state import flags_left_behind, is_own_process
 from parpm.llvm.records import Records
-from parpm.options import Aids
+from parpm.options import DebugOptions
 from parpm.passes.reproducers import Journal
 from parpm.passes.run_state import LoadedPlugins
 from parpm.passes.runner import Runner
@@ -21,7 +21,7 @@ from parpm.support.few_shards import FewShards
 from parpm_workers.job import Job, Outcome
 
 
-class Workshop:
+class JobContext:
     def __init__(self, job: Job, lasting_flags: Sequence[str], journal: str | None) -> None:
         self.reads = {role: Path(path) for role, path in job.reads.items()}
         self.writes = {role: Path(path) for role, path in job.writes.items()}
@@ -40,9 +40,9 @@ class Workshop:
 
         return load_plugins(self.reads["plugins"].read_bytes())
 
-    def runner(self, module: Module, keep_names: bool, aids: Aids) -> Runner:
-        self._runner = Runner(module, keep_names, self.plugins, aids, journal=self._journal)
-        self._records = Records(module, aids.record_remarks) if aids.record_remarks else None
+    def runner(self, module: Module, keep_names: bool, debug_options: DebugOptions) -> Runner:
+        self._runner = Runner(module, keep_names, self.plugins, debug_options, journal=self._journal)
+        self._records = Records(module, debug_options.record_remarks) if debug_options.record_remarks else None
         return self._runner
 
     def success(self, result: object) -> Outcome:

@@ -3,7 +3,7 @@
 from typing import NotRequired, TypedDict
 
 
-class Carried(TypedDict):
+class PluginState(TypedDict):
     """What Python passes take from a barrier into its stage, and from there into the next barrier, by slot."""
 
     states: dict[str, bytes]
@@ -18,5 +18,5 @@ class Carried(TypedDict):
     """By a pass's name, what its last run computed, if another pass requires that. These outlast barriers."""
 
 
-def nothing_carried() -> Carried:
-    return Carried(states={}, shared={}, reports={}, unexported=[])
+def empty_plugin_state() -> PluginState:
+    return PluginState(states={}, shared={}, reports={}, unexported=[])
