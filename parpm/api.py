@@ -19,10 +19,11 @@ from parpm.daemon.status import Status
 from parpm.driver.pools import open_pool
 from parpm.driver.variants import with_toolchain
 from parpm.options import Options
-from parpm.results import Input, Progress, Result
+from parpm.results import Progress, Result
 from parpm.support.diagnostics import Diagnostic
 from parpm.support.errors import ParpmError
 from parpm.support.files import read_input_file
+from parpm.support.inputs import Input
 from parpm.support.settings import MEMORY
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from parpm.support.diagnostics import Diagnostic
-from parpm.support.inputs import Input as Input
 
 if TYPE_CHECKING:
     from parpm.llvm.jit.host import HostLibrary

@@ -12,9 +12,9 @@ from parpm.cli.option_flags import add_plugin_flag
 from parpm.cli.progress import progress_display
 from parpm.driver.variants import toolchain_for
 from parpm.options import Level, Options
-from parpm.results import Input
 from parpm.support.errors import ParpmError
 from parpm.support.files import STANDARD_STREAM, check_writable, read_input_file, write_output_file
+from parpm.support.inputs import Input
 from parpm_workers.pools.machine import usable_cores
 
 _COLUMNS = "walk         -j  median s  spread  speed-up   CPU s  peak MiB  serial  shards"

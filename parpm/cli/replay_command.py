@@ -20,9 +20,9 @@ from parpm.options import Options
 from parpm.passes.bundle import gather
 from parpm.passes.reproducers import FailedSplit, Rerun, load_reproducer
 from parpm.passes.rerun import run_again
-from parpm.results import Input
 from parpm.support.diagnostics import Diagnostic, show_diagnostics, show_failure
 from parpm.support.errors import ParpmError
+from parpm.support.inputs import Input
 from parpm.support.orphans import end_with
 from parpm.support.settings import variable_for
 from parpm_workers import packing

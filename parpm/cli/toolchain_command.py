@@ -1,13 +1,14 @@
 """`parpm toolchain`."""
 
 import argparse
+import os
 from contextlib import suppress
 
 from parpm.llvm.toolchains.choice import choose_toolchain
 from parpm.llvm.toolchains.download import megabytes, packages_of
 from parpm.llvm.toolchains.install import install, remove
 from parpm.llvm.toolchains.installed import installed
-from parpm.llvm.toolchains.kits import KITS, is_installed, kit_folder
+from parpm.llvm.toolchains.kits import KITS, PLATFORMS, is_installed, kit_folder
 from parpm.llvm.toolchains.preferred import prefer, preferred
 from parpm.llvm.toolchains.toolchain import named_toolchain
 from parpm.support.errors import ParpmError
@@ -53,9 +54,10 @@ def _list() -> None:
     for each in dict.fromkeys(filter(None, (*installed(), usual))):
         print(f"{'*' if each == usual else ' '} LLVM {each.major}  {each.library}")
     print("downloads:")
-    for name, kit in KITS.items():
-        if packages := packages_of(name):
-            print(f"  {name:13}{'installed' if is_installed(name) else f'{megabytes(packages)} MB':11}{kit.summary}")
+    for name, kit in KITS.items() if os.uname().machine in PLATFORMS else ():
+        # Without pins, only the channel knows the size.
+        size = f"{megabytes(packages)} MB" if (packages := packages_of(name)) else ""
+        print(f"  {name:13}{'installed' if is_installed(name) else size:11}{kit.summary}")
 
 
 def _use(name: str) -> None:

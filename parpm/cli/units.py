@@ -4,9 +4,9 @@ import argparse
 import os
 from contextlib import suppress
 
-from parpm.results import Input
 from parpm.support.errors import ParpmError
 from parpm.support.files import STANDARD_STREAM, check_writable, read_input_file
+from parpm.support.inputs import Input
 
 _SUFFIXES = {"obj": ".o", "bc": ".opt.bc", "ll": ".opt.ll"}
 

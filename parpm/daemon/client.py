@@ -16,8 +16,9 @@ from parpm.daemon.protocol import DaemonSilent, DaemonUnavailable, Message, Repl
 from parpm.daemon.status import Status
 from parpm.driver.variants import with_toolchain
 from parpm.options import Options
-from parpm.results import Input, Progress, Result
+from parpm.results import Progress, Result
 from parpm.support.diagnostics import Diagnostic
+from parpm.support.inputs import Input
 from parpm_workers.wire import read_message
 
 _notices_given: set[str] = set()

@@ -12,8 +12,8 @@ from parpm.daemon.protocol import HEARTBEAT_SECONDS, MAX_REQUEST_SIZE, PROTOCOL_
 from parpm.daemon.requests import CompileRequest, Refusal, parse_request
 from parpm.daemon.service import Service, identity_of
 from parpm.daemon.shared_compile import SharedCompile
-from parpm.results import Input
 from parpm.support import logs
+from parpm.support.inputs import Input
 from parpm_workers.job import PoolError
 from parpm_workers.wire import MessageTooLarge, frame, receive_message
 

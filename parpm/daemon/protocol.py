@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from parpm.cache.installation import with_python
-from parpm.results import Input, Progress, Result
+from parpm.results import Progress, Result
 from parpm.support.diagnostics import Diagnostic, unpacked
 from parpm.support.errors import ParpmError
+from parpm.support.inputs import Input
 from parpm.support.settings import setting
 from parpm_workers.wire import current_directory, frame
 

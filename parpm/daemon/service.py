@@ -21,9 +21,10 @@ from parpm.driver.compilation import compile_inputs
 from parpm.driver.variants import toolchain_for, variant_of
 from parpm.options import Options
 from parpm.passes.bundle import packed_plugins
-from parpm.results import Input, Result
+from parpm.results import Result
 from parpm.support import logs
 from parpm.support.errors import ParpmError
+from parpm.support.inputs import Input
 from parpm.version import __version__
 from parpm_workers.failures import first_cause
 from parpm_workers.job import PoolError

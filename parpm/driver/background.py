@@ -10,7 +10,8 @@ import trio
 from parpm.cache.store import Store
 from parpm.driver.compilation import compile_inputs
 from parpm.options import Options
-from parpm.results import Input, Progress, Result
+from parpm.results import Progress, Result
+from parpm.support.inputs import Input
 from parpm_workers.pools.pool import Pool
 
 

@@ -24,9 +24,10 @@ from parpm.driver.variants import toolchain_for, variant_of
 from parpm.llvm.lasting_flags import counting
 from parpm.options import Options
 from parpm.passes.bundle import packed_plugins
-from parpm.results import Input, Progress, Result
+from parpm.results import Progress, Result
 from parpm.support.diagnostics import Diagnostic, packed, unpacked
 from parpm.support.errors import ParpmError
+from parpm.support.inputs import Input
 from parpm_workers.failures import first_cause
 from parpm_workers.pools.pool import Pool, job_directory
 from parpm_workers.wire import current_directory

@@ -7,7 +7,7 @@ from parpm.llvm.lasting_flags import lasting
 from parpm.llvm.producer import producer_major
 from parpm.options import DEFAULT_SHARD_SIZE, Options
 from parpm.plan.standard import DROP_DEBUG_INFO
-from parpm.results import Input
+from parpm.support.inputs import Input
 
 _BYTES_PER_INSTRUCTION = 25
 # A smaller part does not repay opening the module once more.

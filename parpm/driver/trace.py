@@ -29,9 +29,9 @@ class _About(_Version):
 
 
 class _Event(msgspec.Struct):
-    name: str
-    tid: _Count
     args: dict[str, object]
+    name: str = ""
+    tid: _Count = 0
     cat: str = ""
     ts: _Time | None = None
     dur: _Time | None = None

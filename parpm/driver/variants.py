@@ -12,7 +12,7 @@ from parpm.llvm.toolchains.choice import NoToolchain, choose_toolchain
 from parpm.llvm.toolchains.toolchain import Toolchain, named_toolchain, toolchains_at
 from parpm.llvm.versions import NEWEST, USUAL_MAJOR
 from parpm.options import Options
-from parpm.results import Input
+from parpm.support.inputs import Input
 from parpm.support.plugin_paths import is_native
 from parpm.support.settings import setting
 

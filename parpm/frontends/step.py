@@ -9,9 +9,10 @@ from typing import NamedTuple
 from parpm.frontends.refusals import Refusal
 from parpm.llvm.toolchains.toolchain import Toolchain
 from parpm.options import Options
-from parpm.results import Input, Result
+from parpm.results import Result
 from parpm.support.diagnostics import Diagnostic
 from parpm.support.errors import ParpmError
+from parpm.support.inputs import Input
 
 
 class Module(NamedTuple):

@@ -11,8 +11,8 @@ from parpm.driver.compilation import compile_inputs
 from parpm.driver.pools import open_pool
 from parpm.driver.work import shard as shard_jobs
 from parpm.options import Options
-from parpm.results import Input
 from parpm.support.errors import ParpmError
+from parpm.support.inputs import Input
 from parpm_workers import packing
 from tests.cache.edited import SHARD_SIZE, changed, functions_of, module_of
 

@@ -12,7 +12,7 @@ from parpm.driver.compilation import compile_inputs
 from parpm.driver.pools import open_pool
 from parpm.frontends.cc import known_flags
 from parpm.llvm.lasting_flags import RESETTABLE, lasting, name_of
-from parpm.results import Input
+from parpm.support.inputs import Input
 from tests.programs import many_functions
 
 SLOTS = "".join(
@@ -93,7 +93,7 @@ IN_PROCESS = """
 import json, pathlib, sys, trio, parpm
 from parpm.cache.store import Store
 from parpm.driver.compilation import compile_inputs
-from parpm.results import Input
+from parpm.support.inputs import Input
 from parpm.driver.pools import open_pool
 
 def warnings(*flags):

@@ -18,7 +18,7 @@ from parpm.cache.installation import with_python
 from parpm.daemon.protocol import MAX_INPUTS_SIZE, MAX_REQUEST_SIZE, compile_request
 from parpm.daemon.requests import CompileRequest, Refusal, parse_request
 from parpm.daemon.server import SPARE_CONNECTIONS
-from parpm.results import Input
+from parpm.support.inputs import Input
 from parpm_workers.packing import pack, unpack
 from parpm_workers.wire import frame
 from tests.daemons import eventually, printed_by, program_printing, replies, send_compile, send_raw

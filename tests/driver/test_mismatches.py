@@ -11,9 +11,9 @@ import parpm
 from parpm.cache.store import Store
 from parpm.driver.compilation import compile_inputs
 from parpm.driver.pools import open_pool
-from parpm.results import Input
 from parpm.shards import elf
 from parpm.shards.join import objects
+from parpm.support.inputs import Input
 
 SOURCE = """
     $shared = comdat any

@@ -10,7 +10,7 @@ import trio
 from parpm.driver.compilation import compile_inputs
 from parpm.driver.pools import open_pool
 from parpm.options import Options
-from parpm.results import Input
+from parpm.support.inputs import Input
 from tests.programs import many_functions
 from tests.workbench import Workbench
 

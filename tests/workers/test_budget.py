@@ -8,7 +8,7 @@ import pytest
 import parpm
 from parpm.driver.part_count import count_parts
 from parpm.llvm.toolchains.choice import find_toolchain
-from parpm.results import Input
+from parpm.support.inputs import Input
 from parpm_workers.pools.budget import Budget
 from parpm_workers.pools.machine import free_memory
 from parpm_workers.process_memory import Held

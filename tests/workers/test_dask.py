@@ -19,7 +19,7 @@ import parpm
 from parpm.driver.compilation import compile_inputs
 from parpm.driver.pools import open_pool
 from parpm.llvm.toolchains.choice import find_toolchain
-from parpm.results import Input
+from parpm.support.inputs import Input
 from parpm_workers.pools.cluster import Cluster
 from tests.programs import many_functions
 from tests.workbench import PARPM

@@ -21,12 +21,13 @@ from parpm.llvm.toolchains.choice import NoToolchain, find_with
 from parpm.llvm.toolchains.toolchain import Toolchain
 from parpm.llvm.tools import run_tool
 from parpm.options import Options
-from parpm.results import Input, Result
+from parpm.results import Result
 from parpm.shards.elf import with_group_flags_of
 from parpm.support.children import child, exit_status
 from parpm.support.diagnostics import Diagnostic, RemarkRecords
 from parpm.support.errors import ParpmError
 from parpm.support.files import check_writable, read_input_file, write_output_file
+from parpm.support.inputs import Input
 from parpm.support.plugin_paths import is_native
 
 Run = subprocess.CompletedProcess[bytes]

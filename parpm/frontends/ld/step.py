@@ -13,8 +13,9 @@ from parpm.frontends.refusals import MESSAGES, OPTION, TOOLCHAIN, UNREADABLE, Re
 from parpm.frontends.settings import Settings
 from parpm.frontends.step import Compile, Module, Scratch, Step
 from parpm.llvm.producer import producer_major
-from parpm.results import Input, Result
+from parpm.results import Result
 from parpm.support.children import exit_status
+from parpm.support.inputs import Input
 
 # What lld resolves with its index of all modules, which does not reach parpm.
 _NEEDS_LLDS_INDEX = (b"llvm.type.", b"llvm.public.type.", b"llvm.icall.", b"__cfi_check")

@@ -18,10 +18,11 @@ from parpm.frontends.step import Compile, Module, Scratch, Step
 from parpm.llvm.producer import is_bitcode
 from parpm.llvm.toolchains.installed import library_of
 from parpm.llvm.tools import run_tool
-from parpm.results import Input, Result
+from parpm.results import Result
 from parpm.support.children import child, exit_status
 from parpm.support.errors import ParpmError
 from parpm.support.files import read_input_file, write_output_file
+from parpm.support.inputs import Input
 
 _OWN_OBJECT = ".rcgu.o"
 _ARTIFACT = b'{"$message_type":"artifact"'
