@@ -52,9 +52,12 @@ def compare(name: str, scratch: Path, runs: int, cores: int) -> tuple[list[str],
         if (report := json.loads(written.read_text()))["timed_build"] is None:
             raise BenchError(f"the report did not match the two builds of {name}")
         claims.append(report["estimated_seconds_saved"])
+    # A report that shows nothing claims zero, so it fails if there was a gain to show.
     stock, gain, claim = map(statistics.median, (plain, gains, claims))
     error = abs(claim - gain)
     verdict = "within a fifth" if error <= _TOLERANCE * abs(gain) else "in the noise" if error <= _NOISE * stock else ""
+    if gain <= 0 and not claim:
+        verdict = "no gain, no claim"
     return [name, f"{stock:.2f}", f"{gain:.2f}", f"{claim:.2f}", verdict or "FAILED"], bool(verdict)
 
 

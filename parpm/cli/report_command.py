@@ -60,9 +60,11 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         yield f"{'':24}{totals['remedy']}"
     yield "{cached} of {all} shard jobs came from the cache".format_map(report["shard_jobs"])
     if timed := report["timed_build"]:
-        saved = report["estimated_seconds_saved"]
         times = "{seconds:.1f} s, against {stock_seconds:.1f} s with the stock tools".format_map(timed)
-        yield f"time {'saved' if saved >= 0 else 'lost'}: {abs(saved):.1f} s (the build took {times})"
+        if (saved := timed["seconds_saved"]) is None:
+            yield f"no clear gain: the build took {times}, but what parpm left alone ran faster too"
+        else:
+            yield f"time {'saved' if saved >= 0 else 'lost'}: {abs(saved):.1f} s (the build took {times})"
     else:
         yield "to measure the gain, run the same clean build as `parpm report --stock BUILD` and `parpm report BUILD`"
     yield "slowest:"

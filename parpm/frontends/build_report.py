@@ -54,6 +54,8 @@ class Saving(NamedTuple):
 
     stock_seconds: float
     seconds: float
+    seconds_saved: float | None
+    """None if the build was faster, but perhaps not because of parpm."""
 
 
 def read_commands() -> list[Command]:
@@ -84,7 +86,7 @@ def summary(commands: Sequence[Command], saving: Saving | None) -> dict[str, Any
         "shard_jobs": {"cached": sum(each.hits for each in commands), "all": sum(each.jobs for each in commands)},
         "timed_build": saving._asdict() if saving else None,
         # Its readers expect a number, so it claims nothing with a zero.
-        "estimated_seconds_saved": saving.stock_seconds - saving.seconds if saving else 0.0,
+        "estimated_seconds_saved": (saving and saving.seconds_saved) or 0.0,
         "slowest": [{"name": each.name, "seconds": each.seconds, "way": each.way, **_bound(each)} for each in slowest],
     }
 

@@ -19,13 +19,18 @@ from parpm.support.files import write_output_file
 from parpm.support.fingerprints import digest
 from parpm.support.settings import variable_for
 
-_STOCK_BUILDS_KEPT = 64
+_STOCK_BUILDS_KEPT = 16
+# Of a saving, the most that the machine's changing speed may account for.
+_MOST_LUCK = 1 / 5
 
 
 class _Build(msgspec.Struct, frozen=True):
     key: str
     """Equal for builds that ran the same command line in the same folder, and made the same files."""
     seconds: float
+    passed_through: dict[str, float]
+    """The seconds of those commands, by their outputs' names."""
+    parpm_took_any: bool
 
 
 class _Builds(msgspec.Struct):
@@ -46,12 +51,12 @@ def time_build(words: Sequence[str], *, stock: bool, output: int | None) -> int:
         raise ParpmError(f"cannot run the build {words[0]!r}: {error.strerror}") from error
     seconds = time.monotonic() - start
     if status == 0 and (commands := read_commands()):
-        builds, key = _load(), _key(words, commands)
+        builds, build = _load(), _summed_up(words, commands, seconds - (_launchers_delay(commands) if stock else 0))
         if stock:
-            others = [build for build in builds.stock if build.key != key]
-            builds.stock = [*others, _Build(key, seconds - _launchers_delay(commands))][-_STOCK_BUILDS_KEPT:]
+            others = [other for other in builds.stock if other.key != build.key]
+            builds.stock = [*others, build][-_STOCK_BUILDS_KEPT:]
         else:
-            builds.last = _Build(key, seconds)
+            builds.last = build
         _save(builds)
     return exit_status(status)
 
@@ -61,7 +66,7 @@ def saving() -> Saving | None:
     builds = _load()
     for stock in builds.stock:
         if builds.last and builds.last.key == stock.key:
-            return Saving(stock.seconds, builds.last.seconds)
+            return Saving(stock.seconds, builds.last.seconds, _seconds_saved(stock, builds.last))
     return None
 
 
@@ -72,10 +77,25 @@ def forget() -> None:
         _save(_Builds(builds.stock))
 
 
-def _key(words: Sequence[str], commands: Sequence[Command]) -> str:
+def _seconds_saved(stock: _Build, build: _Build) -> float | None:
+    """None for a gain that may not be parpm's. The commands that it left alone show how fast the machine was."""
+    saved = stock.seconds - build.seconds
+    sooner = sum(stock.passed_through.get(name, 0) - seconds for name, seconds in build.passed_through.items())
+    at_once = max(sum(stock.passed_through.values()) / stock.seconds, 1)
+    is_luck = not build.parpm_took_any or sooner / at_once > saved * _MOST_LUCK
+    return None if saved > 0 and is_luck else saved
+
+
+def _summed_up(words: Sequence[str], commands: Sequence[Command], seconds: float) -> _Build:
     # Without their folders, since pip builds in a new one each time.
-    outputs = sorted({os.path.basename(command.name) for command in commands})
-    return digest([ascii([os.getcwd(), list(words), outputs]).encode()])
+    named = [(ascii(os.path.basename(command.name)), command) for command in commands]
+    key = digest([ascii([os.getcwd(), list(words), sorted({name for name, _ in named})]).encode()])
+    taken = {name for name, command in named if command.way != "plain"}
+    passed_through = {name: 0.0 for name, _ in named if name not in taken}
+    for name, command in named:
+        if name not in taken:
+            passed_through[name] += command.seconds
+    return _Build(key, seconds, passed_through, bool(taken))
 
 
 def _launchers_delay(commands: Sequence[Command]) -> float:

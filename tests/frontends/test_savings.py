@@ -48,6 +48,26 @@ def test_a_saving_is_the_difference_of_two_timed_builds_of_the_same_files(work, 
     assert (other["commands"], other["timed_build"], other["estimated_seconds_saved"]) == (1, None, 0)
 
 
+@pytest.mark.usefixtures("warm_workers")
+def test_a_gain_is_claimed_only_if_it_comes_from_the_commands_that_parpm_took(work, launcher):
+    work.write("a.c", many_functions(3))
+    work.write("slow", '#!/bin/sh\nsleep "$SLOW"').chmod(0o755)
+    split = f"{launcher.script} {clang()} -O2 -c a.c"
+    build = ("sh", "-c", f"sleep $PAUSE; {launcher.script} ./slow -o other; {split}")
+
+    def timed(*flags, **env):
+        return report(work, *flags, *build, env={**SPLIT, "PAUSE": "0", "SLOW": "0", **env})
+
+    timed()
+    timed("--stock", SLOW="2.5")
+    lucky = timed()
+    assert lucky["timed_build"]["stock_seconds"] > lucky["timed_build"]["seconds"]
+    assert (lucky["timed_build"]["seconds_saved"], lucky["estimated_seconds_saved"]) == (None, 0)
+    timed("--stock", PAUSE="2.5")
+    assert timed()["timed_build"]["seconds_saved"] > 0
+    assert timed(PARPM_MIN_SIZE="200000")["timed_build"]["seconds_saved"] is None
+
+
 def test_a_build_that_fails_or_cannot_start_has_no_time(work, launcher):
     work.write("a.c", "int x;")
     build = ("sh", "-c", f"{launcher.script} {clang()} -c a.c; exit $STATUS")
