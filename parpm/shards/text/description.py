@@ -4,6 +4,7 @@ A *marker* is an imported declaration in it, which says where LLVM has put what 
 """
 
 import hashlib
+import json
 import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
@@ -42,7 +43,8 @@ _VALUE = re.compile(rb'"[^"]*+"|value: (.*)\)$')
 _PLAIN_VALUE = re.compile(
     rb"(?:i\d++|half|bfloat|float|double|\w*fp\d++) [-\w.+]++|ptr (?:null|@(?:%s))|null|!.*" % NAME
 )
-_POSITION = re.compile(r"parpm:([0-9a-f]++)\.([0-9]++);:([0-9]++)")
+# In a message, or in an optimisation record's YAML.
+_POSITION = re.compile(r"(?:'(?=[^']*',\s+Line))?parpm:([0-9a-f]++)\.([0-9]++);(?::|'(,\s+Line: ))([0-9]++)")
 _VARIABLE_COUNT = re.compile(rb"count: (![0-9]++)")
 
 
@@ -86,10 +88,12 @@ def real_positions(parts: Sequence[StubbedPart], messages: Sequence[str]) -> lis
     listings = list(map(_as_listing, parts))
 
     def real(found: re.Match[str]) -> str:
+        stem, number, in_record, stand_in = found[1].encode(), int(found[2]), found[3], int(found[4])
         for part, listing in zip(parts, listings, strict=True):
-            if (meanings := part.meanings.get(found[1].encode())) and (meaning := meanings[int(found[2])]).file:
-                line = int(found[3]) and int(found[3]) + meaning.shift
-                return f"{readable(unescape(fields(listing, meaning.file)[b'filename']))}:{line}"
+            if (meanings := part.meanings.get(stem)) and (meaning := meanings[number]).file:
+                name = readable(unescape(fields(listing, meaning.file)[b"filename"]))
+                line = stand_in and stand_in + meaning.shift
+                return f"{json.dumps(name, ensure_ascii=False)}{in_record}{line}" if in_record else f"{name}:{line}"
         return found[0]
 
     return [_POSITION.sub(real, message) for message in messages]

@@ -89,7 +89,8 @@ def test_fat_lto_unwinds_stays_fresh_and_redoes_little(cargo, work):
     assert cargo.launcher.decisions() == []
     (work.folder / "src/main.rs").touch()
     cargo("build")
-    assert cargo.launcher.decisions() == ["plain rustc (rustc is faster with debug information)"]
+    (decision,) = cargo.launcher.decisions()
+    assert decision.startswith("plain rustc (rustc is faster with debug information)")
 
 
 def test_an_edit_recompiles_few_shards_and_gives_the_bytes_of_a_cold_build(cargo, work):

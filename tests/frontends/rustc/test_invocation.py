@@ -30,7 +30,7 @@ def triage(words, min_size):
     ("words", "archive"),
     [
         ("--crate-type bin -C lto", None),
-        ("--test -Clto=fat -Copt-level=2 -Cpanic=abort -g -Ctarget-cpu=native -Ctarget-feature=+avx2", None),
+        ("--test -Clto=fat -Copt-level=2 -Cpanic=abort -Cdebuginfo=0 -Ctarget-cpu=native -Ctarget-feature=+avx2", None),
         ("--crate-type=cdylib --codegen lto=yes --target aarch64-unknown-linux-gnu -Clinker=clang", None),
         ("--crate-type staticlib -Clto=fat -Cextra-filename=-1", "out/liba-1.a"),
         (LIBRARY, "out/liba.rlib"),
@@ -41,6 +41,13 @@ def test_taken(tmp_path, words, archive):
     for rest in (words.split(), ["@listed"]):
         triage([*CARGOS.split(), *rest], 100)
         assert Invocation([*CARGOS.split(), *rest]).archive == archive
+
+
+@pytest.mark.parametrize("flag", ["-g", "-Cdebuginfo=line-tables-only"])
+def test_debug_information_is_taken_only_without_a_least_size(flag):
+    triage(words := [*CARGOS.split(), "--crate-type=bin", "-Clto", flag], 0)
+    with pytest.raises(Refusal, match="faster with debug information"):
+        triage(words, 100)
 
 
 @pytest.mark.parametrize(

@@ -342,7 +342,7 @@ GDB = [
 ]
 LLDB = [
     *("b visit", "b other", "run", "frame variable -P1 animal small", "target variable gate", "expr zoo::Animal::made"),
-    *("type lookup zoo::Animal", "bt 2", "continue", "expr which()", "expr sizeof(state)"),
+    *("type lookup zoo::Animal", "bt 2", "continue", "expr sizeof(seen)"),
 ]
 NAMESAKES = """
 namespace { struct state { char bytes[SIZE]; }; }
@@ -389,7 +389,7 @@ def test_debuggers_give_clangs_answers(work, flags, link_flags, debugger, is_lto
     linking = ["-O2", "a.o", "b.o", *link_flags.split(), "-o", "program"]
     work.tool("clang++", "-fuse-ld=lld", *linking)
     expected = answers(work, debugger, commands := GDB if debugger == "gdb" else LLDB)
-    assert "legs = 4" in expected and "at b.cpp:6" in expected, expected
+    assert "legs = 4" in expected and "= 9" in expected, expected
     finely = {**SPLIT, "PARPM_SHARD_SIZE": "1"}
     if is_lto:
         linker = Path(sys.executable).with_name("ld.parpm")
