@@ -1,24 +1,12 @@
 """All that a plugin imports. docs/pass-reference.md describes it."""
 
 from parpm.llvm.ir.builder import Builder
+from parpm.llvm.ir.hierarchy import Argument, Block, Function, Global, Instruction, Module, Variable
+from parpm.llvm.ir.instructions import Call, Phi, Switch
 from parpm.llvm.ir.metadata import Location, Metadata
-from parpm.llvm.ir.module import Module
 from parpm.llvm.ir.session import ErasedError, IRError
 from parpm.llvm.ir.types import Type
-from parpm.llvm.ir.values import (
-    Argument,
-    Block,
-    Call,
-    Constant,
-    Function,
-    Global,
-    InlineAsm,
-    Instruction,
-    Phi,
-    Switch,
-    Value,
-    Variable,
-)
+from parpm.llvm.ir.values import Constant, InlineAsm, Value
 from parpm.llvm.machine_code import MachineFunction, MachineInstruction
 from parpm.passes.analyses import CONTROL_FLOW
 from parpm.passes.analyses.call_graph import CallGraph

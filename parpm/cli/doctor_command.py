@@ -3,7 +3,7 @@
 import argparse
 import platform
 
-from parpm.llvm import capi
+from parpm.llvm import library_facts
 from parpm.llvm.toolchains.download import packages_of
 from parpm.llvm.toolchains.in_use import toolchain_in_use
 from parpm.llvm.toolchains.kits import FAST, KITS
@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
     facts = {
         "parpm": __version__,
         "python": platform.python_version(),
-        "LLVM": f"{capi.version()} ({toolchain.library})",
+        "LLVM": f"{library_facts.version()} ({toolchain.library})",
         **{key: toolchain.find_tool(tool) or f"none (needed only for {use})" for key, (tool, use) in _TOOLS.items()},
         "allocator": toolchain.allocator() or "the C library's (installing mimalloc makes compiles faster)",
         "workers": usable_cores(),

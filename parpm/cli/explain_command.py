@@ -14,9 +14,9 @@ from parpm.cache.store import Store
 from parpm.driver.causes import misses
 from parpm.driver.past_compiles import PastCompile, last_compiles
 from parpm.llvm.toolchains.choice import NoToolchain, choose_toolchain
-from parpm.shards.text.grammar import unescape
 from parpm.support.errors import ParpmError, readable
 from parpm.support.few_shards import in_words
+from parpm.support.ir_strings import unescape
 
 EXPLANATION_VERSION = 1
 _SHARDS_SHOWN = 8

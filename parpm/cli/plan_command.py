@@ -5,7 +5,7 @@ import json
 
 from parpm.cli.option_flags import add_option_flags, options_from
 from parpm.driver.variants import toolchain_for
-from parpm.llvm.capi import llvm, take_message
+from parpm.llvm.library_facts import default_triple
 from parpm.llvm.process_state import llvm_flags
 from parpm.llvm.toolchains.in_use import use_in_this_process
 from parpm.passes.planner import make_plan
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     options = options_from(arguments)
     use_in_this_process(toolchain_for([], options))
-    triple = options.triple or take_message(llvm.GetDefaultTargetTriple()).decode()
+    triple = options.triple or default_triple()
     with llvm_flags():
         plan = make_plan(options, Traits(triple), load_here(options.plugins))
     show_diagnostics(Diagnostic("note", note) for note in plan.notes)

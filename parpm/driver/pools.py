@@ -31,7 +31,7 @@ _ALLOCATOR_SETTINGS = {
 }
 LARGE_INPUT = 200_000
 """An input of more bytes is likely to be split, so all workers start before it is read."""
-_PRINT_VERSION = "from parpm.llvm.capi import version; print(version())"
+_PRINT_VERSION = "from parpm.llvm.library_facts import version; print(version())"
 
 
 def open_pool(

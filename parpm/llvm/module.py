@@ -147,6 +147,18 @@ class Module:
     def append_assembly(self, code: bytes) -> None:
         llvm.AppendModuleInlineAsm(self.pointer, code, len(code))
 
+    def drop_debug_info(self) -> None:
+        llvm.StripModuleDebugInfo(self.pointer)
+
+    def name_after_source(self) -> None:
+        """Give the module the name of its source file, as clang does."""
+        size = ctypes.c_size_t()
+        name = ctypes.string_at(llvm.GetSourceFileName(self.pointer, ctypes.byref(size)), size.value)
+        llvm.SetModuleIdentifier(self.pointer, name, len(name))
+
+    def name_profile_file(self, path: bytes) -> None:
+        llvm.NameProfileFile(self.pointer, path, len(path))
+
     def object_code(self) -> bytes:
         code = self._generate(_OBJECT_FILE)
         # With a diagnostic handler installed, LLVM reports success after an error.

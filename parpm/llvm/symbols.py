@@ -46,9 +46,12 @@ class Symbol(NamedTuple):
         return llvm.GetLinkage(self.pointer) in (_EXTERNAL, _INTERNAL, _PRIVATE)
 
     @property
-    def comdat(self) -> Pointer | None:
-        """Stands for its group. An alias has none of its own."""
-        return llvm.GetComdat(self.pointer) if llvm.IsAGlobalObject(self.pointer) else None
+    def comdat(self) -> bytes | None:
+        """The name of the symbol's comdat. An alias has none of its own."""
+        if not (group := llvm.IsAGlobalObject(self.pointer) and llvm.GetComdat(self.pointer)):
+            return None
+        name = llvm.ComdatName(group)
+        return ctypes.string_at(name.data, name.size)
 
     @property
     def instruction_count(self) -> int:
@@ -72,6 +75,14 @@ class Symbol(NamedTuple):
     @property
     def is_intrinsic(self) -> bool:
         return bool(llvm.GetIntrinsicID(self.pointer))
+
+    @property
+    def has_one_use(self) -> bool:
+        use = llvm.GetFirstUse(self.pointer)
+        return bool(use) and not llvm.GetNextUse(use)
+
+    def renumber_blocks(self) -> None:
+        llvm.RenumberBlocks(self.pointer)
 
     def initialiser_text(self) -> bytes:
         value = llvm.IsAGlobalVariable(self.pointer) and llvm.GetInitializer(self.pointer)

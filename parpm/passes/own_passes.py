@@ -4,10 +4,7 @@ A module that rustc has merged is optimised already, except the final crate. rus
 functions `noredzone`.
 """
 
-import ctypes
-
 from parpm.llvm.bodies import drop_imports
-from parpm.llvm.capi import llvm
 from parpm.llvm.module import Module
 from parpm.llvm.symbols import Symbol, defined_functions, find, symbols
 from parpm.passes.growth import limit_growth
@@ -30,8 +27,8 @@ _UNOPTIMISED, _HELD = b"noredzone", b"parpm-held"
 
 
 def run_own_passes(module: Module, text: str) -> None:
-    plain = {MARK: _mark, HOLD: _hold, RELEASE: _release, UNMARK: _unmark, NAME_MODULE: _name_module}
-    plain |= {DROP_DEBUG_INFO: _drop_debug_info, DROP_IMPORTS: drop_imports}
+    plain = {MARK: _mark, HOLD: _hold, RELEASE: _release, UNMARK: _unmark, NAME_MODULE: Module.name_after_source}
+    plain |= {DROP_DEBUG_INFO: Module.drop_debug_info, DROP_IMPORTS: drop_imports}
     for element in parse(text):
         if element.name == NAME_PROFILE:
             _name_profile(module, element.parameters)
@@ -75,17 +72,6 @@ def _unmark(module: Module) -> None:
         function.remove_setting(SIMPLIFIED)
 
 
-def _drop_debug_info(module: Module) -> None:
-    llvm.StripModuleDebugInfo(module.pointer)
-
-
-def _name_module(module: Module) -> None:
-    """After its source file, as clang does."""
-    size = ctypes.c_size_t()
-    name = ctypes.string_at(llvm.GetSourceFileName(module.pointer, ctypes.byref(size)), size.value)
-    llvm.SetModuleIdentifier(module.pointer, name, len(name))
-
-
 def _name_profile(module: Module, hexadecimal: str) -> None:
     """Says where the program writes its counters, if it has any."""
     try:
@@ -93,4 +79,4 @@ def _name_profile(module: Module, hexadecimal: str) -> None:
     except ValueError:
         raise ParpmError(f"{NAME_PROFILE} takes a path in hexadecimal, not {hexadecimal!r}") from None
     if find(module, b"__llvm_prf_nm"):
-        llvm.NameProfileFile(module.pointer, path, len(path))
+        module.name_profile_file(path)

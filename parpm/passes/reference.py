@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from parpm.llvm.capi import llvm, take_message
+from parpm.llvm.library_facts import default_triple
 from parpm.passes.analyses import SHIPPED
 from parpm.passes.catalogue import LlvmCatalogue, llvm_passes
 from parpm.passes.python.loading import Plugins
@@ -39,7 +39,7 @@ def entries(plugins: Plugins | None, wanted: str | None) -> list[Entry]:
         if not name.startswith(("require<", "invalidate<")) or name == wanted:
             found += [Entry(name, f"LLVM {level} pass", "", [("parameters", text)]) for level, text in levels.items()]
     if plugins and plugins.native and wanted and all(entry.name != wanted for entry in found):
-        triple = take_message(llvm.GetDefaultTargetTriple()).decode()
+        triple = default_triple()
         levels_found = LlvmCatalogue(Traits(triple), plugins.native, plugins.registry).levels_of(Element(wanted))
         found += [Entry(wanted, f"native {level} pass", "", []) for level in levels_found]
     return found

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from parpm.llvm.capi import library_function_names
+from parpm.llvm.library_facts import library_function_names
 from parpm.llvm.machine_code import MachineFunction
 from parpm.llvm.module import Module
 from parpm.llvm.symbols import find, rename_all

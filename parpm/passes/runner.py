@@ -7,7 +7,6 @@ from itertools import filterfalse, groupby
 
 from msgspec.structs import replace
 
-from parpm.llvm.capi import llvm
 from parpm.llvm.flags import name_of
 from parpm.llvm.process_state import other_flags
 from parpm.llvm.symbols import defined_functions, find_functions, plant_dead_instructions, skipped_by_passes
@@ -39,7 +38,7 @@ class Runner(RunState):
                 group = replace(group, text=group.shard_text, shard_text=None)
             if group.renumbers:
                 for function in defined_functions(self.module):
-                    llvm.RenumberBlocks(function.pointer)
+                    function.renumber_blocks()
             if group.inlines:
                 skipped = set(find_functions(self.module, imports))
                 own = (function for function in defined_functions(self.module) if function not in skipped)

@@ -1,8 +1,7 @@
 """The signatures and numbers that parpm gives LLVM's C API are those in its headers. clang is the judge."""
 
 from parpm.llvm import capi, module, symbols
-from parpm.llvm.ir import bindings, builder, session, values
-from parpm.llvm.ir import module as ir_module
+from parpm.llvm.ir import bindings, builder, details, hierarchy, opening, session
 from parpm.llvm.toolchains.choice import find_toolchain
 
 HEADERS = (
@@ -60,6 +59,7 @@ def test_every_number_is_the_headers(work):
     types = "Half Float Double X86_FP80 FP128 PPC_FP128 BFloat Void Label Integer Function Struct Array Pointer Vector"
     types += " Metadata Token ScalableVector"
     kinds = "Argument BasicBlock Function GlobalAlias GlobalIFunc GlobalVariable MetadataAsValue InlineAsm"
+    kinds += " Instruction"
     orderings = "Unordered Monotonic Acquire Release AcquireRelease SequentiallyConsistent"
     orderings = " ".join(f"AtomicOrdering{name}" for name in orderings.split())
     operations = "Xchg Add Sub And Nand Or Xor Max Min UMax UMin FAdd FSub FMax FMin UIncWrap UDecWrap USubCond USubSat"
@@ -79,12 +79,11 @@ def test_every_number_is_the_headers(work):
         },
         **in_order(linkages, "Linkage", bindings.LINKAGES.values()),
         **in_order(types, "TypeKind", bindings.TYPE_KINDS),
-        **in_order(kinds, "ValueKind", values._BY_KIND),
+        **in_order(kinds, "ValueKind", opening._BY_KIND),
         **in_order("DSError DSWarning DSNote", "", module._SEVERITIES),
-        "ConstantDataArrayValueKind": values._DATA_ARRAY_KIND,
-        "ConstantIntValueKind": values._INTEGER_KIND,
-        "ConstantFPValueKind": values._FLOAT_KIND,
-        "InstructionValueKind": values._INSTRUCTION_KIND,
+        "ConstantDataArrayValueKind": bindings.DATA_ARRAY_KIND,
+        "ConstantIntValueKind": bindings.INTEGER_KIND,
+        "ConstantFPValueKind": bindings.FLOAT_KIND,
         **in_order(orderings, "", (n for n, name in bindings.ORDERINGS.items() if name != "-")),
         **in_order(" ".join(f"AtomicRMWBinOp{name}" for name in operations.split()), "", bindings.ATOMIC_OPERATIONS),
         **in_order("Default Hidden Protected", "Visibility", range(len(bindings.VISIBILITIES))),
@@ -92,11 +91,11 @@ def test_every_number_is_the_headers(work):
         **in_order("Any ExactMatch Largest NoDeduplicate SameSize", "ComdatSelectionKind", range(5)),
         **in_order(" ".join(f"FastMath{name}" for name in fast.split()), "", (1 << bit for bit in range(7))),
         **in_order("GEPFlagInBounds GEPFlagNUSW GEPFlagNUW", "", (1, 2, 4)),
-        "DbgRecordLabel": values._LABEL_RECORD,
-        "DbgRecordValue": values._VALUE_RECORD,
+        "DbgRecordLabel": details._LABEL_RECORD,
+        "DbgRecordValue": details._VALUE_RECORD,
         "AtomicRMWBinOpAdd": builder._ATOMIC_ADD,
         "AtomicOrderingMonotonic": builder._MONOTONIC,
-        "GlobalUnnamedAddr": ir_module._GLOBAL_UNNAMED_ADDRESS,
+        "GlobalUnnamedAddr": hierarchy._GLOBAL_UNNAMED_ADDRESS,
         "ReturnStatusAction": session._RETURN_STATUS,
         "ObjectFile": module._OBJECT_FILE,
         "AssemblyFile": module._ASSEMBLY_FILE,

@@ -13,9 +13,10 @@ from parpm.shards.ipa.program import Program
 from parpm.shards.partition.timetable import timetable
 from parpm.shards.parts import join_parts, write_part
 from parpm.shards.split import lay_out
-from parpm.shards.text.grammar import escape, unescape
+from parpm.shards.text.grammar import escape
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.tokens import Naming
+from parpm.support.ir_strings import unescape
 
 
 def layout_of(text, size):

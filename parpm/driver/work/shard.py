@@ -21,12 +21,13 @@ from parpm.shards.extract.recipe import Recipe, recipe_for
 from parpm.shards.extract.supply import Supply, load_supply
 from parpm.shards.ipa.final_attributes import add_attributes
 from parpm.shards.join.emit import emit_shard
-from parpm.shards.text.grammar import KEEP_LIST, has_label_address, unescape
+from parpm.shards.text.grammar import KEEP_LIST, has_label_address
 from parpm.shards.text.instructions import all_assembly
 from parpm.shards.text.listing import Listing
 from parpm.shards.workspace import Workspace
 from parpm.support import typed_files
 from parpm.support.fingerprints import digest
+from parpm.support.ir_strings import unescape
 from parpm_workers import packing
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from parpm.llvm.capi import Pointer, llvm
 from parpm.llvm.ir.bindings import pointer_array
 from parpm.llvm.ir.session import IRError
-from parpm.llvm.ir.types import Type
+from parpm.llvm.ir.types import Type, as_type
 from parpm.llvm.ir.values import Constant, Operand, Value, as_value, number, wrapped
 
 ConstantLike = Constant | int | float | bytes | Sequence["ConstantLike"] | None
@@ -45,7 +45,7 @@ def indices_into(whole: Type, path: Sequence[Operand]) -> Sequence[Pointer]:
     indices: list[Value] = [number(session, "i64", 0)]
     for step in path:
         if whole.kind == "struct":
-            whole, index = part_of(whole, step), as_value(session, step, session.module.type("i32"))
+            whole, index = part_of(whole, step), as_value(session, step, as_type(session, "i32"))
         else:
             whole, index = whole.element, step if isinstance(step, Value) else number(session, "i64", step)
         if index.type.kind != "integer":

@@ -1,20 +1,11 @@
 """The attributes of a function, a parameter or a call."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 from parpm.llvm.capi import FUNCTION_INDEX, Pointer, llvm
-from parpm.llvm.ir.bindings import (
-    attribute_name,
-    function_attributes,
-    pointer_array,
-    raw_text,
-    sized_string,
-    user_text,
-)
-
-if TYPE_CHECKING:
-    from parpm.llvm.ir.values import Function, Value
+from parpm.llvm.ir.bindings import attribute_name, function_attributes, pointer_array, sized_string
+from parpm.llvm.ir.session import Handle
+from parpm.support.ir_strings import raw_text, user_text
 
 _OF_FUNCTION = (
     *("GetAttributeCountAtIndex", "GetAttributesAtIndex", "AddAttributeAtIndex"),
@@ -29,7 +20,7 @@ _OF_CALL = (
 class Attributes(Mapping[str, str | int]):
     """A string attribute maps to its text, and one of LLVM's own to its number, which is 0 if it holds none."""
 
-    def __init__(self, holder: "Value", function: "Function", index: int = FUNCTION_INDEX) -> None:
+    def __init__(self, holder: Handle, function: Handle, index: int = FUNCTION_INDEX) -> None:
         self._holder, self._function, self._index = holder, function, index
         calls = (getattr(llvm, name) for name in (_OF_FUNCTION if holder is function else _OF_CALL))
         self._count, self._list, self._add, self._remove_own, self._remove_string = calls

@@ -7,6 +7,7 @@ from typing import cast
 
 from parpm.llvm.capi import Pointer, llvm
 from parpm.llvm.toolchains.in_use import version_in_use
+from parpm.support.ir_strings import raw_text
 
 
 def _numbered(names: str, first: int = 0) -> dict[int, str]:
@@ -30,6 +31,9 @@ LINKAGES = {
     **{"external": 0, "available_externally": 1, "linkonce": 2, "linkonce_odr": 3, "weak": 5, "weak_odr": 6},
     **{"appending": 7, "internal": 8, "private": 9, "extern_weak": 12, "common": 14},
 }
+LINKAGE_NAMES = {number: name for name, number in LINKAGES.items()}
+# From LLVMValueKind.
+DATA_ARRAY_KIND, INTEGER_KIND, FLOAT_KIND, INSTRUCTION_KIND = 16, 18, 19, 24
 INTEGER_PREDICATES = _numbered("eq ne ugt uge ult ule sgt sge slt sle", 32)
 FLOAT_PREDICATES = _numbered("false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une true")
 ORDERINGS = _numbered("- unordered monotonic - acquire release acq_rel seq_cst")
@@ -73,6 +77,11 @@ def chain(first: Pointer | None, following: Callable[[Pointer], Pointer | None])
         first = following(first)
 
 
+def successors_of(block: Pointer) -> list[Pointer]:
+    last = llvm.GetBasicBlockTerminator(block)
+    return [llvm.GetSuccessor(last, index) for index in range(llvm.GetNumSuccessors(last) if last else 0)]
+
+
 def pointer_array(pointers: Sequence[Pointer]) -> Sequence[Pointer]:
     return cast(Sequence[Pointer], (ctypes.c_void_p * len(pointers))(*pointers))
 
@@ -82,14 +91,6 @@ def sized_string(getter: Callable[..., Pointer | None], subject: Pointer) -> byt
     size = ctypes.c_size_t()
     data = getter(subject, ctypes.byref(size))
     return ctypes.string_at(data, size.value) if data else b""
-
-
-def user_text(raw: bytes) -> str:
-    return raw.decode(errors="surrogateescape")
-
-
-def raw_text(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
 
 
 def checked_name(name: object, what: str) -> bytes:

@@ -5,28 +5,15 @@ from collections.abc import Mapping, Sequence
 from parpm.llvm.capi import Pointer, llvm
 from parpm.llvm.ir import bindings
 from parpm.llvm.ir.aggregates import indices_into, part_of
-from parpm.llvm.ir.bindings import OPCODE_NUMBERS, chain, pointer_array, raw_text
+from parpm.llvm.ir.bindings import OPCODE_NUMBERS, chain, pointer_array
 from parpm.llvm.ir.editing import MUST_COME_FIRST, insert_copy, move_rest
+from parpm.llvm.ir.hierarchy import Block, Function, Instruction
+from parpm.llvm.ir.instructions import Call, Phi, Switch
 from parpm.llvm.ir.metadata import Location, location_pointer
 from parpm.llvm.ir.session import IRError
 from parpm.llvm.ir.types import Type, TypeLike, as_sized_type, as_type, type_at
-from parpm.llvm.ir.values import (
-    Block,
-    Call,
-    Constant,
-    Function,
-    InlineAsm,
-    Instruction,
-    Operand,
-    Phi,
-    Switch,
-    Value,
-    as_value,
-    number,
-    usable_in,
-    value_at,
-    wrapped,
-)
+from parpm.llvm.ir.values import Constant, InlineAsm, Operand, Value, as_value, number, usable_in, value_at, wrapped
+from parpm.support.ir_strings import raw_text
 
 _ARITHMETIC = {
     "integer": ("add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"),

@@ -1,13 +1,30 @@
 """What an instruction says besides its operands. LLVM does not check that an instruction is of the right kind."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from parpm.llvm.capi import llvm
-from parpm.llvm.ir.bindings import ADDRESS_FLAGS, ATOMIC_OPERATIONS, FAST_MATH_FLAGS, ORDERINGS, opcode_of
-from parpm.llvm.ir.metadata import Annotated, Location, location_at, location_pointer
+from parpm.llvm.ir import bindings
+from parpm.llvm.ir.bindings import ADDRESS_FLAGS, ATOMIC_OPERATIONS, FAST_MATH_FLAGS, ORDERINGS, chain, opcode_of
+from parpm.llvm.ir.metadata import (
+    Annotated,
+    DebugVariable,
+    Location,
+    location_at,
+    location_pointer,
+    node_at,
+)
 from parpm.llvm.ir.placement import checked_alignment
 from parpm.llvm.ir.session import IRError
 from parpm.llvm.ir.types import Type, type_at
+from parpm.llvm.ir.values import (
+    Constant,
+    Local,
+    Value,
+    operands_of,
+    value_at,
+)
+from parpm.llvm.toolchains.in_use import version_in_use
 
 ACCESSES = ("load", "store", "atomicrmw", "cmpxchg")
 # Each flag, what the C API calls it, and the instructions that can have it.
@@ -21,7 +38,18 @@ _FLAGS = {
 }
 
 
-class Detailed(Annotated):
+_LABEL_RECORD, _VALUE_RECORD = 0, 2
+
+
+class Offsets(NamedTuple):
+    """What a `getelementptr` adds to its pointer, in bytes."""
+
+    constant: int
+    scaled: list[tuple[Value, int]]
+    """Each other index, with what it is multiplied by."""
+
+
+class Detailed(Local, Annotated):
     __slots__ = ()
     _is_instruction = True
 
@@ -92,6 +120,54 @@ class Detailed(Annotated):
     def location(self, location: Location | None) -> None:
         node = location_pointer(self._session, location)
         llvm.InstructionSetDebugLoc(self._changing("location"), node)
+
+    @property
+    def is_terminator(self) -> bool:
+        return bool(llvm.IsATerminatorInst(self._pointer))
+
+    @property
+    def is_volatile(self) -> bool:
+        return self.opcode in ACCESSES and bool(llvm.GetVolatile(self._pointer))
+
+    @property
+    def predicate(self) -> str | None:
+        """What an `icmp` or `fcmp` tests."""
+        if self.opcode == "icmp":
+            return bindings.INTEGER_PREDICATES[llvm.GetICmpPredicate(self._pointer)]
+        return bindings.FLOAT_PREDICATES[llvm.GetFCmpPredicate(self._pointer)] if self.opcode == "fcmp" else None
+
+    @property
+    def offsets(self) -> Offsets | None:
+        """None unless it is a `getelementptr` of one pointer."""
+        if (inside := self.source_type) is None or self.type.kind != "pointer":
+            return None
+        constant, scaled = 0, []
+        for depth, index in enumerate(operands_of(self)[1:]):
+            known = index.value if isinstance(index, Constant) and isinstance(index.value, int) else None
+            if depth and inside.kind == "struct":
+                constant, inside = constant + inside.offsets[known or 0], inside.fields[known or 0]
+                continue
+            inside = inside.element if depth else inside
+            constant += (known or 0) * inside.size
+            if known is None:
+                scaled.append((index, inside.size))
+        return Offsets(constant, scaled)
+
+    @property
+    def debug_variables(self) -> list[DebugVariable]:
+        """The records just before it."""
+        if not version_in_use().reads_debug_records:
+            raise IRError("reading debug variables needs LLVM 22 or newer")
+        session, found = self._session, []
+        for record in chain(llvm.GetFirstDbgRecord(self._pointer), llvm.GetNextDbgRecord):
+            if (kind := llvm.DbgRecordGetKind(record)) != _LABEL_RECORD:
+                variable, value = (
+                    node_at(session, llvm.DbgVariableRecordGetVariable(record)),
+                    llvm.DebugRecordAddress(record),
+                )
+                name, held = variable.fields.get("name", ""), value_at(session, value) if value else None
+                found.append(DebugVariable(name, variable, held, kind != _VALUE_RECORD))
+        return found
 
     def _single_flags(self) -> dict[str, str]:
         opcode = self.opcode

@@ -1,15 +1,14 @@
 """Moves, copies, splits and erases code, and keeps phis and debug records in step."""
 
 import ctypes
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from parpm.llvm.capi import Pointer, llvm
-from parpm.llvm.ir.bindings import chain, opcode_of
+from parpm.llvm.ir.bindings import chain, opcode_of, successors_of
+from parpm.llvm.ir.details import Detailed
 from parpm.llvm.ir.session import IRError
-
-if TYPE_CHECKING:
-    from parpm.llvm.ir.values import Block, Function, Instruction, Value
+from parpm.llvm.ir.values import Local, Value
 
 MUST_COME_FIRST = ("phi", "landingpad", "catchpad", "cleanuppad", "catchswitch")
 _VALUE_MAP_SIZE = 256
@@ -17,7 +16,7 @@ _VALUE_MAP_SIZE = 256
 _value_maps: list[object] = []
 
 
-def move(instruction: "Instruction", anchor: "Instruction", *, after: bool) -> None:
+def move(instruction: Detailed, anchor: Detailed, *, after: bool) -> None:
     session, function = instruction._session, instruction.function
     if anchor.function is not function or anchor is instruction:
         raise IRError(f"{instruction!r} can move only to beside another instruction of its function")
@@ -32,7 +31,7 @@ def move(instruction: "Instruction", anchor: "Instruction", *, after: bool) -> N
         llvm.InstructionEraseFromParent(place)
 
 
-def move_rest(head: "Block", first: Pointer | None, tail: "Block") -> None:
+def move_rest(head: Local, first: Pointer | None, tail: Local) -> None:
     """Move `first` and all after it into the empty block `tail`, from which the successors are then reached."""
     session = head._session
     llvm.PositionBuilderAtEnd(session.builder, tail._pointer)
@@ -44,17 +43,14 @@ def move_rest(head: "Block", first: Pointer | None, tail: "Block") -> None:
         llvm.ReplaceSuccessorsPhiUses(tail._pointer, head._pointer, tail._pointer)
 
 
-def split_before(instruction: "Instruction") -> "Block":
-    if instruction.opcode in MUST_COME_FIRST:
-        raise IRError(f"{instruction!r} must stay at the start of its block")
-    head, builder = instruction.block, instruction._session.builder
-    tail = head.function.append_block()
+def split_before(instruction: Detailed, head: Local, tail: Local) -> None:
+    """Move the instruction and all after it from `head` into the empty block `tail`, and branch there."""
+    builder = instruction._session.builder
     llvm.MoveBasicBlockAfter(tail._pointer, head._pointer)
     move_rest(head, instruction._pointer, tail)
     llvm.PositionBuilderAtEnd(builder, head._pointer)
     llvm.SetCurrentDebugLocation2(builder, llvm.InstructionGetDebugLoc(instruction._pointer))
     llvm.BuildBr(builder, tail._pointer)
-    return tail
 
 
 def remove_incoming(phi: Pointer, block: Pointer) -> None:
@@ -63,12 +59,12 @@ def remove_incoming(phi: Pointer, block: Pointer) -> None:
             llvm.RemoveIncoming(phi, index, False)
 
 
-def erase_block(block: "Block") -> None:
-    session, function, inside = block._session, block.function, block.instructions
-    if len(function.blocks) == 1:
+def erase_block(block: Local, inside: Sequence[Detailed]) -> None:
+    session, function = block._session, block.function
+    pointers = list(chain(llvm.GetFirstBasicBlock(function._pointer), llvm.GetNextBasicBlock))
+    if len(pointers) == 1:
         raise IRError(f"cannot erase the only block of @{function.name}")
     # Phis name blocks without using them.
-    pointers = chain(llvm.GetFirstBasicBlock(function._pointer), llvm.GetNextBasicBlock)
     phis = [each for other in pointers for each in _phis(other)]
     for value in (block, *inside):
         for use in chain(llvm.GetFirstUse(value._pointer), llvm.GetNextUse):
@@ -82,27 +78,26 @@ def erase_block(block: "Block") -> None:
     llvm.DeleteBasicBlock(pointer)
 
 
-def copy_block(block: "Block") -> "Block":
+def copy_block(block: Local, inside: Sequence[Detailed], copy: Local) -> None:
+    """Fill the empty block `copy` with copies of the instructions `inside` the block."""
     session = block._session
-    copy = block.function.append_block()
     llvm.MoveBasicBlockAfter(copy._pointer, block._pointer)
     llvm.PositionBuilderAtEnd(session.builder, copy._pointer)
-    copies = {each._pointer: insert_copy(each) for each in block.instructions}
+    copies = {each._pointer: insert_copy(each) for each in inside}
     # What a phi gets from an earlier round still comes from the original.
     for new in copies.values():
         for index in range(llvm.GetNumOperands(new) if opcode_of(new) != "phi" else 0):
             if (operand := llvm.GetOperand(new, index)) in copies:
                 llvm.SetOperand(new, index, copies[operand])
-    for phi in [phi for successor in copy.successors for phi in _phis(successor._pointer)]:
+    for phi in [phi for successor in successors_of(copy._pointer) for phi in _phis(successor)]:
         sources = [llvm.GetIncomingBlock(phi, index) for index in range(llvm.CountIncoming(phi))]
         if block._pointer in sources:
             value = llvm.GetOperand(phi, sources.index(block._pointer))
             pair = (ctypes.c_void_p(pointer) for pointer in (copies.get(value, value), copy._pointer))
             llvm.AddIncoming(phi, *map(ctypes.byref, pair), 1)
-    return copy
 
 
-def insert_copy(instruction: "Instruction") -> Pointer:
+def insert_copy(instruction: Detailed) -> Pointer:
     """At the place of the session's builder."""
     builder, copy = instruction._session.builder, llvm.InstructionClone(instruction._pointer)
     llvm.SetCurrentDebugLocation2(builder, None)
@@ -110,17 +105,12 @@ def insert_copy(instruction: "Instruction") -> Pointer:
     return int(copy)
 
 
-def copy_function(function: "Function") -> Pointer:
+def copy_function(function: Value) -> Pointer:
     session = function._session
     session.need_valid(function, "clone")
     session.changing(None, "the set of functions")
     _value_maps.append(ctypes.create_string_buffer(_VALUE_MAP_SIZE))
     return int(llvm.CloneFunction(function._pointer, _value_maps[-1], None))
-
-
-def rename(value: "Value", name: bytes) -> None:
-    with value._session.keeping_names():
-        llvm.SetValueName2(value._pointer, name, len(name))
 
 
 def _phis(block: Pointer) -> list[Pointer]:

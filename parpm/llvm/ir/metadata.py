@@ -3,16 +3,15 @@
 import ctypes
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Union
+from typing import Any, NamedTuple, Union, cast
 
 from parpm.llvm.capi import Pointer, StringRef, llvm, take_message
-from parpm.llvm.ir.bindings import checked_name, pointer_array, raw_text, sized_string, user_text
+from parpm.llvm.ir.bindings import checked_name, pointer_array, sized_string
 from parpm.llvm.ir.session import Handle, IRError, Session
+from parpm.llvm.ir.values import Value, value_at
+from parpm.support.ir_strings import raw_text, unescape, user_text
 
-if TYPE_CHECKING:
-    from parpm.llvm.ir.values import Value
-
-Entry = Union["Metadata", "Value", str, None]
+Entry = Union["Metadata", Value, str, None]
 
 OWN_KINDS = "plugin."
 # LLVM's verifier trusts the shape of the others, so a pass may only copy those.
@@ -64,9 +63,7 @@ class Metadata(Handle):
         if text.startswith("<0x"):
             return node_at(self._session, int(text[1:-1], 16))
         if text.startswith('"'):
-            escapes = re.compile(rb"\\(\\|[0-9A-F]{2})")
-            raw = escapes.sub(lambda code: code[1] if code[1] == b"\\" else bytes([int(code[1], 16)]), raw_text(text))
-            return user_text(raw[1:-1])
+            return user_text(unescape(raw_text(text)))
         words = {"true": True, "false": False, "null": None}
         return int(text) if text.removeprefix("-").isdecimal() else words.get(text, text)
 
@@ -108,7 +105,7 @@ class DebugVariable(NamedTuple):
 
     name: str
     variable: Metadata
-    value: "Value | None"
+    value: Value | None
     """Its address if `is_address`, and else its value. None where that is gone, or is made of several."""
     is_address: bool
 
@@ -129,7 +126,8 @@ class Annotated(Handle):
         for index in range(count.value):
             kind = names[llvm.ValueMetadataEntriesGetKind(entries, index)]
             found[kind] = node_at(session, llvm.ValueMetadataEntriesGetMetadata(entries, index))
-            found[kind]._kinds.add(kind * self._is_instruction)
+            if self._is_instruction:
+                found[kind]._kinds.add(kind)
         llvm.DisposeValueMetadataEntries(entries)
         return found
 
@@ -159,10 +157,9 @@ class Annotated(Handle):
 
 def node_at(session: Session, pointer: Pointer) -> Metadata:
     if pointer not in session.nodes:
-        session.nodes[pointer] = Metadata(session, pointer)
-        session.nodes[pointer]._kinds = set()
-    found: Metadata = session.nodes[pointer]
-    return found
+        session.nodes[pointer] = node = Metadata(session, pointer)
+        node._kinds = set()
+    return cast(Metadata, session.nodes[pointer])
 
 
 def make_node(session: Session, entries: Sequence["Metadata | Handle | str"]) -> Metadata:
@@ -204,7 +201,7 @@ def _entry(session: Session, wrapper: Pointer | None) -> Entry:
     size = ctypes.c_uint()
     if text := llvm.GetMDString(wrapper, ctypes.byref(size)):
         return user_text(ctypes.string_at(text, size.value))
-    return session.module._value_at(wrapper)
+    return value_at(session, wrapper)
 
 
 def _kind_names(session: Session) -> list[str]:

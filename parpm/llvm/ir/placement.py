@@ -3,9 +3,10 @@
 import ctypes
 
 from parpm.llvm.capi import llvm
-from parpm.llvm.ir.bindings import COMDAT_KINDS, LINKAGES, THREAD_LOCAL_MODELS, VISIBILITIES, checked_name, user_text
+from parpm.llvm.ir.bindings import COMDAT_KINDS, LINKAGES, THREAD_LOCAL_MODELS, VISIBILITIES, checked_name
 from parpm.llvm.ir.metadata import Annotated
 from parpm.llvm.ir.session import IRError
+from parpm.support.ir_strings import user_text
 
 _LARGEST_ALIGNMENT = 1 << 30
 
@@ -20,6 +21,12 @@ def number_among(choices: tuple[str | None, ...], choice: str | None) -> int:
     if choice not in choices:
         raise IRError(f"{choice!r} is not one of {', '.join(map(repr, choices))}")
     return choices.index(choice)
+
+
+def linkage_number(linkage: str) -> int:
+    if linkage not in LINKAGES:
+        raise IRError(f"{linkage!r} is no linkage: choose from {', '.join(LINKAGES)}")
+    return LINKAGES[linkage]
 
 
 class Placed(Annotated):

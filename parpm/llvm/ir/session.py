@@ -4,18 +4,17 @@ import ctypes
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from parpm.llvm.capi import Pointer, llvm, take_message
-from parpm.llvm.ir.bindings import pointer_array, raw_text
+from parpm.llvm.ir.bindings import pointer_array, sized_string
 from parpm.llvm.module import Module as ParsedModule
 from parpm.llvm.queries import Queries
 from parpm.llvm.toolchains.in_use import version_in_use
 from parpm.support.errors import readable
+from parpm.support.ir_strings import raw_text, user_text
 
-if TYPE_CHECKING:
-    from parpm.llvm.ir.module import Module
-    from parpm.llvm.ir.values import Function, Value
+T = TypeVar("T")
 
 _RETURN_STATUS = 2
 
@@ -47,32 +46,46 @@ class Handle:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
 
-class Session:
-    module: "Module"
+class ValueClasses(NamedTuple):
+    """The class that wraps each kind of value and each opcode, by their numbers in the C API."""
 
-    def __init__(self, parsed: ParsedModule, user_names: Mapping[bytes, bytes], unexported: Collection[bytes]) -> None:
+    by_kind: Mapping[int, type[Handle]]
+    by_opcode: Mapping[int, type[Handle]]
+
+
+class Session:
+    module: Handle
+
+    def __init__(
+        self,
+        parsed: ParsedModule,
+        user_names: Mapping[bytes, bytes],
+        unexported: Collection[bytes],
+        classes: ValueClasses,
+    ) -> None:
+        self.classes = classes
         self.parsed, self.user_names, self.unexported = parsed, user_names, frozenset(unexported)
         self.type_definitions = b""
         """The module's named types, a line each, for a shard that lacks some."""
-        self.values: dict[Pointer, Value] = {}
+        self.values: dict[Pointer, Handle] = {}
         """One object for each value, so that `is` compares them and erasing one reaches every holder."""
-        self.symbols: dict[Pointer, Value] = {}
+        self.symbols: dict[Pointer, Handle] = {}
         """The same for functions and variables, which outlive a function pass's run."""
-        self.types: dict[Pointer, Any] = {}
-        self.nodes: dict[Pointer, Any] = {}
+        self.types: dict[Pointer, Handle] = {}
+        self.nodes: dict[Pointer, Handle] = {}
         self.own_data: set[Handle] = set()
         """The variables that the running function pass has added, and so may still change."""
         self.kept: dict[Handle, bool] = {}
         """What goes into `llvm.used`, or with False `llvm.compiler.used`. Growing those one by one is quadratic."""
         self.queries = Queries()
         self.builder: Pointer = llvm.CreateBuilderInContext(parsed.context)
-        self.current: Function | None = None
+        self.current: Handle | None = None
         """The only function that may change, while a function pass runs."""
         self.shared: Collection[bytes] = ()
         self._locks = 0
-        self._changes: Counter[Function | None] = Counter()
+        self._changes: Counter[Handle | None] = Counter()
         self._total = 0
-        self._declarations: dict[str, Any] = {}
+        self._declarations: dict[str, object] = {}
 
     def pointer_of(self, handle: object, expected: type[Handle]) -> Pointer:
         if not isinstance(handle, expected):
@@ -82,10 +95,19 @@ class Session:
             raise IRError(f"{handle!r} belongs to another module")
         return pointer
 
-    def changing(self, function: "Function | None", what: str = "the module") -> None:
+    def linker_name(self, symbol: Handle) -> bytes:
+        """Return the name that the symbol has in the whole module, which a shard may have changed."""
+        name = sized_string(llvm.GetValueName2, symbol._pointer)
+        return self.user_names.get(name, name)
+
+    def rename(self, value: Handle, name: bytes) -> None:
+        with self.keeping_names():
+            llvm.SetValueName2(value._pointer, name, len(name))
+
+    def changing(self, function: Handle | None, what: str = "the module") -> None:
         """Allow and count a change to one function or, with None, one that may affect them all."""
         if self.current is not None and function is not self.current:
-            target = f"another function, @{function.name}" if function else what
+            target = f"another function, @{user_text(self.linker_name(function))}" if function else what
             raise IRError(f"a function pass may change only the function that it runs on, not {target}")
         self.adding_symbol()
         self._changes[function] += 1
@@ -118,7 +140,7 @@ class Session:
             self._locks -= 1
 
     @contextmanager
-    def confined_to(self, function: "Function", shared: Collection[bytes]) -> Iterator[None]:
+    def confined_to(self, function: Handle, shared: Collection[bytes]) -> Iterator[None]:
         self.current, self.shared = function, shared
         yield
         self.current, self.shared = None, ()
@@ -134,12 +156,13 @@ class Session:
         finally:
             llvm.ContextSetDiscardValueNames(context, discards)
 
-    def need_valid(self, function: "Function", purpose: str) -> None:
+    def need_valid(self, function: Handle, purpose: str) -> None:
         """LLVM may do anything at all with invalid IR."""
-        if function.is_declaration:
-            raise IRError(f"cannot {purpose} @{function.name}, which is only declared")
+        name = user_text(self.linker_name(function))
+        if llvm.IsDeclaration(function._pointer):
+            raise IRError(f"cannot {purpose} @{name}, which is only declared")
         if flaw := self.flaw(function):
-            raise IRError(f"cannot {purpose} @{function.name} while it is invalid: {' '.join(flaw.split())[:400]}")
+            raise IRError(f"cannot {purpose} @{name} while it is invalid: {' '.join(flaw.split())[:400]}")
 
     def write_used_lists(self) -> None:
         for by_linker, append in ((True, llvm.AppendToUsed), (False, llvm.AppendToCompilerUsed)):
@@ -149,7 +172,7 @@ class Session:
                 append(self.parsed.pointer, pointer_array(kept), len(kept))
         self.kept.clear()
 
-    def flaw(self, function: "Function | None") -> str | None:
+    def flaw(self, function: Handle | None) -> str | None:
         """What LLVM's verifier objects to in the function or, with None, in the module."""
         if function is not None and not llvm.VerifyFunction(function._pointer, _RETURN_STATUS):
             return None
@@ -174,7 +197,7 @@ class Session:
             del handle._pointer
         llvm.DisposeBuilder(self.builder)
 
-    def parse_declaration(self, text: str, what: str, take: Callable[[Pointer], Any]) -> Any:
+    def parse_declaration(self, text: str, what: str, take: Callable[[Pointer], T]) -> T:
         """Have LLVM read one declaration, and take from it something that the context owns."""
         if text not in self._declarations:
             context, source = self.parsed.context, raw_text(text)
@@ -192,7 +215,7 @@ class Session:
                 self._declarations[text] = take(llvm.GetFirstFunction(module))
             finally:
                 llvm.DisposeModule(module)
-        return self._declarations[text]
+        return cast(T, self._declarations[text])
 
 
 def discard_new_names(parsed: ParsedModule) -> None:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from typing import Union
+from typing import Union, cast
 
 from parpm.llvm.capi import Pointer, llvm, take_message
-from parpm.llvm.ir.bindings import TYPE_KINDS, checked_name, function_attributes, pointer_array, raw_text, user_text
+from parpm.llvm.ir.bindings import TYPE_KINDS, checked_name, function_attributes, pointer_array
 from parpm.llvm.ir.session import Handle, IRError, Session
+from parpm.support.ir_strings import raw_text, unescape, user_text
 
 TypeLike = Union["Type", str]
 
@@ -118,8 +119,7 @@ class Type(Handle):
 def type_at(session: Session, pointer: Pointer) -> Type:
     if pointer not in session.types:
         session.types[pointer] = Type(session, pointer)
-    found: Type = session.types[pointer]
-    return found
+    return cast(Type, session.types[pointer])
 
 
 def as_type(session: Session, wanted: TypeLike) -> Type:
@@ -144,7 +144,7 @@ def define_structure(session: Session, name: str, fields: Sequence[Type], *, pac
 
 def _named(session: Session, spelled: str) -> Type:
     raw = raw_text(spelled)
-    name = re.sub(rb"\\([0-9A-Fa-f]{2})", lambda code: bytes.fromhex(code[1].decode()), raw.strip(b'"'))
+    name = unescape(raw)
     if pointer := llvm.GetTypeByName2(session.parsed.context, name):
         return type_at(session, pointer)
     definition = re.search(rb'(?m)^%%"?%s"? = type (.*)' % re.escape(raw.strip(b'"')), session.type_definitions)

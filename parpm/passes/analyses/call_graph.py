@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from parpm.llvm.ir.module import Module
-from parpm.llvm.ir.values import Call, Function
+from parpm.llvm.ir.hierarchy import Function, Module
+from parpm.llvm.ir.instructions import Call
 from parpm.passes.analyses.keeping import Analyses
 from parpm.passes.analyses.kinds import ModuleAnalysis
 from parpm.support.graph import postorder

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from parpm.llvm.ir.values import Block, Function
+from parpm.llvm.ir.hierarchy import Block, Function
 from parpm.passes.analyses.keeping import Analyses
 from parpm.passes.analyses.kinds import FunctionAnalysis
 from parpm.support.graph import postorder

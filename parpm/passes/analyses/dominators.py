@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
-from parpm.llvm.ir.values import Block, Function
+from parpm.llvm.ir.hierarchy import Block, Function
 from parpm.passes.analyses.cfg import Cfg
 from parpm.passes.analyses.keeping import Analyses
 from parpm.passes.analyses.kinds import FunctionAnalysis

@@ -1,7 +1,6 @@
 """The classes from which analyses derive."""
 
-from parpm.llvm.ir.module import Module
-from parpm.llvm.ir.values import Function
+from parpm.llvm.ir.hierarchy import Function, Module
 from parpm.passes.analyses.keeping import Analyses
 from parpm.plan.declarations import Analysis, Result
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from parpm.llvm.ir.values import Block, Function
+from parpm.llvm.ir.hierarchy import Block, Function
 from parpm.passes.analyses.cfg import Cfg, Graph
 from parpm.passes.analyses.dominators import Dominators
 from parpm.passes.analyses.keeping import Analyses

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from parpm.llvm.ir.module import Module
+from parpm.llvm.ir.hierarchy import Module
 from parpm.passes.analyses.keeping import Analyses
 from parpm.passes.analyses.kinds import ImmutableAnalysis
 

@@ -3,9 +3,8 @@
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, overload
 
-from parpm.llvm.ir.bindings import raw_text
+from parpm.llvm.ir.hierarchy import Function, Global, Instruction
 from parpm.llvm.ir.session import IRError
-from parpm.llvm.ir.values import Function, Global, Instruction, linker_name
 from parpm.llvm.machine_code import MachineFunction
 from parpm.passes.analyses.keeping import Analyses, AnalysisCache, AnalysisError
 from parpm.passes.python.plain_data import Copies, packed_plain_data
@@ -14,6 +13,7 @@ from parpm.plan.declarations import Analysis, Pass, Result
 from parpm.plan.requirements import required_by
 from parpm.support.diagnostics import PassMessage
 from parpm.support.errors import readable
+from parpm.support.ir_strings import raw_text
 
 
 class Surroundings(NamedTuple):
@@ -67,7 +67,7 @@ class Context(Analyses):
             raise IRError("only `initialise` can share a symbol")
         if not isinstance(symbol, Global) or not symbol.name:
             raise IRError(f"only a function, variable or alias with a name can be shared, not {symbol!r}")
-        self._plugin_state["shared"].setdefault(self._slot, []).append(linker_name(symbol))
+        self._plugin_state["shared"].setdefault(self._slot, []).append(symbol.module.session.linker_name(symbol))
 
     def print(self, *values: object) -> None:
         """Print a line on standard error, in an order that does not depend on the workers or on timing."""

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
-from parpm.llvm.ir.bindings import user_text
-from parpm.llvm.ir.module import Module, open_session
+from parpm.llvm.ir.hierarchy import Function, Module, instruction_count
+from parpm.llvm.ir.opening import open_session
 from parpm.llvm.ir.session import IRError
-from parpm.llvm.ir.values import Function, instruction_count, linker_name
 from parpm.llvm.machine_code import MachineFunction
 from parpm.passes.analyses.keeping import AnalysisCache, AnalysisError
 from parpm.passes.analyses.loops import Loops
@@ -22,6 +21,7 @@ from parpm.plan.requirements import freed_after, results_required_by
 from parpm.plan.steps import PassGroup
 from parpm.plan.syntax import parse
 from parpm.support.errors import NamedPassFailed, ParpmError
+from parpm.support.ir_strings import user_text
 from parpm_workers import packing
 
 
@@ -150,7 +150,7 @@ class _Execution:
                     instance.run(loop, context)
 
     def _results(self, slot: str) -> list[FunctionResult]:
-        position = {linker_name(function): index for index, function in enumerate(self.module.functions)}
+        position = {self.session.linker_name(function): index for index, function in enumerate(self.module.functions)}
         reports = sorted(
             self.state.plugin_state["reports"].get(slot, ()), key=lambda r: position.get(r[0], len(position))
         )

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from parpm.llvm.ir.module import Module
-from parpm.llvm.ir.values import Function
+from parpm.llvm.ir.hierarchy import Function, Module
 from parpm.llvm.machine_code import MachineFunction
 from parpm.passes.analyses.loops import Loop, Loops
 from parpm.passes.python.context import Context

@@ -14,8 +14,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from parpm.llvm.ir.module import unexported_names
 from parpm.llvm.ir.session import discard_new_names
+from parpm.llvm.ir.symbol_table import unexported_names
 from parpm.passes.analyses import SHIPPED
 from parpm.passes.analyses.kinds import FunctionAnalysis
 from parpm.passes.bundle import Bundle, packed_plugins

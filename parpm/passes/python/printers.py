@@ -2,8 +2,7 @@
 
 from typing import Any, ClassVar
 
-from parpm.llvm.ir.module import Module
-from parpm.llvm.ir.values import Function
+from parpm.llvm.ir.hierarchy import Function, Module
 from parpm.passes.python.context import Context
 from parpm.passes.python.kinds import FunctionPass, ModulePass
 from parpm.plan.declarations import AnalysisClass, Pass

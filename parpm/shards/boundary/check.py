@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
-from parpm.llvm.capi import library_function_names
+from parpm.llvm.library_facts import library_function_names
 from parpm.shards import elf
 from parpm.shards.boundary.decision import Boundary
 from parpm.shards.boundary.naming import has_helper_name
 from parpm.shards.elf import ElfObject, Section, Symbol
-from parpm.shards.text.grammar import Header, escape, unescape
+from parpm.shards.text.grammar import Header, escape
 from parpm.shards.text.listing import Listing
 from parpm.shards.vocabulary import LINKAGES
 from parpm.support.errors import Mismatch, readable
+from parpm.support.ir_strings import unescape
 
 _BINDINGS = {elf.GLOBAL: "global", elf.WEAK: "weak"}
 _VISIBILITIES = {0: b"", 1: b"internal ", 2: b"hidden ", 3: b"protected "}

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TypedDict
 
-from parpm.llvm.capi import library_function_names
+from parpm.llvm.library_facts import library_function_names
 from parpm.plan.standard import SIMPLIFIED
 from parpm.shards.boundary.assembly import Assembly, words
 from parpm.shards.boundary.folding import folding_functions

@@ -7,7 +7,7 @@ serial inliner prices it by the part that survives, so other shards must get its
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from parpm.llvm.capi import library_function_names
+from parpm.llvm.library_facts import library_function_names
 from parpm.shards.boundary.imports import SURELY_IMPORTED
 from parpm.shards.boundary.summary import Definition, Summary
 from parpm.shards.text.grammar import attribute_groups_in

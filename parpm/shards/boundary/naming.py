@@ -4,12 +4,13 @@ import hashlib
 import re
 from collections.abc import Container, Mapping
 
-from parpm.llvm.capi import library_function_names
+from parpm.llvm.library_facts import library_function_names
 from parpm.llvm.module import Module
 from parpm.llvm.symbols import Symbol, find, local_symbols, rename_all
 from parpm.shards.boundary.assembly import is_temporary
 from parpm.shards.boundary.summary import Summary
-from parpm.shards.text.grammar import is_edited_rust_file, panic_location, unescape, up_to_label_address, without_names
+from parpm.shards.text.grammar import is_edited_rust_file, panic_location, up_to_label_address, without_names
+from parpm.support.ir_strings import unescape
 
 # Under this name globalopt does not see the list. With only some constructors in its shard,
 # it would run one at compile time ahead of others that it cannot see.

@@ -7,12 +7,13 @@ from parpm.shards import vocabulary
 from parpm.shards.boundary.assembly import Assembly, is_temporary, words
 from parpm.shards.boundary.naming import CONSTRUCTORS
 from parpm.shards.boundary.summary import Definition, Summary
-from parpm.shards.text.grammar import attribute_groups_in, constructor_keys, escape, parse_attributes, quoted, unescape
+from parpm.shards.text.grammar import attribute_groups_in, constructor_keys, escape, parse_attributes, quoted
 from parpm.shards.text.instructions import inline_assembly
 from parpm.shards.text.listing import Listing
 from parpm.shards.vocabulary import ATTRIBUTES, SECTIONS, Rule
 from parpm.support.errors import readable
 from parpm.support.graph import Clusters
+from parpm.support.ir_strings import unescape
 
 # Stands for what belongs to no symbol: module-level assembly, and all else that an object has once.
 HOME = b""

@@ -39,7 +39,7 @@ class _Names(dict[Symbol, bytes]):
 
 def find_uses(module: Module) -> Uses:
     uses, named, names = Uses(), references(module), _Names()
-    groups: dict[int, list[bytes]] = defaultdict(list)
+    groups: dict[bytes, list[bytes]] = defaultdict(list)
     for symbol in symbols(module):
         if symbol.is_declaration or (name := names[symbol]) in USED_LISTS:
             continue
@@ -50,7 +50,7 @@ def find_uses(module: Module) -> Uses:
         uses.defined[name] = [names[other] for other in named.get(symbol, ())]
         if not symbol.is_discardable:
             uses.roots.append(name)
-        if group := symbol.comdat:
+        if (group := symbol.comdat) is not None:
             groups[group].append(name)
     for members in groups.values():
         # A group lives or dies whole.

@@ -10,8 +10,8 @@ import msgspec
 from parpm.shards.boundary.naming import has_helper_name
 from parpm.shards.extract.recipe import Recipe
 from parpm.shards.extract.supply import Supply
-from parpm.shards.text.grammar import unescape
 from parpm.shards.text.tokens import digest_of, without_numbered_tokens
+from parpm.support.ir_strings import unescape
 
 Role = Literal["module", "member", "facts", "import", "declaration"]
 _LITERAL = re.compile(rb"$|[.]|__|alloc_|anon[.]|parpm[.]")

@@ -19,7 +19,6 @@ from parpm.shards.text.grammar import (
     escape,
     names_symbol_like,
     parse_header,
-    unescape,
     with_unknown_addresses,
     without_debug_info,
 )
@@ -28,6 +27,7 @@ from parpm.shards.text.lexer import Lexer
 from parpm.shards.text.listing import Index, Listing
 from parpm.shards.text.tokens import Naming, Piece, digest_of, lexed
 from parpm.support.graph import postorder
+from parpm.support.ir_strings import unescape
 
 
 class Offer(NamedTuple):

@@ -5,7 +5,7 @@ Numbers are stated as `range` attributes, which LLVM's own passes then act on in
 
 from collections import defaultdict
 
-from parpm.llvm.capi import library_function_names
+from parpm.llvm.library_facts import library_function_names
 from parpm.shards.boundary.arguments import Parameter, Passed
 from parpm.shards.boundary.imports import LARGEST_CONSTANT_BYTES
 from parpm.shards.ipa.program import Program

@@ -11,7 +11,7 @@ from parpm.llvm.symbols import find_functions
 from parpm.shards.boundary.decision import Boundary
 from parpm.shards.boundary.uses import Attributes, Uses
 from parpm.shards.boundary.views import View
-from parpm.shards.text.grammar import unescape
+from parpm.support.ir_strings import unescape
 
 Additions = list[tuple[Attributes, list[bytes]]]
 """Attributes, and the functions that get them."""

@@ -7,7 +7,7 @@ The tests here only choose the numbers that no pass would gain from knowing.
 from collections import defaultdict
 from functools import cache
 
-from parpm.llvm.capi import library_function_names
+from parpm.llvm.library_facts import library_function_names
 from parpm.shards.boundary.arguments import Parameter
 from parpm.shards.boundary.naming import name_for_line
 from parpm.shards.ipa.program import Program

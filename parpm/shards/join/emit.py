@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from parpm.llvm.module import Module
 from parpm.llvm.symbols import find_all
 from parpm.shards.boundary.naming import reveal_constructors
-from parpm.shards.text.grammar import unescape
+from parpm.support.ir_strings import unescape
 
 QUESTIONS = b".parpm.questions"
 QUESTION_SIZE = 8

@@ -3,8 +3,9 @@
 from parpm.shards.boundary.views import View
 from parpm.shards.text import stand_ins
 from parpm.shards.text.composer import Composer, Source
-from parpm.shards.text.grammar import USED_LISTS, definitions, escape, parse_header, unescape
+from parpm.shards.text.grammar import USED_LISTS, definitions, escape, parse_header
 from parpm.shards.workspace import Base, Workspace, load_base, load_output, load_output_listing
+from parpm.support.ir_strings import unescape
 
 Pieces = dict[bytes, tuple[Source, bytes]]
 """Each symbol's text, and where it comes from."""

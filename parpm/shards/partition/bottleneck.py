@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from parpm.options import SMALL_MODULE
 from parpm.shards.boundary.decision import SplitOptions
 from parpm.shards.partition.clustering import Forecast
-from parpm.shards.text.grammar import unescape
 from parpm.support import few_shards
 from parpm.support.errors import readable
 from parpm.support.few_shards import FewShards
 from parpm.support.graph import Clusters
+from parpm.support.ir_strings import unescape
 
 _FEW = 4
 

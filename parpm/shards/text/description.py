@@ -19,7 +19,7 @@ from parpm.shards.text.debug_stubs import (
     stub_name,
     subprogram_around,
 )
-from parpm.shards.text.grammar import NAME, unescape
+from parpm.shards.text.grammar import NAME
 from parpm.shards.text.listing import Listing, empty_index
 from parpm.shards.text.metadata import (
     FLAGS,
@@ -35,6 +35,7 @@ from parpm.shards.text.metadata import (
 from parpm.shards.text.tokens import tokenise
 from parpm.support.errors import NeedsOnePiece, readable
 from parpm.support.graph import components
+from parpm.support.ir_strings import unescape
 
 _DEBUG_FLAGS = (b"Debug Info Version", b"Dwarf Version", b"PIC Level", b"PIE Level")
 _IDENTIFIER = re.compile(rb', identifier: ("[^"]*+")')

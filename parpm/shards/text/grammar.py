@@ -12,6 +12,8 @@ from collections.abc import Container, Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from parpm.support.ir_strings import unescape
+
 NAME = rb'"[^"]*+"|[-0-9A-Z_a-z.$]++'
 LOCAL = (b"internal", b"private")
 KEEP_LIST = b"llvm.compiler.used"
@@ -66,7 +68,6 @@ _RECORD_WITH_SYMBOL = re.compile(rb"\n    #dbg_[^@\n]*+@.*")
 # A quote follows whatever is in a string.
 _DEBUG_ATTACHMENT = re.compile(rb',? !(?:dbg|DIAssignID|heapallocsite) ![0-9]++(?=[^"\n]*+$)', re.MULTILINE)
 _FROM_LABEL = re.compile(rb"(?:blockaddress|inttoptr ).*", re.DOTALL)
-_ESCAPE = re.compile(rb"\\(\\|[0-9A-F]{2})")
 _PLAIN = re.compile(rb"[-A-Za-z._][-\w.]*")
 
 
@@ -312,13 +313,6 @@ def leading_type(text: bytes, *, up_to_comma: bool = False) -> bytes:
         elif depth == 0 and piece[0] in (b",", b"" if up_to_comma else b" "):
             return text[: piece.start()]
     return text
-
-
-def unescape(text: bytes) -> bytes:
-    """The bytes that a name or a quoted string stands for."""
-    if not text.startswith(b'"'):
-        return text
-    return _ESCAPE.sub(lambda code: b"\\" if code[1] == b"\\" else bytes([int(code[1], 16)]), text[1:-1])
 
 
 def escape(name: bytes) -> bytes:

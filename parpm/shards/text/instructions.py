@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from parpm.shards.text.grammar import NAME, Header, exact_names, list_items, parse_header, unescape
+from parpm.shards.text.grammar import NAME, Header, exact_names, list_items, parse_header
 from parpm.shards.text.listing import Listing
+from parpm.support.ir_strings import unescape
 
 CALL_WEIGHT = 8
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from parpm.llvm.capi import library_function_names
+from parpm.llvm.library_facts import library_function_names
 from parpm.shards.text.debug_stubs import callee_attachment
 from parpm.shards.text.grammar import (
     Header,
