@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import importlib
 import json
 import platform
 import shlex
@@ -10,23 +11,40 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from bench.cases import GENERATORS, as_link, choose_case
-from bench.commands import llvm_tool, version_of
-from bench.compilers import INDEPENDENT_CLANGS, PEERS, Compiler, parpm_compiler
-from bench.corpus import Program
-from bench.differential import all_agree, check_cases, print_verdicts
-from bench.link_corpus import LINKED
-from bench.links import measure_links, print_links
-from bench.programs import PROGRAMS
-from bench.projection import print_projection
-from bench.quality import measure_quality, print_quality
-from bench.scale import CASES, measure_scale, print_scale, scale_modules
-from bench.shares import measure_shares, print_shares
-from bench.speed import measure_speed, print_speed
+from bench.corpus.linked import LINKED
+from bench.corpus.program import Program
+from bench.corpus.programs import PROGRAMS
+from bench.differential.cases import GENERATORS, as_link, choose_case
+from bench.differential.compiles import all_agree, check_cases, print_verdicts
+from bench.quality.code import measure_quality, print_quality
+from bench.speed.compiles import measure_speed, print_speed
+from bench.speed.links import measure_links, print_links
+from bench.speed.projection import print_projection
+from bench.speed.scale import CASES, measure_scale, print_scale, scale_modules
+from bench.speed.shares import measure_shares, print_shares
+from bench.support.commands import llvm_tool, version_of
+from bench.support.compilers import INDEPENDENT_CLANGS, PEERS, Compiler, parpm_compiler
 from parpm.support.errors import ParpmError
 from parpm_workers.pools.machine import usable_cores
 
 LEVELS = ("0", "1", "2", "3", "s", "z")
+
+# Commands with flags of their own: the module whose `main` reads them, and a summary.
+SEPARATE_COMMANDS = {
+    "latency": ("speed.latency", "time the daemon, the cache after edits, and a batch"),
+    "builds": ("speed.builds", "check and time real builds through the launcher"),
+    "savings": ("speed.savings", "check the saving that `parpm report` states"),
+    "growth": ("speed.growth", "time a generated forest with and without a growth limit"),
+    "everyday": ("speed.everyday", "time the launcher with the flags of everyday builds"),
+    "cargo": ("speed.cargo", "build Rust programs with fat LTO"),
+    "cluster": ("speed.cluster", "compile on Dask workers in separate network namespaces"),
+    "generated": ("quality.generated.command", "build what Verilator, Cython and protoc write"),
+    "suites": ("quality.suites.command", "run other projects' own tests on parpm's code"),
+    "pass_checks": ("quality.pass_checks", "check pipelines and example passes on the corpus"),
+    "soak": ("soak.daemon", "run many clients against a daemon whose workers are being killed"),
+    "damage": ("soak.damage", "feed damaged modules to the command and to the daemon"),
+    "pin": ("support.pin", "pin the packages of each toolchain that parpm can download"),
+}
 
 # A command returns its results, as dataclasses, and whether every check passed.
 Outcome = tuple[Sequence[Any], bool]
@@ -144,7 +162,7 @@ def _parser() -> argparse.ArgumentParser:
         "--json": {"type": Path, "metavar": "FILE", "help": "also write every figure to FILE"},
     }
     parser = argparse.ArgumentParser(prog="python -m bench", description="Without a command, run `all`.")
-    commands = parser.add_subparsers(required=True)
+    commands = parser.add_subparsers(required=True, metavar="NAME")
 
     def add(name: str, summary: str, actions: list[Callable[[argparse.Namespace], Outcome]], names: str) -> None:
         command = commands.add_parser(name, help=summary, description=summary)
@@ -164,12 +182,25 @@ def _parser() -> argparse.ArgumentParser:
     add("differential", "compare parpm with clang on generated programs", [differential], f"{seeds} {common}")
     add("links", "time full-LTO links against lld and ThinLTO", [links], "--programs --runs --jobs --json")
     add("corpus", "fetch the corpus and print where its bitcode is", [corpus], "--programs --levels")
+    for name, (_, summary) in SEPARATE_COMMANDS.items():
+        commands.add_parser(name, help=summary)
     return parser
+
+
+def _run_separate(name: str, arguments: list[str]) -> int:
+    module = importlib.import_module(f"bench.{SEPARATE_COMMANDS[name][0]}")
+    try:
+        return module.main(arguments) or 0
+    except ParpmError as error:
+        print(f"bench: {error}", file=sys.stderr)
+        return 1
 
 
 def main(arguments: list[str]) -> int:
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
         arguments = ["all", *arguments]
+    if arguments[0] in SEPARATE_COMMANDS:
+        return _run_separate(arguments[0], arguments[1:])
     options = _parser().parse_args(arguments)
     passed = True
     try:

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench.corpus import LUA
+from bench.corpus.program import LUA
 from parpm.llvm.toolchains.choice import find_with
 from parpm.support.errors import ParpmError
 

@@ -6,8 +6,8 @@ import shutil
 import pytest
 from filelock import FileLock
 
-from bench.commands import llvm_tool
-from bench.own_daemon import own_daemon
+from bench.support.commands import llvm_tool
+from bench.support.own_daemon import own_daemon
 from parpm.cache.keys import environment_of
 from parpm.cache.named_files import NamedFiles
 from parpm.cache.store import Store

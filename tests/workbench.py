@@ -9,7 +9,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from bench.commands import llvm_tool
+from bench.support.commands import llvm_tool
 
 PARPM = [sys.executable, "-m", "parpm"]
 FRONT_END = ["-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c"]

@@ -6,12 +6,12 @@ import tempfile
 from pathlib import Path
 from typing import get_args
 
-from parpm.benchmark.walks import BASELINE, Row, Walk, compare_walks
 from parpm.cli.number_lists import worker_counts
 from parpm.cli.option_flags import add_plugin_flag
 from parpm.cli.progress import progress_display
 from parpm.driver.variants import toolchain_for
 from parpm.options import Level, Options
+from parpm.speedup.walks import BASELINE, Row, Walk, compare_walks
 from parpm.support.errors import ParpmError
 from parpm.support.files import STANDARD_STREAM, check_writable, read_input_file, write_output_file
 from parpm.support.inputs import Input
@@ -82,7 +82,7 @@ def _table(rows: list[Row], runs: int) -> str:
 
 
 def _plot(title: str, rows: list[Row]) -> bytes:
-    from parpm.benchmark.plot import scaling_plot  # Deferred: pygal is slow to import.
+    from parpm.speedup.plot import scaling_plot  # Deferred: pygal is slow to import.
 
     curves: dict[str, dict[int, float]] = {}
     for row in rows[1:]:

@@ -3,10 +3,10 @@
 import argparse
 import json
 
-from parpm.benchmark.projection import project
 from parpm.cli.number_lists import worker_counts
 from parpm.driver.stats import largest_function
 from parpm.driver.trace import stages_of
+from parpm.speedup.projection import project
 from parpm.support.errors import ParpmError
 from parpm.support.files import read_input_file
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bench.commands import llvm_tool, run
+from bench.support.commands import llvm_tool, run
 
 
 @pytest.fixture(autouse=True)

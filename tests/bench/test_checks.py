@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from bench.commands import llvm_tool, run
-from bench.corpus import DebugProbe
-from bench.debug_info import debugger_differences, description_differences, dwarf_errors
-from bench.object_comparison import object_differences
-from bench.objects import symbol_differences, text_size
+from bench.corpus.program import DebugProbe
+from bench.differential.object_comparison import object_differences
+from bench.quality.debug_info import debugger_differences, description_differences, dwarf_errors
+from bench.support.commands import llvm_tool, run
+from bench.support.objects import symbol_differences, text_size
 
 pytestmark = pytest.mark.system_tools
 

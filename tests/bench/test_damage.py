@@ -1,9 +1,9 @@
-"""A short run of `bench.damage`."""
+"""A short run of `python -m bench damage`."""
 
 import pytest
 
-from bench.damage import OLD_OUTPUT, feed, judge_failure
-from parpm.benchmark.measure import CommandFailed
+from bench.soak.damage import OLD_OUTPUT, feed, judge_failure
+from parpm.speedup.measure import CommandFailed
 
 
 @pytest.mark.parametrize(("to_daemon", "seeds"), [(False, range(8)), (True, range(8, 36))], ids=["command", "daemon"])

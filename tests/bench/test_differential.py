@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 import parpm
-from bench.cases import as_link, choose_case
-from bench.commands import llvm_tool, run
-from bench.differential import Verdict, all_agree, check_case, check_cases, print_verdicts, strict_compiler
-from bench.generator import program
-from bench.generator.derived_name_features import constant_pools, static_library_function
+from bench.differential.cases import as_link, choose_case
+from bench.differential.compiles import Verdict, all_agree, check_case, check_cases, print_verdicts, strict_compiler
+from bench.differential.generator import program
+from bench.differential.generator.derived_name_features import constant_pools, static_library_function
+from bench.support.commands import llvm_tool, run
 
 pytestmark = pytest.mark.system_tools
 

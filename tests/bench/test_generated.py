@@ -2,9 +2,9 @@
 
 import pytest
 
-from bench.commands import llvm_tool
-from bench.generated.project import Project, compare
-from bench.generated.verilator_model import verilator_model
+from bench.quality.generated.project import Project, compare
+from bench.quality.generated.verilator_model import verilator_model
+from bench.support.commands import llvm_tool
 
 SPLIT = {"PARPM_MIN_SIZE": "0", "PARPM_SHARD_SIZE": "1", "PARPM_JOBS": "1"}
 PROGRAM = """

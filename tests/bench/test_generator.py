@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import pytest
 
-from bench.cases import Case
-from bench.commands import run
-from bench.compilers import clang_command
-from bench.differential import link_and_run, run_front_end
-from bench.generator.c_features import C_FEATURES
-from bench.generator.cpp_features import CPP_FEATURES
-from bench.generator.draft import Setting
-from bench.generator.ir_features import IR_FEATURES
-from bench.generator.program import BOUNDARY_FEATURES, generate
+from bench.differential.cases import Case
+from bench.differential.compiles import link_and_run, run_front_end
+from bench.differential.generator.c_features import C_FEATURES
+from bench.differential.generator.cpp_features import CPP_FEATURES
+from bench.differential.generator.draft import Setting
+from bench.differential.generator.ir_features import IR_FEATURES
+from bench.differential.generator.program import BOUNDARY_FEATURES, generate
+from bench.support.commands import run
+from bench.support.compilers import clang_command
 
 
 def test_the_seed_alone_decides_the_program():

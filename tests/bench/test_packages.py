@@ -8,9 +8,9 @@ import threading
 
 import pytest
 
-from bench.commands import BenchError
-from bench.packages import Package
-from bench.store import stored
+from bench.corpus.packages import Package
+from bench.support.commands import BenchError
+from bench.support.store import stored
 
 
 @pytest.fixture

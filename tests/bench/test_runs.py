@@ -6,14 +6,14 @@ from types import SimpleNamespace
 import pytest
 
 from bench.__main__ import main
-from bench.commands import llvm_tool
-from bench.compilers import CLANG, PEERS, Compiler
-from bench.corpus import Program
-from bench.objects import public_names
-from bench.programs import PROGRAMS
-from bench.quality import measure_quality
-from bench.report import headline_mean
-from bench.scale import TEN_LINES, many_functions, renamed_copies
+from bench.corpus.program import Program
+from bench.corpus.programs import PROGRAMS
+from bench.quality.code import measure_quality
+from bench.speed.scale import TEN_LINES, many_functions, renamed_copies
+from bench.support.commands import llvm_tool
+from bench.support.compilers import CLANG, PEERS, Compiler
+from bench.support.objects import public_names
+from bench.support.report import headline_mean
 
 pytestmark = pytest.mark.system_tools
 

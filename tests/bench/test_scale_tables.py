@@ -2,7 +2,7 @@
 
 import pytest
 
-from bench.scale import TABLES, scale_modules
+from bench.speed.scale import TABLES, scale_modules
 
 
 @pytest.mark.parametrize("case", TABLES)

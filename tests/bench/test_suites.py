@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from bench.commands import BenchError
-from bench.suites import unittest_main
-from bench.suites.extensions import shards_in_log
-from bench.suites.outcomes import ENDING, differences, run_tests, usable_reference
+from bench.quality.suites import unittest_main
+from bench.quality.suites.extensions import shards_in_log
+from bench.quality.suites.outcomes import ENDING, differences, run_tests, usable_reference
+from bench.support.commands import BenchError
 from parpm.llvm.toolchains.choice import find_toolchain
 
 SUITE = """import os, unittest

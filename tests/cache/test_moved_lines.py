@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import parpm
-from bench.commands import llvm_tool
+from bench.support.commands import llvm_tool
 
 COUNT = 8
 # `assert` calls this in place of the C library's, and the program goes on to the next function.

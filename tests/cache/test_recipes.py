@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.commands import llvm_tool
+from bench.support.commands import llvm_tool
 from tests.programs import many_functions
 
 pytestmark = pytest.mark.system_tools

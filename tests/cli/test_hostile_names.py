@@ -6,7 +6,7 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 
-from bench.own_daemon import own_daemon
+from bench.support.own_daemon import own_daemon
 from parpm.shards import elf
 
 SYMBOLS = [

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from unittest.mock import patch
 
-from bench.own_daemon import own_daemon
+from bench.support.own_daemon import own_daemon
 from tests.compatibility.wire import exchange, replies_to, request
 
 ENDLESS_PASS = """

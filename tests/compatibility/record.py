@@ -16,7 +16,7 @@ from unittest.mock import patch
 import msgpack
 
 import parpm
-from bench.own_daemon import own_daemon
+from bench.support.own_daemon import own_daemon
 from parpm.frontends import history
 from parpm.llvm.toolchains.choice import find_toolchain
 from tests.compatibility.builds import COSTLY_COMMAND, logged_build, reports_of

@@ -8,7 +8,7 @@ from contextlib import closing
 import msgpack
 import pytest
 
-from bench.own_daemon import own_daemon
+from bench.support.own_daemon import own_daemon
 from parpm.cache.store import Store
 from parpm.frontends import history
 from parpm.llvm.toolchains.choice import find_toolchain

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from bench.own_daemon import own_daemon
+from bench.support.own_daemon import own_daemon
 from parpm.daemon.settings import Settings as DaemonSettings
 from parpm.frontends.settings import load_settings
 from parpm.llvm.toolchains.choice import find_toolchain

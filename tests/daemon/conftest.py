@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
-from bench.own_daemon import own_daemon
+from bench.support.own_daemon import own_daemon
 from tests.daemons import eventually, program_printing, replies, send_compile
 
 

@@ -9,7 +9,7 @@ import pytest
 import trio
 
 import parpm
-from bench.soak import WORKER_DESCRIPTORS
+from bench.soak.daemon import WORKER_DESCRIPTORS
 from tests.daemons import (
     eventually,
     frozen,

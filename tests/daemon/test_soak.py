@@ -1,6 +1,6 @@
 """A short run of the soak."""
 
-from bench.soak import Usage, growth, soak
+from bench.soak.daemon import Usage, growth, soak
 
 
 def test_a_short_soak_finds_no_wrong_output_hang_or_growth():

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import parpm
-from bench.tree_model import tree_model
+from bench.corpus.tree_model import tree_model
 from parpm.support.diagnostics import FewShardsNotice
 from tests.programs import many_functions
 

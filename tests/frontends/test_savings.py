@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.tree_model import tree_model
+from bench.corpus.tree_model import tree_model
 from parpm.frontends.build_report import Command
 from parpm.frontends.timed_builds import _launchers_delay
 from tests.frontends.harness import SPLIT, clang

@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from bench.pin import repinned
+from bench.support.pin import repinned
 from parpm.llvm.toolchains import download
 from parpm.llvm.toolchains.choice import choose_toolchain
 from parpm.llvm.toolchains.install import install, tarfile

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.commands import llvm_tool
+from bench.support.commands import llvm_tool
 from parpm.llvm.toolchains.choice import NoToolchain, choose_toolchain, find_toolchain
 from parpm.llvm.toolchains.installed import library_of
 from parpm.llvm.toolchains.kits import kit_folder

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bench.commands import llvm_tool
-from bench.corpus import LUA, WORKLOADS
+from bench.corpus.program import LUA, WORKLOADS
+from bench.support.commands import llvm_tool
 from tests.frontends.harness import EVERY_FILE, SPLIT, Launcher
 from tests.programs import many_functions
 

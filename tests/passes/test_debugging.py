@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import pytest
 
-from bench.pass_checks import function_bodies
+from bench.quality.pass_checks import function_bodies
 from parpm.cache.store import Store
 from parpm.llvm.module import Module
 from parpm.passes.opt import OptRun

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bench.pass_checks import function_bodies
+from bench.quality.pass_checks import function_bodies
 from parpm.llvm.process_state import llvm_flags
 from parpm.options import Options
 from parpm.passes.planner import make_plan

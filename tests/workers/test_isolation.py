@@ -2,7 +2,7 @@
 
 import pytest
 
-from bench.cluster import measure, projected_seconds
+from bench.speed.cluster import measure, projected_seconds
 from parpm.driver.trace import stages_of
 from tests.programs import many_functions
 

@@ -1,4 +1,4 @@
-"""What parpm can download from conda-forge. `pins.json` has each kit's packages, which `python -m bench.pin` writes."""
+"""What parpm can download from conda-forge. `pins.json` has each kit's packages, which `python -m bench pin` writes."""
 
 from pathlib import Path
 from typing import NamedTuple

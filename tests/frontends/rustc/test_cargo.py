@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.objects import text_size
+from bench.support.objects import text_size
 
 pytestmark = pytest.mark.system_tools
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import parpm
-from bench.debug_info import description_differences, dwarf_errors, entries
+from bench.quality.debug_info import description_differences, dwarf_errors, entries
 from parpm.shards.dwarf.format import padded, read_signed, read_unsigned, signed, unsigned
 from tests.frontends.harness import SPLIT, Launcher
 from tests.programs import many_functions

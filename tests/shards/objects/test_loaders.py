@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import parpm
-from bench.jit import LOADERS, printed_under
+from bench.differential.jit import LOADERS, printed_under
 from tests.shards.objects.harness import MANY_SIZES
 
 CONSTANTS = """

@@ -1,0 +1,1 @@
+"""Comparisons of parpm with clang and lld on generated programs."""

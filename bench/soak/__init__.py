@@ -1,0 +1,1 @@
+"""Long runs under failures: killed workers, dropped clients and damaged input."""

@@ -1,0 +1,1 @@
+"""Commands that time compiles, links and builds."""

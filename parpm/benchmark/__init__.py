@@ -1,1 +1,0 @@
-"""Instruments: comparing pass walks on a module, and projecting a trace to more cores."""
