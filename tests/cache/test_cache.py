@@ -48,6 +48,7 @@ def edit(functions, pick, number):
 
 
 @pytest.mark.parametrize(("seed", "flags"), [(1, []), (2, ["-g"])])
+@pytest.mark.thorough
 def test_random_edits_give_the_bytes_of_a_cold_compile(work, on_warm_workers, seed, flags):
     pick, functions = random.Random(seed), {f"f{index}": function_source(index, seed) for index in range(24)}
     hits = 0
@@ -85,6 +86,7 @@ def test_unchanged_input_is_one_hit_and_replays_warnings(work):
 
 @pytest.mark.parametrize("flag", ["-O1", "--cpu=haswell", "--exact", "--emit=bc", "--llvm-arg=-function-sections"])
 @pytest.mark.usefixtures("warm_workers")
+@pytest.mark.thorough
 def test_options_are_part_of_the_key(work, module, flag):
     plain, _ = compiled(work, module)
     assert plain != compiled(work, module, flag)[0] == compiled(work, module, flag, "--no-cache")[0]

@@ -16,6 +16,8 @@ from parpm.llvm.toolchains.choice import find_toolchain
 from tests.programs import many_functions
 from tests.workbench import PARPM, Workbench
 
+pytestmark = pytest.mark.thorough
+
 FLAGS = ["--shard-size", "100", "--no-cache", "-j", "2"]
 STAGES = ["early passes", "IPA on summaries", "inliner", "late IPA", "late passes and code generation", "link"]
 

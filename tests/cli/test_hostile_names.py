@@ -9,6 +9,8 @@ import pytest
 from bench.support.own_daemon import own_daemon
 from parpm.shards import elf
 
+pytestmark = pytest.mark.thorough
+
 SYMBOLS = [
     *(b'say "hi"', b"it's", b"a,b(c)", b"-o", b"--strip-all", b"@file", b"a@b", b"c@@d", b"<a&b>", b"x=y", b"$(id)"),
     *(b"two\nlines", b"\x1b[2J", b"\xff\xfe", "größe".encode(), b"back\\", b"*", b"#hash", b" padded ", b"%s{0}"),

@@ -7,9 +7,8 @@ import base64
 import json
 import os
 import re
-import sqlite3
 import tempfile
-from contextlib import chdir, closing
+from contextlib import chdir
 from pathlib import Path
 from unittest.mock import patch
 
@@ -17,10 +16,11 @@ import msgpack
 
 import parpm
 from bench.support.own_daemon import own_daemon
+from parpm.cache.store import NOTE, Store
 from parpm.frontends import history
 from parpm.llvm.toolchains.choice import find_toolchain
 from tests.compatibility.builds import COSTLY_COMMAND, logged_build, reports_of
-from tests.compatibility.documents import bench_report, written_documents
+from tests.compatibility.documents import bench_report, explanation, written_documents
 from tests.compatibility.rare_replies import rare_replies
 from tests.compatibility.shapes import one_of_each
 from tests.compatibility.surface import command_facts, python_facts
@@ -31,7 +31,7 @@ RELEASE = Path(__file__).resolve().with_name(parpm.__version__)
 NEUTRAL_FOLDER = "/project"
 # Reachable, but not in the manual.
 UNDECLARED = re.compile(
-    r"\.(session|keeps_names|debugging|to_data|from_data|pass_classes|scope)\b"
+    r"\.(session|keeps_names|debug_options|names_pass|to_data|from_data|pass_classes|scope)\b"
     r"|Pass\.kind|Builder\.block|Module\.is_little_endian|(Pass|Analysis)\.name\b|Point\.__"
 )
 
@@ -53,9 +53,18 @@ def reproducer(work):
 
 
 def cache_dump(work):
-    work.parpm("compile", "-", "-o", "out.ll", "--emit=ll", env={"PARPM_CACHE_DIR": "cache"}, input=_module())
-    with closing(sqlite3.connect(work.folder / "cache/v1/cache.db")) as database:
-        return [" ".join(statement.split()) for statement in database.iterdump()]
+    """The file of one result, with its key."""
+    folder, keys, put = work.folder / "cache", [], Store.put
+
+    def noting(store, key, value):
+        if not key.startswith(NOTE):
+            keys.append(key)
+            put(store, key, value)
+
+    with patch.dict(os.environ, PARPM_CACHE_DIR=str(folder)), patch.object(Store, "put", noting):
+        parpm.compile(_module().encode(), parpm.Options(emit="ll"), workers=1)
+    files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.parpm")}
+    return {"keys": keys, "files": {name: base64.b64encode(data).decode() for name, data in sorted(files.items())}}
 
 
 def conversations():
@@ -115,10 +124,10 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         work = Workbench(Path(folder))
         lines = {"python-api.txt": declared_python_facts(), "commands.txt": command_facts()}
-        lines["cache.sql"] = cache_dump(work)
         documents = {**written_documents(work, RELEASE), "reproducer": reproducer(work), "daemon": conversations()}
         documents["projection"] = json.loads(work.parpm("project", "trace.json", "--json").stdout)
         documents["bench"] = one_of_each(bench_report(work, RELEASE))
+        documents |= {"cache": cache_dump(work), "explanation": _neutral(explanation(work), work.folder)}
         documents["daemon-rare"] = rare_replies(work, RELEASE)
         lines["builds.txt"] = [log := logged_build(work)]
         documents |= {**reports_of(work, log), "costs": stored_cost(work), "toolchain": chosen_toolchain(work)}

@@ -14,7 +14,8 @@ from parpm.frontends import history
 from parpm.llvm.toolchains.choice import find_toolchain
 from parpm.llvm.toolchains.preferred import preferred
 from tests.compatibility.builds import COSTLY_COMMAND, reports_of
-from tests.compatibility.documents import bench_report, written_documents
+from tests.compatibility.conftest import RELEASES
+from tests.compatibility.documents import bench_report, explanation, written_documents
 from tests.compatibility.rare_replies import rare_replies
 from tests.compatibility.shapes import losses
 from tests.compatibility.wire import exchange
@@ -67,12 +68,29 @@ def test_a_reproducer_fails_as_it_did_and_takes_a_fix(release, work):
     assert "answer is one of 2" in work.parpm("replay", release / "reproducer.json", "--plugin", fixed).stderr
 
 
+def restored_entries(release, folder):
+    """Each key of the release's cache, with its checksum and its payload."""
+    if (release / "cache.sql").exists():
+        (folder / "v1").mkdir()
+        with closing(sqlite3.connect(folder / "v1/cache.db")) as database:
+            database.executescript((release / "cache.sql").read_text())
+            return dict(database.execute("SELECT key, value FROM Cache"))
+    stored = sample(release, "cache")
+    for name, data in stored["files"].items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(base64.b64decode(data))
+    (entry,) = (folder / name for name in stored["files"] if "tally" not in name)
+    return dict(zip(stored["keys"], [entry.read_bytes()], strict=True))
+
+
+@pytest.mark.parametrize("release", RELEASES[2:], ids=lambda folder: folder.name)
+def test_an_explanation_keeps_its_fields(release, work):
+    assert losses(sample(release, "explanation"), explanation(work)) == []
+
+
 def test_a_cache_is_read_counted_and_cleared(release, work, cache_folder):
     Store(cache_folder).clear()
-    (cache_folder / "v1").mkdir()
-    with closing(sqlite3.connect(cache_folder / "v1/cache.db")) as database:
-        database.executescript((release / "cache.sql").read_text())
-        entries = dict(database.execute("SELECT key, value FROM Cache"))
+    entries = restored_entries(release, cache_folder)
     # Keys cover parpm's code, so no compile of another release's can ask for these.
     values = [Store(cache_folder).get(key) for key in entries]
     assert values == [msgpack.unpackb(entry[32:]) for entry in entries.values()]

@@ -19,6 +19,8 @@ LAUNCHER = {
     "PARPM_SHARD_SIZE": ("8", 8, None),
     "PARPM_EXACT": ("1", True, False),
     "PARPM_JOBS": ("9", 9, None),
+    "PARPM_MEMORY": ("2G", 2 << 30, None),
+    "PARPM_GROWTH_LIMIT": ("900", 900, None),
     "PARPM_CACHE": ("0", False, True),
     "PARPM_DAEMON": ("1", True, False),
     "PARPM_SCHEDULER": ("tls://scheduler.invalid", "tls://scheduler.invalid", None),
@@ -39,6 +41,7 @@ DAEMON = {
     "PARPM_DAEMON_IDLE_EXIT": ("4", 4, math.inf),
     "PARPM_DAEMON_DEADLINE": ("0", math.inf, 3600),
     "PARPM_DAEMON_STALL_TIMEOUT": ("0.5", 0.5, 10),
+    "PARPM_DAEMON_MEMORY": ("3G", 3 << 30, math.inf),
     "PARPM_DAEMON_WORKER_MEMORY": ("2G", 2 << 30, 16 << 30),
     "PARPM_DAEMON_RECYCLE_MEMORY": ("500M", 500 << 20, 1 << 30),
 }
@@ -75,6 +78,7 @@ def test_every_key_of_the_settings_file_is_read(release, monkeypatch):
     later |= {"stats": True, "stats_json": "stats.json", "trace": "trace.json"}
     assert vars(load_settings()) == {
         **({} if release.name == "0.1.0" else later),
+        **({} if release.name in ("0.1.0", "0.2.0") else {"memory": 4 << 30, "growth_limit": 5000}),
         **{"plugins": (f"{release}/./plugin.py",), "passes": "count", "llvm_args": ("-function-sections",)},
         **{"min_size": 0, "shard_size": 1, "exact": True, "jobs": 1, "cache": False, "daemon": True},
         **{"scheduler": "tls://scheduler.invalid:8786", "tls_ca_file": f"{release}/ca.pem"},

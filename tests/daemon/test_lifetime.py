@@ -29,6 +29,8 @@ from tests.daemons import (
 )
 from tests.workbench import PARPM
 
+pytestmark = pytest.mark.thorough
+
 
 def status_of(work):
     return json.loads(work.parpm("daemon", "status", "--json").stdout)

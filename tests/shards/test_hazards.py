@@ -87,12 +87,14 @@ def test_finest_split(check, case):
 
 
 @pytest.mark.parametrize("case", sorted(set(CASES) - NEED_OPTIMISATION))
+@pytest.mark.thorough
 def test_finest_split_without_optimisation(check, case):
     shards = check(case, level="0", shard_size=1)
     assert shards > 1 or case in WITHOUT_FUNCTIONS
 
 
 @pytest.mark.parametrize("name", sorted(set(CASES) - WITHOUT_FUNCTIONS))
+@pytest.mark.thorough
 def test_middle_sizes(work, made_once, compiler, name):
     """Shards then hold several functions, which inline each other and import from other shards."""
     case = Case(work, made_once, name)
@@ -103,6 +105,7 @@ def test_middle_sizes(work, made_once, compiler, name):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.thorough
 def test_clustered_split_then_merge(check, case):
     """A module pass after the standard pipeline makes the shards merge and split again."""
     shards = check(case, passes="default<O3>,verify", shard_size=8)

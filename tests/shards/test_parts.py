@@ -24,6 +24,7 @@ def compiled(compiler, module, parts, **options):
 
 @pytest.mark.parametrize("level", "123s")
 @pytest.mark.parametrize("language", ["c", "c++"])
+@pytest.mark.thorough
 def test_the_object_is_the_same_for_any_number_of_parts_and_from_text(work, compiler, language, level):
     source = Path(__file__).with_name("hazards") / "exceptions" / "main.cpp"
     module = work.bitcode(source if language == "c++" else work.write("a.c", many_functions(10) + LABELS), f"-O{level}")

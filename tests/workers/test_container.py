@@ -15,6 +15,8 @@ import yaml
 
 from tests.programs import many_functions
 
+pytestmark = pytest.mark.thorough
+
 DOCKER = Path(__file__).parents[2] / "docker"
 
 

@@ -25,6 +25,8 @@ from tests.programs import many_functions
 from tests.workbench import PARPM
 from tests.workers.farm import Farm
 
+pytestmark = pytest.mark.thorough
+
 COMPILE = ("compile", "big.c.bc", "--no-cache", "--shard-size=200")
 
 

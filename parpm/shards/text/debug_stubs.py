@@ -208,10 +208,10 @@ class Stubs:
             return _declaration(identifier)
         if kind in _TYPES and (shape := self._shape(node)):
             return shape % stub_name(self._mean("entity", node, self._own[0].unit if self._own else 0))
-        if kind not in (*LOCAL_SCOPES, *_STAYS_WITH_CODE, *_PARAMETERS, *_TYPES) or not (self._own or b"unit" in known):
-            raise NeedsOnePiece(f"parpm does not know the debug information {readable(kind)} in this place")
         scope = node if kind in LOCAL_SCOPES else known.get(b"scope", b"null")
-        subprogram = self._place(scope)[0] or self._own[0].node
+        subprogram = self._place(scope)[0] or next((each.node for each in self._own if each.kind == "lines"), b"")
+        if kind not in (*LOCAL_SCOPES, *_STAYS_WITH_CODE, *_PARAMETERS, *_TYPES) or not subprogram:
+            raise NeedsOnePiece(f"parpm does not know the debug information {readable(kind)} in this place")
         lines, file = self._piece(subprogram, known.get(b"file", b"") if known.get(b"file") != b"null" else b"")
         unit = lines.meaning.unit
         text = listing.node(node)

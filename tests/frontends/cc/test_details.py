@@ -11,6 +11,8 @@ from tests.daemons import eventually
 from tests.frontends.harness import EVERY_FILE, SPLIT, clang
 from tests.programs import many_functions
 
+pytestmark = pytest.mark.thorough
+
 SMALL = "int answer(void) { return 42; }\n"
 OWN_PIPELINE = {"PARPM_PASSES": "default<O2>"}
 TEMPLATES = """

@@ -93,6 +93,7 @@ def assert_honoured(work, launcher, flags):
 
 
 @pytest.mark.parametrize(("scene", "flags"), HONOURED, ids=[" ".join(flags) for _, flags in HONOURED])
+@pytest.mark.thorough
 def test_honoured_flags_give_clangs_object(work, launcher, scene, flags):
     ours = assert_honoured(work, launcher, " ".join([scene, *flags]))
     for left_out in flags:

@@ -44,6 +44,7 @@ OWN_PASSES = {"PARPM_LLVM_ARGS": "-align-all-functions=7"}
         *((case, OWN_PASSES) for case in ("front-end error", "bad assembly", "large frame", "large frame as an error")),
     ],
 )
+@pytest.mark.thorough
 def test_messages_and_exit_status_are_clangs(work, launcher, case, env):
     source, flags = MESSAGES[case]
     work.write("a.c", source)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.shards.test_hazards import CASES, HAZARDS, flags_in
 
-pytestmark = pytest.mark.usefixtures("warm_workers")
+pytestmark = [pytest.mark.usefixtures("warm_workers"), pytest.mark.thorough]
 
 # lld crashes on these, or moves their assembly or their sections apart, with its own optimiser.
 BEYOND_FULL_LTO = {"associated-metadata", "ifunc", "inline-asm-macro", "relative-table"}

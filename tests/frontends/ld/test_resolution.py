@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.usefixtures("warm_workers")
+pytestmark = [pytest.mark.usefixtures("warm_workers"), pytest.mark.thorough]
 
 STDIO = "int puts(const char *); int printf(const char *, ...);\n"
 PRINTS_VALUE = STDIO + 'int value(void); int main(void) { printf("%d", value()); }'

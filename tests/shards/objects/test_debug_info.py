@@ -178,6 +178,32 @@ def test_the_same_code_gets_the_debug_information_that_clang_gives_it(build, fla
     assert (expected - actual, actual - expected) == ({}, {})
 
 
+ODD_C = r"""
+int printf(const char *, ...);
+static int square(int x) { return x * x; }
+__attribute__((nodebug, noinline)) int quiet(int x) { return square(x) + 1; }
+__attribute__((section("mine"))) int placed(int x) { return square(x + 2); }
+int corner(int rows, int width, int cells[rows][width]) { typedef int row[width]; return cells[1][0] + sizeof(row); }
+int parse(int x) {
+  switch (x) {
+#line 10 "grammar.y"
+  case 1: { int y = x * 7; return printf("%d", y); }
+#line 3 "/elsewhere/other.y"
+  default: { static void *labels[] = {&&one, &&two}; goto *labels[x & 1]; one: return 1; two: return 2; }
+  }
+}
+"""
+
+
+def test_generated_lines_and_functions_without_a_description_are_as_clang_has_them(build):
+    objects = build.objects("é x.c", ODD_C, "-g", "-fdebug-compilation-dir=.", sizes=(1,), exact=True)
+    expected, actual = (all_that_is_said(build.work, path) for path in objects)
+    # A shard with an array of variable length has its own type for the bounds.
+    assert not expected - actual and {each[1].rpartition("/")[2] for each in actual - expected} <= {
+        "__ARRAY_SIZE_TYPE__"
+    }
+
+
 def test_line_tables_alone_have_clangs_rows_and_inlined_calls(build):
     said = [all_that_is_said(build.work, path) for path in built(build, "-gline-tables-only", exact=True)]
     # clang leaves callees without a name.
