@@ -96,8 +96,8 @@ async def verified_edits(work, pool, seed, size, kinds=KINDS):
 
 
 @pytest.mark.parametrize(("seed", "size"), [(1, 1), (2, 60)])
-async @pytest.mark.thorough
-def test_equal_keys_mean_equal_text_across_random_edits(work, seed, size):
+@pytest.mark.thorough
+async def test_equal_keys_mean_equal_text_across_random_edits(work, seed, size):
     with closing(open_pool("process", 1)) as pool:
         assert await verified_edits(work, pool, seed, size) > 50
 
