@@ -1,9 +1,10 @@
 """What goes into a compile and what comes out."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from parpm.support.diagnostics import Diagnostic
+from parpm.support.measurements import ChromeTrace, Statistics
 
 if TYPE_CHECKING:
     from parpm.llvm.jit.host import HostLibrary
@@ -16,9 +17,9 @@ Progress = Callable[[str, int, int], None]
 class Result(NamedTuple):
     output: bytes
     diagnostics: Sequence[Diagnostic]
-    stats: dict[str, Any]
+    stats: Statistics
     """As `--stats-json` writes them."""
-    trace: dict[str, Any]
+    trace: ChromeTrace
     """As `--trace` writes it."""
 
     def load(

@@ -60,7 +60,7 @@ class Batch:
         if isinstance(outcome, Result):
             try:
                 self._write(unit, outcome)
-                outcome = outcome._replace(output=b"", trace={})
+                outcome = outcome._replace(output=b"", trace=outcome.trace | {"traceEvents": []})
             except ParpmError as error:
                 outcome = ParpmError(str(error), outcome.diagnostics)
         with self._finishing:

@@ -8,20 +8,40 @@ import shutil
 import subprocess
 import time
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TypedDict
 
 from parpm.cache.store import Store
 from parpm.driver.causes import misses
 from parpm.driver.past_compiles import PastCompile, last_compiles
 from parpm.llvm.toolchains.choice import NoToolchain, choose_toolchain
 from parpm.support.errors import ParpmError, readable
-from parpm.support.few_shards import in_words
+from parpm.support.few_shards import FewShards, in_words
 from parpm.support.ir_strings import unescape
 
 EXPLANATION_VERSION = 1
 _SHARDS_SHOWN = 8
 _CRATE_OBJECT = re.compile(r"(.*)/(\w+)(?:-[0-9a-f]{16})?\.[^/]*\.rcgu\.o")
 _RUST_HASH = re.compile(r"::h[0-9a-f]{16}$|\[[0-9a-f]{12,16}\]")
+
+
+class MissedShard(TypedDict):
+    shard: int
+    largest_function: str | None
+    stages: list[str]
+    cause: str
+
+
+class Explanation(TypedDict):
+    """As `--json` prints it."""
+
+    version: int
+    file: str
+    time: float
+    compared_with: str | None
+    cached: bool
+    shards: int
+    few_shards: FewShards | None
+    misses: list[MissedShard]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _explain(store: Store, now: PastCompile, before: PastCompile | None) -> dict[str, Any]:
+def _explain(store: Store, now: PastCompile, before: PastCompile | None) -> Explanation:
     missed = list(misses(store, now, before))
     largest = {name: readable(unescape(name.encode())) for each in missed for name in each.functions[:1]}
     shown = _demangled({*largest.values(), *(each.cause.symbol for each in missed)})
@@ -50,7 +70,7 @@ def _explain(store: Store, now: PastCompile, before: PastCompile | None) -> dict
         "version": EXPLANATION_VERSION,
         "file": now.path,
         "time": now.ended,
-        "compared_with": before and before.path,
+        "compared_with": before.path if before else None,
         "cached": now.is_hit,
         "shards": len(now.stages[-1].shards) if now.stages else 1,
         "few_shards": now.few_shards,
@@ -66,7 +86,7 @@ def _explain(store: Store, now: PastCompile, before: PastCompile | None) -> dict
     }
 
 
-def _lines(explanation: dict[str, Any]) -> Iterator[str]:
+def _lines(explanation: Explanation) -> Iterator[str]:
     subject, when = _subject(explanation["file"]), time.localtime(explanation["time"])
     yield f"{subject}, compiled {time.strftime('%Y-%m-%d %H:%M:%S', when)}"
     if explanation["few_shards"]:

@@ -5,10 +5,9 @@ import json
 import sys
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from parpm.frontends import timed_builds
-from parpm.frontends.build_report import read_commands, summary, timeline
+from parpm.frontends.build_report import Report, Totals, read_commands, summary, timeline
 from parpm.support.errors import ParpmError
 from parpm.support.files import write_output_file
 
@@ -49,8 +48,8 @@ def run(arguments: argparse.Namespace) -> int:
     return status
 
 
-def _lines(report: dict[str, Any]) -> Iterator[str]:
-    def row(totals: dict[str, Any], title: str) -> str:
+def _lines(report: Report) -> Iterator[str]:
+    def row(totals: Totals, title: str) -> str:
         return f"{totals['commands']:8} {totals['seconds']:9.1f}  {title}"
 
     yield f"since {time.strftime('%Y-%m-%d %H:%M', time.localtime(report['since']))}\ncommands   seconds"

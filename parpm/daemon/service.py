@@ -25,6 +25,7 @@ from parpm.results import Result
 from parpm.support import logs
 from parpm.support.errors import ParpmError
 from parpm.support.inputs import Input
+from parpm.support.measurements import CacheUse
 from parpm.version import __version__
 from parpm_workers.failures import first_cause
 from parpm_workers.job import PoolError
@@ -164,7 +165,7 @@ class Service:
             traceback.print_exception(error)
             return ParpmError(f"internal error in the daemon, whose log has the details: {cause!r}")
 
-    def _count_hits(self, cache: dict[str, int]) -> None:
+    def _count_hits(self, cache: CacheUse) -> None:
         self._counts.update(
             result_lookups=1, result_hits=int(cache["result"]), shard_lookups=cache["jobs"], shard_hits=cache["hits"]
         )

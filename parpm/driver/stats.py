@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from parpm.support.few_shards import FewShards
+from parpm.support.measurements import SlowShard, Statistics
 
 STATS_VERSION = 1
 WHOLE_MODULE = "whole module"
@@ -56,9 +57,7 @@ class StageRecord:
         return max(finish)
 
 
-def statistics(
-    stages: Sequence[StageRecord], seconds: float, workers: int, few_shards: FewShards | None
-) -> dict[str, Any]:
+def statistics(stages: Sequence[StageRecord], seconds: float, workers: int, few_shards: FewShards | None) -> Statistics:
     work = sum(sum(stage.shard_seconds()) for stage in stages)
     serial = sum(stage.seconds for stage in stages if stage.is_barrier)
     portable = [job for stage in stages for job in stage.jobs if job.kind == "optimise"]
@@ -101,13 +100,13 @@ def largest_function(stages: Sequence[StageRecord]) -> tuple[str, float] | None:
     return max(seconds.items(), key=lambda entry: entry[1]) if any(seconds.values()) else None
 
 
-def _slowest(stages: Sequence[StageRecord]) -> list[dict[str, Any]]:
+def _slowest(stages: Sequence[StageRecord]) -> list[SlowShard]:
     """LLVM has no clock per function, so these are the slowest shards, each with its largest functions."""
-    shards = [
+    shards: list[SlowShard] = [
         {"stage": stage.name, "seconds": seconds[job.shard], "functions": list(job.functions)}
         for stage in stages
         for seconds in [stage.shard_seconds()]
         for job in stage.jobs
         if job.kind == "optimise"
     ]
-    return sorted(shards, key=lambda shard: shard["seconds"], reverse=True)[:5]  # type: ignore[arg-type,return-value]
+    return sorted(shards, key=lambda shard: shard["seconds"], reverse=True)[:5]

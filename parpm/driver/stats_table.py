@@ -1,11 +1,11 @@
 """A compile's statistics as text, and its reports as files."""
 
 import json
-from typing import Any
 
 from parpm.results import Result
 from parpm.support.few_shards import in_words
 from parpm.support.files import write_output_file
+from parpm.support.measurements import Statistics
 
 
 def write_reports(result: Result, stats_path: str | None, trace_path: str | None) -> None:
@@ -14,7 +14,7 @@ def write_reports(result: Result, stats_path: str | None, trace_path: str | None
             write_output_file(path, json.dumps(report, indent=indent).encode() + b"\n")
 
 
-def format_stats(stats: dict[str, Any]) -> str:
+def format_stats(stats: Statistics) -> str:
     width = max((len(stage["name"]) for stage in stats["stages"]), default=5)
     lines = [f"{'stage':{width}}  shards  seconds     work  critical path"]
     for stage in stats["stages"]:

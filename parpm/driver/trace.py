@@ -1,12 +1,13 @@
 """A compile's jobs as Chrome trace JSON, and back."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 
 from parpm.driver.stats import JobRecord, StageRecord
 from parpm.support.errors import ParpmError
+from parpm.support.measurements import ChromeTrace, Statistics, TraceEvent, span
 
 TRACE_VERSION = 1
 _STAGE_LANE = 0
@@ -57,7 +58,7 @@ class _JobDetails(msgspec.Struct):
     parsed: _Count = 0
 
 
-def chrome_trace(stages: Sequence[StageRecord], stats: dict[str, Any]) -> dict[str, Any]:
+def chrome_trace(stages: Sequence[StageRecord], stats: Statistics) -> ChromeTrace:
     """One lane for each worker. Stages have their own, unless they can enclose the jobs of the only one."""
     lanes = sorted({job.lane for stage in stages for job in stage.jobs})
     stage_lane = lanes[0] + 1 if len(lanes) == 1 else _STAGE_LANE
@@ -66,15 +67,15 @@ def chrome_trace(stages: Sequence[StageRecord], stats: dict[str, Any]) -> dict[s
     for number, stage in enumerate(stages):
         start = min(job.start for job in stage.jobs)
         kind = "barrier" if stage.is_barrier else "stage"
-        events.append(_span(stage.name, kind, stage_lane, start, start + stage.seconds, {"shards": stage.shards}))
+        events.append(span(stage.name, kind, stage_lane, start, start + stage.seconds, {"shards": stage.shards}))
         for job in stage.jobs:
             name = f"{job.kind} {job.functions[0]}" if job.functions else job.kind
-            details = {
+            details: dict[str, object] = {
                 "stage": number,
                 **{key: getattr(job, key) for key in ("kind", "shard", "cached", "printed", "parsed")},
                 **{"waits_for": list(job.waits_for), "functions": list(job.functions)},
             }
-            events.append(_span(name, "job", job.lane + 1, job.start, job.end, details))
+            events.append(span(name, "job", job.lane + 1, job.start, job.end, details))
     about = {"parpm_trace_version": TRACE_VERSION, "seconds": stats["seconds"], "workers": stats["workers"]}
     return {"traceEvents": events, "displayTimeUnit": "ms", "otherData": about}
 
@@ -118,11 +119,5 @@ def _check_jobs(jobs: Sequence[JobRecord], seconds: float) -> None:
             raise ValueError("a job ends after the compile")
 
 
-def _lane(lane: int, name: str) -> dict[str, Any]:
+def _lane(lane: int, name: str) -> TraceEvent:
     return {"ph": "M", "name": "thread_name", "pid": 1, "tid": lane, "args": {"name": name}}
-
-
-def _span(name: str, category: str, lane: int, start: float, end: float, details: dict[str, Any]) -> dict[str, Any]:
-    begin = round(start * _MICROSECONDS)
-    times = {"ts": begin, "dur": round(end * _MICROSECONDS) - begin}
-    return {"ph": "X", "name": name, "cat": category, "pid": 1, "tid": lane, **times, "args": details}

@@ -6,16 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypedDict
 
 import msgspec
 
 from parpm.frontends import history
+from parpm.support.measurements import ChromeTrace, TraceEvent, span
 
 REPORT_VERSION = 1
 WAYS = ("split", "one piece", "cached", "plain")
 _SLOWEST_SHOWN = 5
-_MICROSECONDS = 1e6
 _FOR_A_FUNCTION = "split that function, or mark its large callees noinline"
 # For each tool: what runs outside parpm's back end, what shortens that, and what makes the module smaller.
 _ADVICE = {
@@ -23,6 +23,42 @@ _ADVICE = {
     "linker": ("lld's own work", "link fewer objects as bitcode", "link fewer objects as bitcode"),
     "rustc": ("rustc's own work and the link", "move code that seldom changes to a library crate", "drop dependencies"),
 }
+
+
+class Totals(TypedDict):
+    commands: int
+    seconds: float
+
+
+class PassedThrough(Totals):
+    reason: str
+    cause: str
+    remedy: str
+
+
+class Bound(TypedDict):
+    bound: str
+    advice: str
+
+
+class SlowCommand(Bound):
+    name: str
+    seconds: float
+    way: str
+
+
+class Report(Totals):
+    """As `parpm report --json` prints it."""
+
+    version: int
+    since: float | None
+    ways: dict[str, Totals]
+    passed_through: list[PassedThrough]
+    shard_jobs: dict[str, int]
+    timed_build: dict[str, Any] | None
+    """The fields of a `Saving`."""
+    estimated_seconds_saved: float
+    slowest: list[SlowCommand]
 
 
 class Command(msgspec.Struct, frozen=True):
@@ -67,12 +103,12 @@ def forget_commands() -> None:
         Path(path).unlink(missing_ok=True)
 
 
-def summary(commands: Sequence[Command], saving: Saving | None) -> dict[str, Any]:
+def summary(commands: Sequence[Command], saving: Saving | None) -> Report:
     by_reason: dict[str, list[Command]] = defaultdict(list)
     for command in commands:
         if command.way == "plain":
             by_reason[command.reason].append(command)
-    reasons = [
+    reasons: list[PassedThrough] = [
         {"reason": reason, "cause": group[-1].cause, "remedy": group[-1].remedy, **_totals(group)}
         for reason, group in by_reason.items()
     ]
@@ -91,14 +127,12 @@ def summary(commands: Sequence[Command], saving: Saving | None) -> dict[str, Any
     }
 
 
-def timeline(commands: Sequence[Command]) -> dict[str, Any]:
+def timeline(commands: Sequence[Command]) -> ChromeTrace:
     """Chrome trace JSON, with as many lanes as there were commands at once."""
-    events: list[dict[str, Any]] = []
-    lanes: list[float] = []
+    events, lanes = list[TraceEvent](), list[float]()
 
     def add(name: str, kind: str, lane: int, start: float, seconds: float, **details: object) -> None:
-        times = {"ts": round((start - commands[0].start) * _MICROSECONDS), "dur": round(seconds * _MICROSECONDS)}
-        events.append({"ph": "X", "name": name, "cat": kind, "pid": 1, "tid": lane, **times, "args": details})
+        events.append(span(name, kind, lane, begin := start - commands[0].start, begin + seconds, details))
 
     for command in commands:
         lane = next((lane for lane, end in enumerate(lanes) if end <= command.start), len(lanes))
@@ -118,11 +152,11 @@ def _read() -> Iterator[Command]:
                     yield msgspec.convert(ast.literal_eval(line.decode()), Command)
 
 
-def _totals(commands: Sequence[Command]) -> dict[str, Any]:
+def _totals(commands: Sequence[Command]) -> Totals:
     return {"commands": len(commands), "seconds": sum(command.seconds for command in commands)}
 
 
-def _bound(command: Command) -> dict[str, str]:
+def _bound(command: Command) -> Bound:
     """The largest part of its time, and what would shorten that."""
     if command.way == "plain":
         return {"bound": f"passed through ({command.reason})", "advice": command.remedy}
