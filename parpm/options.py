@@ -21,7 +21,7 @@ _PASS_NAME = re.compile(r"(?:^|[,(])\s*([\w-]+)")
 
 
 class DebugOptions(NamedTuple):
-    """The options that show what happens, and leave the output as it is."""
+    """The options that show what happens. They change the output only of a module with debug information."""
 
     debug_pass: str | None = None
     print_before: Sequence[str] = ()

@@ -1,4 +1,7 @@
-"""Every way in which what parpm runs departs from the pipeline that LLVM prints, each with its reason."""
+"""Edits to the pipeline that LLVM prints, each with its reason.
+
+`front.py`, `steps.py` and `rust.py` also move, add and leave out passes, as they cut a pipeline into steps.
+"""
 
 from collections.abc import Callable, Sequence
 from enum import Enum
