@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec.structs import replace
 
 from parpm.llvm.symbols import skipped_by_passes
+from parpm.llvm.toolchains.in_use import toolchain_in_use
 from parpm.passes.catalogue import LlvmCatalogue
 from parpm.passes.native_passes import run_in_opt
 from parpm.passes.run_state import RunState
@@ -36,7 +37,8 @@ def size_remark(name: str, function: str, before: int, after: int) -> str:
 
 def watch(state: RunState, group: PassGroup, imports: Collection[bytes], skipped: Collection[bytes]) -> None:
     debug_options = state.debug_options
-    if state.journal or debug_options.verify_each:
+    # A journal uses `opt` only to name the pass that crashes, so a missing one must not pass for the crash.
+    if debug_options.verify_each or (state.journal and toolchain_in_use().find_tool("opt")):
         flags = ["-verify-each"] if debug_options.verify_each or group.runner != "llvm" else []
         _Copy(state, group).run(*flags, traced=True)
     if not (

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from parpm import ParpmError
+from parpm.llvm.toolchains.in_use import toolchain_in_use
 from parpm.plugin import (
     Aliases,
     BlockFrequencies,
@@ -83,9 +84,6 @@ def test_metadata_and_debug_information():
         location = named["field"].location
         assert (location, location.column, location.scope.kind) == (("varied.c", 5), 9, "DILexicalBlock")
         assert location.scope["scope"] is module.function("fill").subprogram
-        local, counter = module.function("fill").debug_variables
-        assert (local.name, local.value, local.is_address) == ("local", named["local"], True)
-        assert (counter.value, counter.is_address, counter.variable["type"]["name"]) == (named["next"], False, "long")
         named["next"].location = location.at(77, 2)
         named["next"].set_metadata("plugin.note", module.node("seen", 3))
         named["read"].set_metadata("range", None)
@@ -94,6 +92,27 @@ def test_metadata_and_debug_information():
 
     made = on_module(check)
     assert "line: 77, column: 2" in made and '!{!"seen", i32 3}' in made and "!range" not in made
+
+
+def test_debug_variables_are_read_from_llvm_22_on():
+    def check(module, named, context):
+        if toolchain_in_use().major < 22:
+            with pytest.raises(IRError, match="needs LLVM 22"):
+                _ = module.function("fill").debug_variables
+            return
+        local, counter = module.function("fill").debug_variables
+        assert (local.name, local.value, local.is_address) == ("local", named["local"], True)
+        assert (counter.value, counter.is_address, counter.variable["type"]["name"]) == (named["next"], False, "long")
+
+    on_module(check)
+
+
+def test_a_types_name_may_hold_any_escape():
+    def check(module, named, context):
+        made = module.add_type('a\\b"z', "i8")
+        assert module.type(str(made)) is module.type(r'%"a\5cb\22\7A"') is made
+
+    on_module(check)
 
 
 def test_symbols_are_placed_and_kept():

@@ -336,9 +336,12 @@ def test_a_number_has_no_uses_and_a_switchs_cases_are_no_operands(lab):
             def run(self, function, context):
                 switch, seven, _ = function.instructions
                 context.print([type(operand).__name__ for operand in switch.operands], seven.operands[0].uses)
+                context.print([use.operand for use in switch.operands[2].uses])
+                switch.set_operand(2, switch.default)
+                context.print(switch.cases[0][1] is switch.default)
         """
     )
-    assert lab.said(module, plugin, passes="show") == "['Argument', 'Block', 'Block'] []\n"
+    assert lab.said(module, plugin, passes="show") == "['Argument', 'Block', 'Block'] []\n[2]\nTrue\n"
 
 
 def test_replacing_a_function_moves_its_calls_to_the_new_convention(lab):

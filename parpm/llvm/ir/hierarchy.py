@@ -271,19 +271,19 @@ class Instruction(Detailed):
         return self._pointer
 
     def set_operand(self, index: int, operand: Operand) -> None:
-        count = llvm.GetNumOperands(self._pointer)
-        if not -count <= index < count:
+        places = self._operand_places()
+        if not -len(places) <= index < len(places):
             raise IRError(f"{self!r} has no operand {index}")
-        old = value_at(self._session, llvm.GetOperand(self._pointer, index % count))
+        old = value_at(self._session, llvm.GetOperand(self._pointer, places[index]))
         new = usable_in(self.function, as_value(self._session, operand, old.type))
         # LLVM takes these for granted, even when it prints or verifies.
-        is_field = self.opcode == "getelementptr" and index % count > 1 and isinstance(old, Constant)
+        is_field = self.opcode == "getelementptr" and places[index] > 1 and isinstance(old, Constant)
         if self.opcode == "landingpad" and not isinstance(new, Constant):
             raise IRError(f"a landing pad catches only constants, not {new!r}")
         if is_field and old.type == "i32" and new is not old:
             raise IRError(f"{old!r} may choose a field, so build a new address instead")
         self._session.changing(self.function)
-        llvm.SetOperand(self._pointer, index % count, new._pointer)
+        llvm.SetOperand(self._pointer, places[index], new._pointer)
 
     def erase(self) -> None:
         pointer = self._pointer

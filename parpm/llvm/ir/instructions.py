@@ -1,5 +1,7 @@
 """The instructions that have members of their own: calls, phis and switches."""
 
+from collections.abc import Sequence
+
 from parpm.llvm.capi import llvm
 from parpm.llvm.ir import bindings, editing
 from parpm.llvm.ir.attributes import Attributes
@@ -93,3 +95,7 @@ class Switch(Instruction):
             raise IRError(f"a case is an integer constant, not {constant!r}")
         target = self._session.pointer_of(usable_in(self.function, block), Block)
         llvm.AddCase(self._changing("cases"), constant._pointer, target)
+
+    def _operand_places(self) -> Sequence[int]:
+        places = super()._operand_places()
+        return [0, *places[1::2]] if version_in_use().cases_are_operands else places

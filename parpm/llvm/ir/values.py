@@ -1,6 +1,7 @@
 """Values and their uses, constants, and the conversion of pointers and numbers to values."""
 
 import ctypes
+from collections.abc import Sequence
 from typing import ClassVar, NamedTuple, TypeVar, cast
 
 from parpm.llvm.capi import Pointer, llvm, take_message
@@ -55,8 +56,8 @@ class Value(Handle):
             pointer = llvm.GetUser(use)
             user = value_at(session, pointer)
             if session.current is None or (isinstance(user, Local) and user.function is session.current):
-                operands = range(llvm.GetNumOperands(pointer))
-                uses.append(Use(user, next(index for index in operands if llvm.GetOperandUse(pointer, index) == use)))
+                places = enumerate(user._operand_places())
+                uses.append(Use(user, next(index for index, at in places if llvm.GetOperandUse(pointer, at) == use)))
         return uses
 
     @property
@@ -89,6 +90,10 @@ class Value(Handle):
 
     def _label(self) -> str:
         return str(self)[:100]
+
+    def _operand_places(self) -> Sequence[int]:
+        """Return LLVM's index for each operand that a pass sees."""
+        return range(llvm.GetNumOperands(self._pointer))
 
     def _replace_operand(self, index: int, new: "Value") -> None:
         """Do nothing here, since only an instruction's operands can change."""
@@ -208,4 +213,4 @@ def usable_in(function: Value, value: V) -> V:
 
 def operands_of(user: Value) -> list[Value]:
     session, pointer = user._session, user._pointer
-    return [value_at(session, llvm.GetOperand(pointer, index)) for index in range(llvm.GetNumOperands(pointer))]
+    return [value_at(session, llvm.GetOperand(pointer, index)) for index in user._operand_places()]

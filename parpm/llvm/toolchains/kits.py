@@ -24,7 +24,7 @@ class Kit(NamedTuple):
 
 def _library(major: int, *tools: str) -> Kit:
     wants = (f"libllvm{major}", "mimalloc", *(f"{tool} {major}.*" for tool in tools))
-    return Kit(major, f"LLVM {major}{', with opt and lld' * bool(tools)}", wants)
+    return Kit(major, f"LLVM {major}, with opt and lld" if tools else f"LLVM {major}", wants)
 
 
 def _clang(major: int, *tools: str, glibc: str = "2.28") -> Kit:
