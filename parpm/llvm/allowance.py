@@ -18,7 +18,7 @@ _CHECK_SECONDS = 0.02
 
 @contextmanager
 def within_allowance(input_mib: float) -> Iterator[None]:
-    """One wrong bit can make LLVM loop or take all memory. Nothing interrupts it, so the worker has to go."""
+    """Limit the time and memory of reading. One wrong bit can make LLVM loop, and only ending the worker stops that."""
     if not is_own_process():
         yield
         return

@@ -13,7 +13,7 @@ _PROTOTYPED = 1 << 8
 
 
 def declare_only(module: Module, functions: Iterable[Symbol]) -> None:
-    """One with a debug description gets a declaration's, which its callers need for their call-site entries."""
+    """Delete the functions' bodies. Each keeps a declaration's debug information, which call-site entries need."""
     builder = None
     for function in functions:
         description = llvm.GetSubprogram(function.pointer)
@@ -27,7 +27,7 @@ def declare_only(module: Module, functions: Iterable[Symbol]) -> None:
 
 
 def drop_imports(module: Module) -> None:
-    """Of every function that is there only to be inlined."""
+    """Delete the body of every function that is there only to be inlined."""
     declare_only(module, [function for function in defined_functions(module) if function.is_available_externally])
 
 

@@ -23,7 +23,7 @@ def name_of(flag: str) -> str:
 
 
 def flag_value(flags: Sequence[str], name: str) -> str | None:
-    """The last one given, as in LLVM. Empty for a flag without a value."""
+    """Return the flag's last value, as LLVM does. It is empty for a flag without a value."""
     return next((flag.partition("=")[2] for flag in reversed(flags) if name_of(flag) == name), None)
 
 

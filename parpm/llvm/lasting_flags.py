@@ -30,7 +30,7 @@ _TUNING = """
 """
 TUNING = frozenset(_TUNING.split())
 RESETTABLE = TUNING.union(_PARPM.split(), _LAUNCHER.split())
-"""None of them names a file, either."""
+"""These flags are undone by a reset, and name no file."""
 
 # These count through all of a worker's jobs, even if they are set again.
 _COUNTING = frozenset({"opt-bisect", "opt-bisect-limit", "debug-counter"})

@@ -10,7 +10,10 @@ _RUN = 4
 
 
 class LazyPart:
-    """The first part also has the variables. A module that `is_loaded` already has every body."""
+    """The functions that one worker reads from a module. The first part also has the variables.
+
+    A module that `is_loaded` already has every body.
+    """
 
     def __init__(self, module: Module, number: int, count: int, *, is_loaded: bool = False) -> None:
         self.module, self.is_first, self._is_loaded = module, number == 0, is_loaded
@@ -30,7 +33,7 @@ class LazyPart:
         self._last_variable: Pointer | None = llvm.GetLastGlobal(module.pointer)
 
     def drop_other_bodies(self) -> None:
-        """Function passes cannot skip a body that is not read. The linkage stays, so they see what they would."""
+        """Delete other parts' bodies, since passes cannot skip an unread one. Their linkage stays, as passes read it."""
         for function in self._others:
             llvm.DeleteBody(function, True)
         if self._is_loaded and llvm.GetFirstUse(self._deleted_label()):

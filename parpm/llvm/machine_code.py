@@ -22,11 +22,11 @@ _FRAME = re.compile(r"stack frame size \((\d+)\) exceeds limit \(0\) in function
 
 class MachineInstruction(NamedTuple):
     offset: int
-    """From the start of its function."""
+    """The distance in bytes from the start of the function."""
     encoding: bytes
-    """What the linker fills in is still zero."""
+    """The instruction's bytes, with zeros where the linker fills in an address."""
     mnemonic: str
-    """`.byte` for what is no instruction."""
+    """The instruction's name, or `.byte` for bytes that are no instruction."""
     operands: str
 
 
@@ -63,7 +63,10 @@ def architecture_of(triple: str) -> tuple[str, bytes, int]:
 
 @contextmanager
 def frames_measured(module: Module) -> Iterator[dict[str, int]]:
-    """Around code generation, which warns of each frame over a limit. Afterwards it has those that are not empty."""
+    """Measure the frames of the code that is generated inside the block, through LLVM's warning about their size.
+
+    Afterwards the dictionary has the size of each frame that is not empty.
+    """
     limits: dict[str, int] = {}
     for function in defined_functions(module):
         if limit := function.setting(_LIMIT):

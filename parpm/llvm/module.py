@@ -42,7 +42,7 @@ class Module:
         self.diagnostics = diagnostics
         self.machine: Pointer | None = None
         self.printed, self.parsed = 0, 0 if is_bitcode(data) else len(data)
-        """Bytes of text."""
+        """The bytes of IR text that this module has printed and parsed."""
         self.context: Pointer = llvm.ContextCreate()
         weakref.finalize(self, _dispose, self.context).atexit = False
         self._handler = _DiagnosticHandler(lambda info, _: _record(info, diagnostics))
@@ -87,7 +87,7 @@ class Module:
         return report if broken else None
 
     def flaw_from_passes(self) -> str | None:
-        """A shard keeps an ifunc alive through a list in which the verifier wants none."""
+        """Return what the verifier objects to, except an ifunc in `llvm.compiler.used`, which a shard needs there."""
         return _KEPT_IFUNC.sub("", self.flaw() or "") or None
 
     def verify(self) -> None:

@@ -19,7 +19,7 @@ _turn = threading.Lock()
 
 
 class PassBuilder:
-    """It lives as long as the process, since its destructor is not exported."""
+    """LLVM's `PassBuilder`. It lives as long as the process, since its destructor is not exported."""
 
     def __init__(self, triple: str | None) -> None:
         self._module, machine = Module(b"", [], keep_names=False), None
@@ -36,13 +36,13 @@ _builder_for = cache(PassBuilder)
 
 
 def pass_names() -> str:
-    """As `opt --print-passes`."""
+    """Return the text that `opt --print-passes` prints."""
     with _turn:
         return written(lambda stream: llvm.PrintPassNames(_builder_for(None).builder, stream))
 
 
 def printed_pipeline(text: str, triple: str) -> str:
-    """With standard pipelines expanded and every parameter spelt out."""
+    """Return the pipeline with standard pipelines expanded and every parameter spelt out."""
     with _turn:
         made, passes, encoded = _builder_for(triple), room(), text.encode()
         if error := llvm.ParsePipeline(made.builder, passes, encoded, len(encoded)).value:

@@ -11,7 +11,10 @@ from parpm.support.errors import ParpmError
 
 
 def placeholders_for(bitcode: bytes) -> tuple[bytes, bytes]:
-    """For the same target: one whose assembly ends the file, which no pass can empty, and one for ThinLTO."""
+    """Return two placeholder modules for the bitcode's target.
+
+    The first has assembly that ends the file, which no pass can remove. The second is for ThinLTO.
+    """
     with llvm_flags():
         silencer, thin = (Module(b"", [], keep_names=False) for _ in range(2))
         merged = Module(bitcode, [], keep_names=False, lazily=True)

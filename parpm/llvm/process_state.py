@@ -42,7 +42,7 @@ def llvm_flags(flags: Sequence[str] = ()) -> Iterator[None]:
 
 @contextmanager
 def other_flags(flags: Sequence[str]) -> Iterator[None]:
-    """For a while, within `llvm_flags`."""
+    """Swap the flags that an enclosing `llvm_flags` holds for these, until the block ends."""
     held = _flags or _ALWAYS
     _leave()
     try:
@@ -84,7 +84,7 @@ def _report_fatal_error(reason: bytes) -> None:
 
 
 def _exit_with(reason: str) -> NoReturn:
-    """Outside a job."""
+    """Report a fatal error that happens outside any job, and exit."""
     print(f"parpm: error: LLVM gave up: {reason}", file=sys.stderr, flush=True)
     os._exit(1)
 

@@ -11,7 +11,7 @@ _thread = threading.local()
 
 
 class _Managers:
-    """They live as long as their thread. Zeroed memory is an empty manager."""
+    """LLVM's analysis managers for one thread. Zeroed memory is an empty manager."""
 
     def __init__(self) -> None:
         self._passes = PassBuilder(None)
@@ -23,14 +23,14 @@ class _Managers:
 
 
 class Queries:
-    """`forget` must be called before the IR changes, since results point into it."""
+    """LLVM's analysis results for one function. They point into the IR, so call `forget` before that changes."""
 
     def __init__(self) -> None:
         self.function: Pointer | None = None
-        """The one that there are results for."""
+        """The function that the stored results describe."""
 
     def result(self, analysis: str, function: Pointer) -> Pointer:
-        """Of the analysis with this C++ class. The function must be valid."""
+        """Return the result of the analysis with this C++ class name. The function must be valid."""
         if not hasattr(_thread, "managers"):
             _thread.managers = _Managers()
         if function != self.function:

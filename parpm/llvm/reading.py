@@ -38,7 +38,7 @@ def read_input(
 
 
 def read_part(path: Path, number: int, count: int, *, keep_names: bool, verify: bool, prunes: bool) -> LazyPart:
-    """Of this LLVM's own bitcode. It is left to `read_input` to explain a failure.
+    """Read one part of bitcode that this LLVM wrote. It is left to `read_input` to explain a failure.
 
     A part that `prunes` reads every function, so that it can leave out the dead ones.
     """

@@ -13,7 +13,7 @@ _STREAM_SIZE = 1024
 
 
 class Records:
-    """From now on, for the passes whose names match. The module must run no pass after `text`."""
+    """Records the remarks of the passes whose names match. The module must run no pass after `text`."""
 
     def __init__(self, module: Module, passes: str) -> None:
         self._descriptor, stream = memory_file("records"), ctypes.create_string_buffer(_STREAM_SIZE)

@@ -11,7 +11,7 @@ _INVOKE, _CALL, _CALL_WITH_BRANCH = 5, 45, 67
 
 
 def references(module: Module) -> dict[Symbol, list[Symbol]]:
-    """For each symbol that names any, those in its body or its value, but for intrinsics."""
+    """Map each symbol to those that its body or its value names, leaving out intrinsics."""
     named: dict[Pointer, list[Symbol]] = defaultdict(list)
     for symbol in symbols(module):
         if llvm.GetFirstUse(symbol.pointer) and not symbol.is_intrinsic:
@@ -38,7 +38,7 @@ def unwinding_callees(function: Symbol) -> list[Symbol] | None:
 
 
 def _holders(value: Pointer) -> set[Pointer]:
-    """The symbols that use it, also through constants."""
+    """Return the symbols that use the value, directly or through constants."""
     following, user_of, is_instruction, function_of = (
         llvm.GetNextUse,
         llvm.GetUser,

@@ -42,7 +42,7 @@ class Symbol(NamedTuple):
 
     @property
     def is_exact(self) -> bool:
-        """Whether its linkage rules out another version of it."""
+        """Whether the symbol's linkage rules out another version of it."""
         return llvm.GetLinkage(self.pointer) in (_EXTERNAL, _INTERNAL, _PRIVATE)
 
     @property
@@ -59,7 +59,7 @@ class Symbol(NamedTuple):
 
     @property
     def attributes_key(self) -> bytes:
-        """Equal for functions of one module with equal attributes."""
+        """A key that is equal for the functions of one module that have equal attributes."""
         attributes = (ctypes.c_void_p * llvm.GetAttributeCountAtIndex(self.pointer, FUNCTION_INDEX))()
         llvm.GetAttributesAtIndex(self.pointer, FUNCTION_INDEX, attributes)
         return bytes(attributes)
@@ -173,7 +173,7 @@ def rename_all(module: Module, names: Mapping[bytes, bytes]) -> None:
 
 
 def keep(module: Module, names: Iterable[bytes]) -> None:
-    """Add to `llvm.compiler.used`."""
+    """Add the named symbols to `llvm.compiler.used`."""
     if kept := [symbol.pointer for symbol in find_all(module, names)]:
         llvm.AppendToCompilerUsed(module.pointer, (ctypes.c_void_p * len(kept))(*kept), len(kept))
 
@@ -185,7 +185,7 @@ def keep_nothing(module: Module) -> None:
 
 @contextmanager
 def skipped_by_passes(module: Module, names: Iterable[bytes]) -> Iterator[None]:
-    """`optnone` without `noinline`: LLVM inlines such a function into others, and nothing into it.
+    """Mark the functions `optnone` without `noinline`, so LLVM inlines them into others and nothing into them.
 
     The verifier forbids that, so it must not see the module meanwhile.
     """

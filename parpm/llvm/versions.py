@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 class Version(NamedTuple):
     symbols: Mapping[str, str] = {}
-    """For functions in `signatures.py` that the library exports under another name."""
+    """The symbols of those functions in `signatures.py` that this version exports under another name."""
     parser_frees_buffer: bool = False
     has_name_table: bool = True
     """Library functions' names are one block of text, and not an array of strings."""
     levels: Mapping[str, str] = {}
     """The levels that have no pipeline of their own, and whose they take."""
     absent_flags: tuple[str, ...] = ()
-    """Those of parpm's own that the library lacks, and that the same code is generated without."""
+    """The flags that parpm passes and this version lacks. It generates the same code without them."""
     cases_are_operands: bool = False
     """A switch has each case's value before its block."""
     reads_debug_records: bool = True
@@ -48,5 +48,5 @@ VERSIONS = {
     ),
 }
 USUAL_MAJOR = 22
-"""For input that asks for none of the others."""
+"""The version for input that needs no particular one."""
 OLDEST, NEWEST = min(VERSIONS), max(VERSIONS)

@@ -76,7 +76,7 @@ def _is_function(symbol: Symbol) -> bool:
 
 
 def _define_handle(whole: ElfObject) -> bytes:
-    """Code reaches `__dso_handle` by a 32-bit offset, so it has to lie in the object."""
+    """Define `__dso_handle` in the object, since code reaches it by a 32-bit offset."""
     section = Section(b".data.parpm.handle", elf.PROGBITS, elf.ALLOC | _WRITABLE, 8, 0, 8, [bytes(8)])
     whole.sections.append(section)
     for symbol in whole.symbols:
@@ -97,7 +97,10 @@ def _keep_bounded_sections(whole: ElfObject, undefined: set[bytes]) -> set[bytes
 
 
 def _tables(whole: ElfObject, name: bytes, old_name: bytes) -> list[Table]:
-    """In the order in which a linker lays them out. The older kind counts and runs in the other direction."""
+    """List the constructor or destructor sections in a linker's order.
+
+    `.ctors` and `.dtors` count and run backwards.
+    """
     tables = []
     for section in whole.sections:
         kind, _, number = section.name[1:].partition(b".")

@@ -11,11 +11,11 @@ from parpm.support.errors import ParpmError
 
 
 class UnknownName(ParpmError, AttributeError):
-    """Also an `AttributeError`, so that `hasattr` works."""
+    """The library has no such symbol. This is also an `AttributeError`, so that `hasattr` works."""
 
 
 class Library:
-    """Its functions are attributes and items, as those of a `ctypes.CDLL` are. `Result.load` makes one."""
+    """A loaded object, from `Result.load`. Its functions are attributes and items, as those of a `ctypes.CDLL` are."""
 
     def __init__(self, data: bytes, libraries: Sequence[HostLibrary], symbols: Mapping[str, object]) -> None:
         layout, self._exports = prepare(data)

@@ -62,7 +62,7 @@ def llvm_passes() -> dict[str, dict[str, str]]:
 
 class LlvmCatalogue:
     def __init__(self, traits: Traits, libraries: Sequence[str], registry: Registry) -> None:
-        """LLVM's flags must be held while it is in use."""
+        """Make a catalogue, which may be used only while LLVM's flags are held."""
         self.printed_by_compiler: dict[str, str] = {}
         """Standard pipelines as the user's compiler has them. A native plugin's passes are only in `opt`'s."""
         self._triple, self._traits, self._registry = traits.triple, traits, registry
@@ -104,7 +104,7 @@ class LlvmCatalogue:
         return self._inside.get(element.head, [element.name])
 
     def native_passes_in(self, elements: Sequence[Element]) -> list[str]:
-        """A standard pipeline that runs in one piece counts as one."""
+        """List the native passes in a pipeline. A standard pipeline that runs in one piece counts as one."""
         return [leaf.name for leaf in leaves(elements) if self.is_native(leaf)]
 
     def printed_name(self, name: str) -> str | None:
@@ -135,7 +135,7 @@ class LlvmCatalogue:
         return depart(Scope.STANDARD, elements, self._situation(pipeline))
 
     def as_printed(self, pipeline: Element) -> list[Element]:
-        """With no points and no plugins."""
+        """Return a standard pipeline as LLVM prints it, with no extension points and no plugins."""
         return _parse_printed(_print(pipeline.head, self._triple, ()))
 
     def _at_link_time(self, pipeline: Element, elements: list[Element]) -> list[Element]:
@@ -174,7 +174,7 @@ class LlvmCatalogue:
         return rewrite(_parse_printed(run), named) if names else _parse_printed(run)
 
     def _with_points(self, elements: Sequence[Element]) -> list[Element]:
-        """Markers become points, which take in the native passes that callbacks have added after them."""
+        """Turn markers into extension points, each with the native passes that callbacks have added after it."""
         marked: list[Element] = []
         for element in elements:
             if place := _POINTS.get(element):
@@ -188,7 +188,7 @@ class LlvmCatalogue:
         return marked
 
     def _in_one_piece(self, whole: Element, unnamed: str) -> list[Element]:
-        """Only building the standard pipeline creates a pass without a name, so `opt` must build and run all of it."""
+        """Have `opt` build and run the whole standard pipeline, since nothing else creates a pass without a name."""
         added = [self._native_names(whole, (library,)) for library in self._libraries]
         self.load_order = order(added, self._registry.described)
         libraries = tuple(self._libraries[index] for index in self.load_order)

@@ -17,11 +17,11 @@ class OptRun(NamedTuple):
     status: int
     output: bytes
     messages: str
-    """From standard error."""
+    """What `opt` wrote to standard error."""
 
     @property
     def failure(self) -> str:
-        """Why it failed, in one line."""
+        """The reason why `opt` failed, in one line."""
         said = self.messages.partition(_CRASH_REPORT)[0].splitlines()
         lines = [line for line in said if line.strip() and not line.startswith(("Running ", "Invalidating "))]
         errors = [line for line in lines if re.match(r"LLVM ERROR|error:|\S*opt(-\d+)?: ", line)]

@@ -51,7 +51,7 @@ def _mark(module: Module) -> None:
 
 
 def _hold(module: Module) -> None:
-    """Passes then leave the other crates' functions alone, and do not inline them, as if they were not there yet."""
+    """Mark the other crates' functions so that passes neither change nor inline them, as if they were not there yet."""
     for function in filter(is_optimised, defined_functions(module)):
         added = [name for name in (b"optnone", b"noinline") if not function.has_attribute(name)]
         if added and not function.has_attribute(b"alwaysinline"):
@@ -73,7 +73,7 @@ def _unmark(module: Module) -> None:
 
 
 def _name_profile(module: Module, hexadecimal: str) -> None:
-    """Says where the program writes its counters, if it has any."""
+    """Set the file to which the program writes its profile counters, if it has any."""
     try:
         path = bytes.fromhex(hexadecimal)
     except ValueError:

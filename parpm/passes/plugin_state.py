@@ -15,7 +15,7 @@ class PluginState(TypedDict):
     types: NotRequired[bytes]
     """The definitions of the module's named types, a line each."""
     results: NotRequired[dict[str, bytes]]
-    """By a pass's name, what its last run computed, if another pass requires that. These outlast barriers."""
+    """The last result of each pass that another requires, by its name. These outlast barriers."""
 
 
 def empty_plugin_state() -> PluginState:

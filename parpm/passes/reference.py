@@ -30,7 +30,10 @@ class Entry(NamedTuple):
 
 
 def entries(plugins: Plugins | None, wanted: str | None) -> list[Entry]:
-    """The plugins' first. A native plugin cannot list its passes, so it is only asked about the `wanted` one."""
+    """List the passes and analyses, the plugins' first.
+
+    A native plugin cannot list its own, so it is asked for `wanted`.
+    """
     found = list(_from_plugins(plugins)) if plugins else []
     for analysis in plugins.registry.analyses.values() if plugins else SHIPPED:
         facts = [("requires", _names(analysis.requires))]

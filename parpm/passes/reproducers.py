@@ -35,7 +35,7 @@ class Rerun(NamedTuple):
     target: Target
     verify_each: bool
     state: tuple[PluginState, dict[bytes, bytes]]
-    """With the names by which the user knows the symbols."""
+    """The plugins' state, and the names by which the user knows the symbols."""
     plugins: bytes | None
     ir: bytes
 
@@ -88,7 +88,7 @@ class Journal:
 
 
 def reproducer_advice(reproducer: dict[str, object], folder: str | None) -> str:
-    """Saves it, and says how to use it."""
+    """Save the reproducer, and return a sentence on how to use it."""
     try:
         return f"Run it on its own with `parpm replay {shlex.quote(str(_save(reproducer, folder)))}`"
     except ParpmError as trouble:

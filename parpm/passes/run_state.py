@@ -18,7 +18,7 @@ from parpm.support.diagnostics import Diagnostic
 
 
 class LoadedPlugins(Protocol):
-    """All that is needed of them outside `python/`, which a compile without plugins never imports."""
+    """What code outside `python/` needs of plugins. A compile without plugins never imports that folder."""
 
     packed: bytes
     native: list[str]
@@ -34,7 +34,7 @@ class LoadedPlugins(Protocol):
 @dataclass
 class RunState:
     module: Module
-    """A native pass replaces it."""
+    """The module that passes run on. A native pass replaces it with a new one."""
     keep_names: bool
     plugins: LoadedPlugins | None = None
     debug_options: DebugOptions = field(default_factory=DebugOptions)
@@ -51,7 +51,7 @@ class RunState:
 
     @property
     def reason_not_to_cache(self) -> str | None:
-        """One that the user may not know of."""
+        """A reason why the result cannot be cached, if there is one that the user may not know of."""
         if not self.cacheable:
             return None
         if self.runs_unwatched_code:
@@ -64,7 +64,7 @@ class RunState:
 
     @contextmanager
     def under_user_names(self) -> Iterator[None]:
-        """Give a shard's symbols their names back. Not a stand-in for a static `atoi`, which would pass for libc's."""
+        """Restore a shard's names, except that of a stand-in for a static `atoi`, which would pass for libc's."""
         restored = {
             name: original
             for name, original in self.user_names.items()

@@ -49,7 +49,7 @@ class Runner(RunState):
                 self._run(group, imports, imports)
 
     def _with_work(self, groups: Sequence[PassGroup]) -> Sequence[PassGroup]:
-        """Less those for the functions that are not held, if there are none."""
+        """Drop the groups between `HOLD` and `RELEASE` if every function would be held."""
         texts = [group.text for group in groups]
         if HOLD not in texts or not all(map(is_optimised, defined_functions(self.module))):
             return groups

@@ -70,7 +70,7 @@ class _Copy:
             self.state, self.group, self.bitcode = state, group, state.module.bitcode()
 
     def run(self, *flags: str, traced: bool = False, text: str | None = None) -> str:
-        """What `opt` says."""
+        """Run the group in `opt` on the copy, and return its messages."""
         group = replace(self.group, text=text or self.group.text)
         tracing = ["-debug-pass-manager"] if traced else []
         run = run_in_opt(self.state, group, self.bitcode, ["-disable-output", *flags, *tracing])

@@ -40,7 +40,7 @@ def part_of(whole: Type, index: object) -> Type:
 
 
 def indices_into(whole: Type, path: Sequence[Operand]) -> Sequence[Pointer]:
-    """For a `getelementptr` that stays within one value of this type."""
+    """Return the indices of a `getelementptr` that follows the path within one value of this type."""
     session = whole._session
     indices: list[Value] = [number(session, "i64", 0)]
     for step in path:

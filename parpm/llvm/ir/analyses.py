@@ -46,7 +46,7 @@ class PostDominatorTree(_Asking):
         return bool(llvm.PostDominates(self._result("PostDominatorTreeAnalysis"), self._own(first), self._own(second)))
 
     def parent(self, block: Block) -> Block | None:
-        """The nearest other block that post-dominates it."""
+        """Return the nearest other block that post-dominates this one."""
         node = llvm.PostDominatorNode(self._result("PostDominatorTreeAnalysis"), self._own(block))
         above = node and llvm.ParentNode(node)
         found = above and llvm.BlockOfNode(above)
@@ -55,10 +55,10 @@ class PostDominatorTree(_Asking):
 
 class Evolution(NamedTuple):
     text: str
-    """As LLVM prints it, such as `{0,+,4}<nuw><%loop>`."""
+    """The expression as LLVM prints it, such as `{0,+,4}<nuw><%loop>`."""
     start: int | None
     step: int | None
-    """Each if the value moves in even steps through a loop, and that part is a constant."""
+    """`start` and `step` are set if the value moves in even steps through a loop and that part is a constant."""
     bounds: tuple[int, int] | None
     """The least and the greatest signed value of an integer of up to 64 bits."""
 
@@ -120,7 +120,7 @@ class AliasOracle(_Asking):
 
 class Frequencies(_Asking):
     def of(self, block: Block) -> float:
-        """How often it runs for each call, by the profile or else by LLVM's estimate."""
+        """Return how often the block runs for each call, by the profile or else by LLVM's estimate."""
         known, blocks = self._result("BlockFrequencyAnalysis"), (block, self._function.entry)
         own, entry = (int(llvm.BlockFrequency(known, self._own(each))) for each in blocks)
         return own / entry

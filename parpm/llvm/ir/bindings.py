@@ -94,7 +94,7 @@ def sized_string(getter: Callable[..., Pointer | None], subject: Pointer) -> byt
 
 
 def checked_name(name: object, what: str) -> bytes:
-    """C would end it at a NUL."""
+    """Return the name as bytes. It must hold no NUL, at which C would end it."""
     if not isinstance(name, str) or "\0" in name:
         raise ValueError(f"{name!r} cannot be {what}")
     return raw_text(name)

@@ -42,7 +42,7 @@ class Builder:
         self._block, self._before = block, before
         self._session = block._session
         self.location: Location | None = None
-        """That of new instructions. Without one, they take that of the instruction after them."""
+        """The location of new instructions. Without one, they take that of the instruction after them."""
 
     @classmethod
     def before(cls, instruction: Instruction) -> "Builder":
@@ -50,20 +50,20 @@ class Builder:
 
     @classmethod
     def after(cls, instruction: Instruction) -> "Builder":
-        """After a phi means after all of its block's phis."""
+        """Start after the instruction or, if it is a phi, after all of its block's phis."""
         if instruction.is_terminator:
             raise IRError(f"nothing can come after {instruction!r}, which ends its block")
         return cls._from(instruction.block, llvm.GetNextInstruction(instruction._pointer), MUST_COME_FIRST)
 
     @classmethod
     def at_start(cls, block: Block) -> "Builder":
-        """After the block's phis and landing pad and, in an entry block, its leading allocas."""
+        """Start after the block's phis and landing pad and, in an entry block, its leading allocas."""
         first = llvm.GetFirstInstruction(block._session.pointer_of(block, Block))
         return cls._from(block, first, ("alloca",) if block is block.function.entry else MUST_COME_FIRST)
 
     @classmethod
     def at_end(cls, block: Block) -> "Builder":
-        """Before the block's terminator, if it has one yet."""
+        """Start before the block's terminator, or at its end if it has none yet."""
         return cls(block, block.terminator)
 
     @property
@@ -78,7 +78,7 @@ class Builder:
         return self._call(callee, arguments, (self._target(normal), self._target(unwind)))
 
     def landing_pad(self, *catches: Constant, cleanup: bool = False) -> Instruction:
-        """Each of `catches` is a type's description, or a null pointer for every type."""
+        """Insert a landing pad. Each of `catches` is a type's description, or a null pointer for every type."""
         clauses = [
             self._session.pointer_of(self._value(each, as_type(self._session, "ptr")), Constant) for each in catches
         ]
@@ -119,7 +119,10 @@ class Builder:
         return value_at(self._session, llvm.BuildInsertValue(self._positioned(), aggregate._pointer, part, index, b""))
 
     def field_address(self, of_type: TypeLike, address: Value, *path: Operand) -> Value:
-        """Within one `of_type` at `address`. A field is chosen by a number, and an element also by a value."""
+        """Return an address within the `of_type` at `address`.
+
+        A number chooses a field or an element, and a value an element.
+        """
         whole, base = as_sized_type(self._session, of_type), self._address(address)
         indices = indices_into(whole, [self._value(step) if isinstance(step, Value) else step for step in path])
         made = llvm.BuildGEP2(self._positioned(), whole._pointer, base, indices, len(indices), b"")
@@ -147,7 +150,10 @@ class Builder:
     def inline_asm(
         self, text: str, constraints: str = "", *arguments: Value, result: TypeLike = "void", side_effects: bool = True
     ) -> Call:
-        """`text` and `constraints` are as in IR, where `$0` is an operand and `$$` a dollar sign."""
+        """Call inline assembly.
+
+        `text` and `constraints` are as in IR, where `$0` is an operand and `$$` a dollar sign.
+        """
         types = pointer_array([as_sized_type(self._session, self._value(each).type)._pointer for each in arguments])
         signature = llvm.FunctionType(as_type(self._session, result)._pointer, types, len(types), False)
         code, rules = raw_text(text), raw_text(constraints)
@@ -295,7 +301,7 @@ class Builder:
         return session.builder
 
     def _check_constraints(self, constraints: bytes, result: Type, arguments: int) -> None:
-        """Only LLVM's parser compares constraints with operands, and code generation crashes if they differ."""
+        """Have LLVM's parser compare constraints with operands, since code generation crashes if they differ."""
         fields = llvm.CountStructElementTypes(result._pointer) if result.kind == "struct" else None
         shape = "void" if result.kind == "void" else "i8" if fields is None else f"{{{', '.join(['i8'] * fields)}}}"
         quoted = "".join(f"\\{byte:02X}" for byte in constraints)
@@ -333,7 +339,7 @@ def _scalar_kind(of_type: Type) -> str:
 
 
 def _is_valid_cast(opcode: str, source: Type, target: Type) -> bool:
-    """LLVM does not check, and folds a bad cast of a constant at its peril."""
+    """Whether the opcode can convert between these types. LLVM does not check before it folds a cast of a constant."""
     if opcode == "bitcast":
         kinds = {source.kind, target.kind}
         return kinds == {"integer", "float"} and _width(source) == _width(target)
@@ -348,7 +354,7 @@ def _width(of_type: Type) -> int:
 
 
 def _copy_parameter_attributes(function: Pointer, call: Pointer, count: int) -> None:
-    """Those such as `signext` and `byval` decide how arguments are passed."""
+    """Give the call its callee's parameter attributes, since `signext` and `byval` decide how arguments pass."""
     for index in range(count + 1):
         for attribute in bindings.function_attributes(function, index):
             llvm.AddCallSiteAttribute(call, index, attribute)

@@ -46,7 +46,7 @@ class Offsets(NamedTuple):
 
     constant: int
     scaled: list[tuple[Value, int]]
-    """Each other index, with what it is multiplied by."""
+    """Each index that is not a constant, with what it is multiplied by."""
 
 
 class Detailed(Local, Annotated):
@@ -55,12 +55,12 @@ class Detailed(Local, Annotated):
 
     @property
     def opcode(self) -> str:
-        """As IR spells it, such as `"load"` or `"getelementptr"`."""
+        """The opcode as IR spells it, such as `"load"` or `"getelementptr"`."""
         return opcode_of(self._pointer)
 
     @property
     def allocated_type(self) -> Type | None:
-        """An `alloca`'s."""
+        """The type that an `alloca` allocates."""
         return type_at(self._session, llvm.GetAllocatedType(self._pointer)) if self.opcode == "alloca" else None
 
     @property
@@ -81,7 +81,7 @@ class Detailed(Local, Annotated):
 
     @property
     def ordering(self) -> str | None:
-        """An atomic instruction's. For a `cmpxchg`, that of success."""
+        """An atomic instruction's ordering. For a `cmpxchg`, it is that of success."""
         if self.opcode not in ("fence", *ACCESSES):
             return None
         number = (llvm.GetCmpXchgSuccessOrdering if self.opcode == "cmpxchg" else llvm.GetOrdering)(self._pointer)
@@ -93,7 +93,7 @@ class Detailed(Local, Annotated):
 
     @property
     def flags(self) -> frozenset[str]:
-        """Such as `nsw`, `exact`, `inbounds` and `nnan`."""
+        """The instruction's flags, such as `nsw`, `exact`, `inbounds` and `nnan`."""
         names, accessor = self._flag_bits()
         bits = getattr(llvm, accessor.format("Get"))(self._pointer) if names else 0
         single = (flag for flag, name in self._single_flags().items() if getattr(llvm, f"Get{name}")(self._pointer))
@@ -138,7 +138,7 @@ class Detailed(Local, Annotated):
 
     @property
     def offsets(self) -> Offsets | None:
-        """None unless it is a `getelementptr` of one pointer."""
+        """What a `getelementptr` of one pointer adds to it, or None for any other instruction."""
         if (inside := self.source_type) is None or self.type.kind != "pointer":
             return None
         constant, scaled = 0, []
@@ -155,7 +155,7 @@ class Detailed(Local, Annotated):
 
     @property
     def debug_variables(self) -> list[DebugVariable]:
-        """The records just before it."""
+        """The debug records just before the instruction."""
         if not version_in_use().reads_debug_records:
             raise IRError("reading debug variables needs LLVM 22 or newer")
         session, found = self._session, []

@@ -98,7 +98,7 @@ def copy_block(block: Local, inside: Sequence[Detailed], copy: Local) -> None:
 
 
 def insert_copy(instruction: Detailed) -> Pointer:
-    """At the place of the session's builder."""
+    """Insert a copy of the instruction at the place of the session's builder."""
     builder, copy = instruction._session.builder, llvm.InstructionClone(instruction._pointer)
     llvm.SetCurrentDebugLocation2(builder, None)
     llvm.InsertIntoBuilder(builder, copy)

@@ -65,7 +65,7 @@ class Global(Constant):
         return bool(llvm.IsDeclaration(self._pointer))
 
     def erase(self) -> None:
-        """From a module pass, once nothing else uses it."""
+        """Delete the symbol. Only a module pass may, once nothing else uses it."""
         session, pointer = self._session, self._pointer
         session.changing(None, f"the existence of @{self.name}")
         if not isinstance(self, Function | Variable):
@@ -133,7 +133,7 @@ class Function(Global, Placed):
 
     @property
     def instructions(self) -> list["Instruction"]:
-        """A snapshot, like every list here, so a pass may insert and erase while it walks one."""
+        """The function's instructions. Like every list here it is a snapshot, so a pass may edit while it walks one."""
         return _instructions(self._session, chain(llvm.GetFirstBasicBlock(self._pointer), llvm.GetNextBasicBlock))
 
     @property
@@ -149,7 +149,7 @@ class Function(Global, Placed):
 
     @property
     def subprogram(self) -> Metadata | None:
-        """Its debug scope."""
+        """The function's debug scope."""
         return node_at(self._session, node) if (node := llvm.GetSubprogram(self._pointer)) else None
 
     @property
@@ -157,7 +157,7 @@ class Function(Global, Placed):
         return [record for instruction in self.instructions for record in instruction.debug_variables]
 
     def clone(self, name: str) -> "Function":
-        """A copy in the same module, with the same linkage."""
+        """Copy the function within its module, with the same linkage."""
         if not checked_name(name, "a symbol's name") or name.startswith("llvm.") or name in self.module:
             raise IRError(f"a function cannot be called {name!r}, which is empty, taken or LLVM's own")
         copy = wrapped(self._session, editing.copy_function(self), Function)
@@ -207,12 +207,12 @@ class Block(Local):
 
     @property
     def successors(self) -> list["Block"]:
-        """One for each edge, so a block may be listed twice."""
+        """The target of each edge that leaves the block, so a block may be listed twice."""
         return blocks_at(self._session, bindings.successors_of(self._pointer))
 
     @property
     def predecessors(self) -> list["Block"]:
-        """One for each edge, in the function's order."""
+        """The source of each edge that enters the block, in the function's order."""
         sources = [user.block for user, _ in self.uses if isinstance(user, Instruction) and user.is_terminator]
         return sorted(sources, key=self.function.blocks.index) if len(set(sources)) > 1 else sources
 
@@ -222,13 +222,13 @@ class Block(Local):
         llvm.MoveBasicBlockAfter(self._pointer, place)
 
     def clone(self) -> "Block":
-        """A copy that nothing branches to yet. The phis of its successors get an entry for it."""
+        """Make a copy of the block that nothing branches to yet. The phis of its successors get an entry for it."""
         copy = self.function.append_block()
         editing.copy_block(self, self.instructions, copy)
         return copy
 
     def erase(self) -> None:
-        """Once nothing outside uses it or its values. Phis lose their entries for it."""
+        """Delete the block, once nothing outside uses it or its values. Phis lose their entries for it."""
         editing.erase_block(self, self.instructions)
 
     def _label(self) -> str:
@@ -259,7 +259,7 @@ class Instruction(Detailed):
         editing.move(self, other, after=True)
 
     def split_block(self) -> Block:
-        """A new block with this instruction and all after it, to which the old one branches."""
+        """Move this instruction and all after it to a new block, to which the old one branches."""
         if self.opcode in editing.MUST_COME_FIRST:
             raise IRError(f"{self!r} must stay at the start of its block")
         tail = self.function.append_block()
@@ -304,7 +304,7 @@ class Module(SymbolTable):
 
     @property
     def functions(self) -> list[Function]:
-        """Definitions and declarations."""
+        """The functions that the module defines or declares."""
         return self._listed("Function", Function)
 
     @property
@@ -344,7 +344,7 @@ class Module(SymbolTable):
         return variable
 
     def keep(self, symbol: Global, *, from_linker: bool = True) -> None:
-        """Put it in `llvm.used` as the pass ends, or in `llvm.compiler.used` if the linker may drop it."""
+        """Put the symbol in `llvm.used` as the pass ends, or in `llvm.compiler.used` if the linker may drop it."""
         self._session.pointer_of(symbol, Global)
         self._session.changing_symbol(symbol, "liveness")
         if not symbol.name or symbol.name.startswith("llvm."):

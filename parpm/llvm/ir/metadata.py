@@ -25,11 +25,11 @@ class Metadata(Handle):
 
     __slots__ = ("_kinds",)
     _kinds: set[str]
-    """Those under which the module has it attached."""
+    """The kinds under which instructions have this node attached."""
 
     @property
     def kind(self) -> str:
-        """As IR spells it, such as `"DISubprogram"`, or `"tuple"`."""
+        """The node's kind as IR spells it, such as `"DISubprogram"`, or `"tuple"`."""
         return self._text().partition("(")[0][1:] if self._text().startswith("!D") else "tuple"
 
     @property
@@ -42,7 +42,10 @@ class Metadata(Handle):
 
     @property
     def fields(self) -> dict[str, Any]:
-        """Numbers, strings, truth values and nodes. IR leaves out a field that has its default."""
+        """A debug node's fields: numbers, strings, truth values and nodes.
+
+        IR leaves out a field that has its default.
+        """
         return {} if self.kind == "tuple" else {key: self._field(text) for key, text in _FIELD.findall(self._text())}
 
     def __getitem__(self, field: str) -> Any:
@@ -55,7 +58,7 @@ class Metadata(Handle):
         return int(llvm.MetadataAsValue(self._session.parsed.context, self._pointer))
 
     def _text(self) -> str:
-        """Away from its module, a node prints others as their addresses."""
+        """Print the node. Away from its module, it shows other nodes as their addresses."""
         text = user_text(take_message(llvm.PrintValueToString(self._as_value())))
         return (text.partition(" = ")[2] or text).removeprefix("distinct ")
 
@@ -74,7 +77,7 @@ class _FileAndLine(NamedTuple):
 
 
 class Location(_FileAndLine):
-    """A pair of file and line, which knows more."""
+    """A source location. It is a pair of file and line, and also has a column and a scope."""
 
     _node: Metadata
 
@@ -106,7 +109,7 @@ class DebugVariable(NamedTuple):
     name: str
     variable: Metadata
     value: Value | None
-    """Its address if `is_address`, and else its value. None where that is gone, or is made of several."""
+    """The variable's address if `is_address`, and else its value. None where that is gone, or is made of several."""
     is_address: bool
 
 
@@ -118,7 +121,7 @@ class Annotated(Handle):
 
     @property
     def metadata(self) -> dict[str, Metadata]:
-        """By kind. An instruction's `!dbg` is its `location`."""
+        """The attached nodes, by kind. An instruction's `!dbg` is its `location`."""
         session, count = self._session, ctypes.c_size_t()
         read = llvm.InstructionGetAllMetadataOtherThanDebugLoc if self._is_instruction else llvm.GlobalCopyAllMetadata
         entries, found = read(self._pointer, ctypes.byref(count)), {}
@@ -132,7 +135,7 @@ class Annotated(Handle):
         return found
 
     def set_metadata(self, kind: str, node: Metadata | None) -> None:
-        """None removes it."""
+        """Attach a node under this kind, or with None remove the one that is there."""
         session, name = self._session, checked_name(kind, "a kind of metadata")
         pointer = None if node is None else session.pointer_of(node, Metadata)
         is_copy = self._is_instruction and node is not None and kind in node._kinds
@@ -163,7 +166,7 @@ def node_at(session: Session, pointer: Pointer) -> Metadata:
 
 
 def make_node(session: Session, entries: Sequence["Metadata | Handle | str"]) -> Metadata:
-    """Each handle is a node or a constant."""
+    """Make a tuple of strings, nodes and constants."""
     context, parts = session.parsed.context, []
     for entry in entries:
         if isinstance(entry, str):

@@ -15,7 +15,7 @@ class ModuleDetails(Handle):
 
     @property
     def session(self) -> Session:
-        """For the pass manager."""
+        """The module's session, which only the pass manager uses."""
         return self._session
 
     @property
@@ -38,7 +38,7 @@ class ModuleDetails(Handle):
         return as_type(self._session, text)
 
     def constant(self, of_type: TypeLike, value: ConstantLike) -> Constant:
-        """From a number, 0 or None for all zeros, a symbol for its address, or bytes or a list for the parts."""
+        """Make a constant from a number, a symbol for its address, bytes, a list of parts, or None for all zeros."""
         return make_constant(as_type(self._session, of_type), value)
 
     def add_type(self, name: str, *fields: TypeLike, packed: bool = False) -> Type:

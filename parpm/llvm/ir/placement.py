@@ -62,7 +62,7 @@ class Placed(Annotated):
 
     @property
     def comdat(self) -> str | None:
-        """The name of its group."""
+        """The name of the symbol's comdat."""
         name = llvm.ComdatName(group) if (group := llvm.GetComdat(self._pointer)) else None
         return user_text(ctypes.string_at(name.data, name.size)) if name else None
 
@@ -92,7 +92,7 @@ class Stored(Placed):
 
     @property
     def thread_local(self) -> str | None:
-        """The model by which code reaches it, if each thread has its own. True sets the general one."""
+        """The variable's thread-local model, or None. Assigning True sets the general one."""
         return THREAD_LOCAL_MODELS[int(llvm.GetThreadLocalMode(self._pointer))]
 
     @thread_local.setter

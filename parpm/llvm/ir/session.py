@@ -70,7 +70,7 @@ class Session:
         self.values: dict[Pointer, Handle] = {}
         """One object for each value, so that `is` compares them and erasing one reaches every holder."""
         self.symbols: dict[Pointer, Handle] = {}
-        """The same for functions and variables, which outlive a function pass's run."""
+        """One object for each function and variable. These outlive a function pass's run."""
         self.types: dict[Pointer, Handle] = {}
         self.nodes: dict[Pointer, Handle] = {}
         self.own_data: set[Handle] = set()
@@ -157,7 +157,7 @@ class Session:
             llvm.ContextSetDiscardValueNames(context, discards)
 
     def need_valid(self, function: Handle, purpose: str) -> None:
-        """LLVM may do anything at all with invalid IR."""
+        """Refuse a declaration or an invalid function, since LLVM may do anything at all with invalid IR."""
         name = user_text(self.linker_name(function))
         if llvm.IsDeclaration(function._pointer):
             raise IRError(f"cannot {purpose} @{name}, which is only declared")
@@ -180,7 +180,7 @@ class Session:
         return self.parsed.flaw_from_passes()
 
     def forget(self, pointers: Iterable[Pointer]) -> None:
-        """These values are about to be freed."""
+        """Mark the objects of these values as erased, before LLVM frees them."""
         for pointer in pointers:
             if value := self.values.pop(pointer, None) or self.symbols.pop(pointer, None):
                 del value._pointer

@@ -16,7 +16,7 @@ _FIRST_STAND_IN = 8_123_457
 
 
 class Type(Handle):
-    """Equal to its text, such as `"i32"`, `"[4 x i8]"` or `"void (ptr, ...)"`."""
+    """A type. It is equal to its text, such as `"i32"`, `"[4 x i8]"` or `"void (ptr, ...)"`."""
 
     __slots__ = ()
 
@@ -40,7 +40,7 @@ class Type(Handle):
 
     @property
     def name(self) -> str | None:
-        """A named structure's, without the `%`."""
+        """A named structure's name, without the `%`."""
         name = llvm.GetStructName(self._pointer) if self.kind == "struct" else None
         return user_text(name) if name else None
 
@@ -52,7 +52,7 @@ class Type(Handle):
 
     @property
     def offsets(self) -> list[int]:
-        """Of a structure's fields, in bytes."""
+        """The offsets of a structure's fields, in bytes."""
         count, layout = len(self.fields), self._layout()
         return [int(llvm.OffsetOfElement(layout, self._pointer, index)) for index in range(count)]
 

@@ -21,7 +21,7 @@ class Use(NamedTuple):
 
 
 class Value(Handle):
-    """One object stands for each value, so `is` and `==` agree, and values can be keys."""
+    """A value in the IR. One object stands for each, so `is` and `==` agree, and values can be keys."""
 
     __slots__ = ()
     _is_symbol: ClassVar[bool] = False
@@ -33,7 +33,7 @@ class Value(Handle):
 
     @name.setter
     def name(self, name: str) -> None:
-        """LLVM adds a number to a name that the function has already."""
+        """Rename the value. LLVM adds a number to a name that the function has already."""
         raw = checked_name(name, "a name")
         if not isinstance(self, Local) or self.type.kind == "void":
             raise IRError(f"{self!r} cannot have a name")
@@ -154,7 +154,7 @@ class InlineAsm(Value):
         return bool(llvm.GetInlineAsmHasSideEffects(self._pointer))
 
     def with_text(self, text: str) -> "InlineAsm":
-        """The same but for its text, to be assigned to a call's `callee`."""
+        """Return a copy with other text, to be assigned to a call's `callee`."""
         old, code, constraints = self._pointer, raw_text(text), raw_text(self.constraints)
         getters = ("HasSideEffects", "NeedsAlignedStack", "Dialect", "CanUnwind")
         flags = (getattr(llvm, f"GetInlineAsm{getter}")(old) for getter in getters)

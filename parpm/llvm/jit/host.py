@@ -26,7 +26,7 @@ def c_function(name: str, result: Any, *arguments: Any) -> Any:
 def resolve(
     needs: Mapping[bytes, bool], libraries: Sequence[HostLibrary], supplied: Mapping[str, object]
 ) -> dict[bytes, Pointer]:
-    """`needs` says whether each symbol is required. A weak one that nothing defines is left out."""
+    """Find the address of each symbol in `needs`, which says whether it is required. A missing weak one is left out."""
     given = {name.encode(): _address_of(name, value) for name, value in supplied.items()}
     found = {name: given[name] for name in needs if name in given}
     named = list(map(_opened, libraries))
@@ -53,7 +53,7 @@ def _search(library: ctypes.CDLL, needs: Mapping[bytes, bool], found: dict[bytes
 
 
 def _other_libraries() -> Iterator[ctypes.CDLL]:
-    """The runtimes, and then what is loaded but not global, as all that Python and ctypes open is."""
+    """List the runtimes, and then the libraries that are loaded locally, as Python and ctypes load theirs."""
     for name in _RUNTIMES:
         with suppress(OSError):
             yield ctypes.CDLL(name)

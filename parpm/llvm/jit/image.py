@@ -109,7 +109,7 @@ class Image:
             self._supplied = {}
 
     def finish_at_exit(self) -> None:
-        """While Python can still serve callbacks. The memory stays, for threads that the code has started."""
+        """Run the destructors while Python can still serve callbacks. The memory stays, for the code's own threads."""
         _never_freed.append((self._linked, self._supplied))
         if not self._calls:
             self.close()

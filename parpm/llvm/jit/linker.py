@@ -66,7 +66,7 @@ class Linked:
             _check(llvm.OrcJITDylibDefine(dylib, unit))
 
     def _look_up(self, dylib: Pointer, wanted: Sequence[bytes], causes: list[bytes]) -> dict[bytes, Pointer]:
-        """The first lookup is what links the object."""
+        """Look up the symbols' addresses. The first lookup links the object."""
         names = {self._intern(name): name for name in wanted}
         addresses: dict[bytes, Pointer] = {}
         answered = threading.Event()
@@ -92,7 +92,7 @@ class Linked:
 
 
 def _dispose(jit: ctypes.c_void_p, reporter: object) -> None:
-    """It is given the reporter so that the reporter outlives the session."""
+    """Free the JIT. Taking the reporter as an argument keeps that alive until then."""
     if error := llvm.OrcDisposeLLJIT(jit):
         llvm.ConsumeError(error)
 
@@ -111,6 +111,6 @@ def _failure(cause: bytes) -> ParpmError:
 
 @cache
 def _register_back_end() -> None:
-    """ORC asks for a target machine, even to compile nothing. LLVM's flags stay as they are."""
+    """Register the host's back end, which ORC needs even to compile nothing. LLVM's flags stay as they are."""
     for part in ("TargetInfo", "Target", "TargetMC"):
         library()[f"LLVMInitialize{_BACK_ENDS[os.uname().machine]}{part}"]()

@@ -14,18 +14,18 @@ from parpm.support.errors import ParpmError
 from parpm.support.settings import setting
 
 ONLY_DOWNLOADED = "conda"
-"""As the value of PARPM_LLVM."""
+"""The value of PARPM_LLVM that allows only downloaded toolchains."""
 Test = Callable[[Toolchain], object]
 
 
 class NoToolchain(ParpmError):
-    """None that would do is installed."""
+    """No suitable toolchain is installed."""
 
 
 def choose_toolchain(
     producer: int | None = None, own: Toolchain | None = None, *, native_plugins: bool = False, download: bool = False
 ) -> Toolchain:
-    """For IR from LLVM `producer`. `own` is the library of the compiler that wrote it."""
+    """Choose the toolchain for IR from LLVM `producer`. `own` is the library of the compiler that wrote it."""
     if named := _named():
         return named
     least = producer or 0
@@ -56,7 +56,7 @@ def choose_toolchain(
 
 
 def find_toolchain(development: bool = False) -> Toolchain:
-    """The usual one, downloaded if need be. With `development`, one that also has clang, tools and LLVM's headers."""
+    """Return the usual toolchain, downloaded if need be. With `development`, it also has clang, tools and headers."""
     if not development:
         return choose_toolchain(download=True)
 

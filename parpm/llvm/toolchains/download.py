@@ -20,13 +20,13 @@ _SILENCE_SECONDS = 60
 
 class Package(NamedTuple):
     path: str
-    """Within the channel."""
+    """The package's path within the channel."""
     size: int
     sha256: str
 
 
 def packages_of(kit: str) -> list[Package]:
-    """None on a machine for which nothing is pinned."""
+    """Return the kit's pinned packages, of which there are none on some machines."""
     pins = json.loads(PINS.read_bytes()).get(os.uname().machine, {"kits": {}})
     return [Package(path, *pins["packages"][path]) for path in pins["kits"].get(kit, ())]
 
@@ -49,7 +49,7 @@ def fetch(packages: Sequence[Package], folder: Path) -> list[Path]:
 
 
 class _Progress:
-    """One line on a terminal, and one for each quarter in a log."""
+    """Shows a download's progress: one line on a terminal, and one for each quarter in a log."""
 
     def __init__(self, total: int) -> None:
         self._total, self._done, self._steps = total, 0, 100 if sys.stderr.isatty() else 4

@@ -13,7 +13,7 @@ from parpm.support.children import run_child
 
 
 def installed() -> Iterator[Toolchain]:
-    """The system's, then those that parpm has downloaded, then rustup's. Some may come twice."""
+    """List the system's toolchains, then those that parpm has downloaded, then rustup's. Some may come twice."""
     for prefix in _system_prefixes():
         yield from toolchains_at(prefix)
     yield from downloaded()

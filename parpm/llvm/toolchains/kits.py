@@ -15,7 +15,7 @@ class Kit(NamedTuple):
     major: int
     summary: str
     wants: tuple[str, ...]
-    """In conda's terms. What they depend on comes too, unless `only` lists the packages."""
+    """The packages, as conda specifies them. What they depend on comes too, unless `only` lists the packages."""
     only: tuple[str, ...] = ()
     without: tuple[str, ...] = ()
     keeps: tuple[str, ...] = ("*",)

@@ -27,7 +27,7 @@ class Toolchain(NamedTuple):
 
     @property
     def is_rusts(self) -> bool:
-        """Built with profile-guided optimisation, without zstd, and with a C++ library of its own inside."""
+        """Whether this is the Rust project's build, which is profile-guided, lacks zstd and has its own C++ library."""
         return "-rust-" in self.library.name
 
     @property
@@ -36,7 +36,7 @@ class Toolchain(NamedTuple):
         return [path for path in (self.library, self.find_tool("opt")) if path]
 
     def stamps(self) -> list[object]:
-        """They change when it is upgraded."""
+        """Values that change when the toolchain is upgraded."""
         try:
             return [self.library.name, *map(stamp, self.programs)]
         except OSError as error:
@@ -62,7 +62,7 @@ class Toolchain(NamedTuple):
 
 
 def toolchains_at(place: Path) -> list[Toolchain]:
-    """The supported ones in a prefix or a Rust toolchain's folder, the usual version first. Or a library itself."""
+    """List the supported toolchains in a prefix, a Rust toolchain or a library file, the usual version first."""
     found = (Toolchain(path, int(name[1])) for path in _files(place) if (name := LIBRARY_NAME.fullmatch(path.name)))
     usable = (_canonical(each) for each in found if each.major in VERSIONS and each.library.is_file())
     return sorted(dict.fromkeys(usable), key=preference)
@@ -89,7 +89,7 @@ def _files(place: Path) -> Iterator[Path]:
 
 
 def _canonical(toolchain: Toolchain) -> Toolchain:
-    """One name for one installation, however it was reached."""
+    """Give an installation one name, whichever path led to it."""
     real = Toolchain(toolchain.library.resolve(), toolchain.major)
     return (
         real if LIBRARY_NAME.fullmatch(real.library.name) and real.prefix == toolchain.prefix.resolve() else toolchain

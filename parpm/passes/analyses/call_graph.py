@@ -12,9 +12,9 @@ from parpm.support.graph import postorder
 @dataclass(frozen=True)
 class Calls:
     callees: dict[Function, list[Function | None]]
-    """One entry for each call, in order. None stands for an indirect call or inline assembly."""
+    """Each function's callees, one for each call, in order. None stands for an indirect call or inline assembly."""
     callers: dict[Function, list[Function]]
-    """Each direct caller, once."""
+    """Each function's direct callers, listed once."""
 
     def bottom_up(self) -> list[Function]:
         """Every function, after those that it calls except where they call it back."""

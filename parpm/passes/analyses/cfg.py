@@ -12,7 +12,7 @@ from parpm.support.graph import postorder
 class Graph:
     successors: dict[Block, list[Block]]
     predecessors: dict[Block, list[Block]]
-    """Both have one entry for each edge, and cover unreachable blocks too."""
+    """`successors` and `predecessors` have one entry for each edge, and cover unreachable blocks too."""
     reverse_postorder: list[Block]
     """The reachable blocks, from the entry."""
 

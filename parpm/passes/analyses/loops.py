@@ -14,7 +14,7 @@ from parpm.support.graph import postorder
 class Loop:
     header: Block
     blocks: list[Block]
-    """Those of inner loops too, in reverse postorder."""
+    """The loop's blocks, including those of inner loops, in reverse postorder."""
     latches: list[Block]
     """The blocks inside that branch to the header."""
     exits: list[Block]
@@ -30,7 +30,7 @@ class Loop:
 
     @property
     def depth(self) -> int:
-        """1 for an outermost loop."""
+        """The depth of nesting, which is 1 for an outermost loop."""
         return 1 + self.parent.depth if self.parent else 1
 
     def __contains__(self, block: Block) -> bool:

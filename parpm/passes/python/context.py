@@ -28,7 +28,7 @@ class Surroundings(NamedTuple):
 
 
 class Context(Analyses):
-    """Besides `get` and `cached`, which give analyses."""
+    """What a running pass can ask for: analyses, its state, and ways to report."""
 
     def __init__(
         self, around: Surroundings, owner: Pass, slot: str, function: Function | MachineFunction | None

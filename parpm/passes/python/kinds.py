@@ -16,11 +16,11 @@ class ModulePass(Pass):
     kind = "module"
 
     def gate(self, module: Module) -> bool:
-        """Whether to run. If not, its result is None."""
+        """Whether the pass is to run. If not, its result is None."""
         return True
 
     def run(self, module: Module, context: Context) -> object:
-        """The plain data that it returns is for the passes that require this one."""
+        """Run the pass. The plain data that it returns is for the passes that require this one."""
         raise NotImplementedError
 
     _idle_hooks = (gate,)

@@ -38,7 +38,7 @@ _loaded: dict[str, "Plugins"] = {}
 
 
 def load_plugins(packed: bytes) -> "Plugins":
-    """A bundle's code runs once in a process, however many jobs and threads use it."""
+    """Load a bundle of plugins. Its code runs once in a process, however many jobs and threads use it."""
     digest = fingerprints.digest([packed])[:16]
     with _loading:
         if digest not in _loaded:
@@ -47,7 +47,7 @@ def load_plugins(packed: bytes) -> "Plugins":
 
 
 def load_here(paths: Sequence[str]) -> "Plugins | None":
-    """These plugins and the installed ones, for a command that compiles nothing."""
+    """Load these plugins and the installed ones, for a command that compiles nothing."""
     packed = packed_plugins(paths)
     return load_plugins(packed) if packed else None
 
@@ -110,7 +110,7 @@ class Plugins(PassesAtHand):
         return self._witness.seen and f"a plugin {self._witness.seen}"
 
     def has_read(self) -> bool:
-        """Whether it may hold something from outside, which the next compile must read again."""
+        """Whether a plugin may hold data from outside, which the next compile must read again."""
         return self._witness.has_read
 
     def _import(self, root: int, name: str) -> ModuleType:
@@ -121,7 +121,10 @@ class Plugins(PassesAtHand):
             raise ParpmError(f"cannot load the plugin {path}: {self.describe(error)}") from error
 
     def _native_file(self, number: int, path: str, contents: bytes) -> str:
-        """The file itself if this machine has it, since it may find its own libraries relative to its place."""
+        """Return a native plugin's file.
+
+        The original comes first, since it may find its libraries by relative paths.
+        """
         if os.path.isfile(path) and Path(path).read_bytes() == contents:
             return path
         self._copies = self._copies or tempfile.TemporaryDirectory(prefix="parpm-plugins-")

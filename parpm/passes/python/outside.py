@@ -24,7 +24,10 @@ _OWN_CODE = os.path.dirname(parpm.version.__file__) + os.sep
 
 
 class Witness:
-    """For the plugins of one bundle. What it has seen lasts, since a plugin may keep what it has read."""
+    """Records what one bundle's plugins read from outside.
+
+    It never forgets, since a plugin may keep what it has read.
+    """
 
     def __init__(self) -> None:
         self.seen: str | None = None
@@ -32,7 +35,7 @@ class Witness:
         _start_watching()
 
     def watch(self, scope: dict[str, Any]) -> None:
-        """The code whose globals these are."""
+        """Watch the code that has these globals."""
         scope[_WITNESS] = self
 
     def note(self, what: str, *, only_writes: bool = False) -> None:
@@ -40,13 +43,13 @@ class Witness:
         self.has_read |= not only_writes
 
     def note_import(self, name: str) -> None:
-        """Of a module that is not in the bundle, whether or not it exists."""
+        """Note the import of a module that is not in the bundle, whether or not it exists."""
         if (top := name.partition(".")[0]) not in PROVIDED or top in _UNWATCHABLE.split():
             self.note(f"imports {top}")
 
 
 def _witness_of(frame: FrameType | None) -> Witness | None:
-    """That of the nearest plugin's code, unless parpm or an import acts on its own account."""
+    """Return the witness of the nearest plugin on the stack, unless parpm or an import acts on its own account."""
     while frame:
         if isinstance(witness := frame.f_globals.get(_WITNESS), Witness):
             return witness

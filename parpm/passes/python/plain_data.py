@@ -27,7 +27,7 @@ def packed_plain_data(value: object) -> bytes:
 
 
 class Copies:
-    """One job's runs share a copy until one of them changes it."""
+    """Unpacked copies of plain data. One job's runs share a copy until one of them changes it."""
 
     def __init__(self) -> None:
         self._shared: dict[bytes, Any] = {}
@@ -41,7 +41,7 @@ class Copies:
         return self._shared[packed]
 
     def check(self) -> None:
-        """`heapq` changes a list without calling its methods."""
+        """Refuse a change to a shared copy that bypassed its methods, as `heapq` does."""
         if any(packing.pack(copy) != packed for packed, copy in self._shared.items()):
             raise IRError("it changed a large state or result in place, which later functions saw. Copy it first")
 

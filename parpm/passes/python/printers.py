@@ -25,6 +25,6 @@ def printer_of(analysis: AnalysisClass) -> type[Pass]:
 
 
 def _shown(result: Any) -> object:
-    """Not an object's address, which differs from run to run."""
+    """Return a result as text, without an object's address, which differs from run to run."""
     has_no_text = str(result) == object.__repr__(result)
     return getattr(result, "__dict__", type(result).__name__) if has_no_text else result
