@@ -33,7 +33,7 @@ class LazyPart:
         self._last_variable: Pointer | None = llvm.GetLastGlobal(module.pointer)
 
     def drop_other_bodies(self) -> None:
-        """Delete other parts' bodies, since passes cannot skip an unread one. Their linkage stays, as passes read it."""
+        """Delete other parts' bodies, since passes cannot skip an unread one. Their linkage stays the same."""
         for function in self._others:
             llvm.DeleteBody(function, True)
         if self._is_loaded and llvm.GetFirstUse(self._deleted_label()):
