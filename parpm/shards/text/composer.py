@@ -84,7 +84,7 @@ class Source(dict[bytes, bytes]):
         return self._joined(tokenise(text))
 
     def join(self, piece: Piece) -> bytes:
-        """Without its own nodes, which the composer keeps."""
+        """The piece's text without its own nodes, which the composer keeps."""
         if not piece.own_nodes:
             return self._joined(piece.lexed.split(SEPARATOR))
         self.update(

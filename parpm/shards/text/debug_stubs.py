@@ -24,7 +24,7 @@ from parpm.shards.text.metadata import (
 from parpm.support.errors import NeedsOnePiece, readable
 
 STUB = re.compile(rb"parpm:([0-9a-f.]*+);")
-"""It starts the name of every stub, and holds its identifier."""
+"""Matches the start of every stub's name, and captures its identifier."""
 LOCAL_SCOPES = (b"DILexicalBlock", b"DILexicalBlockFile", b"DISubprogram")
 # A line's stand-in is its distance from a start that its function's name chooses, since LLVM compares lines alone.
 FIRST_STAND_IN = 1 << 24
@@ -56,18 +56,18 @@ class Meaning(msgspec.Struct, array_like=True, gc=False):
 
     kind: Literal["entity", "variable", "lines"]
     node: bytes
-    """For lines, their subprogram."""
+    """The node that the stub replaces. For lines, that is their subprogram."""
     unit: int
     file: bytes = b""
     shift: int = 0
-    """From a stand-in to its line."""
+    """What to add to a stand-in to get its real line."""
     lowest: int = FIRST_STAND_IN
     highest: int = 0
 
 
 class StubbedPart(msgspec.Struct):
     meanings: dict[bytes, list[Meaning]]
-    """By `stem_of` their symbol. A stub's identifier is the stem and its position here."""
+    """The stubs' meanings, by `stem_of` their symbol. A stub's identifier is the stem and its position here."""
     nodes: bytes
     units: list[bytes]
     unit_stubs: list[bytes]
@@ -82,7 +82,7 @@ def stem_of(symbol: bytes) -> bytes:
 
 
 def first_stub_of(symbol: bytes) -> bytes:
-    """It stands for the function or the variable itself."""
+    """The identifier of the stub that stands for the function or the variable itself."""
     return stem_of(symbol) + b".0"
 
 
@@ -100,7 +100,7 @@ def unit_token(listing: Listing, unit: bytes) -> bytes:
 
 
 def qualified_name(listing: Listing, scope: bytes) -> bytes:
-    """As `.debug_pubnames` spells it."""
+    """The scope's qualified name, as `.debug_pubnames` spells it."""
     names = []
     while scope != b"null" and (kind := kind_of(listing, scope)) not in (b"DICompileUnit", b"DIFile"):
         known = fields(listing, scope)
@@ -118,7 +118,7 @@ def scope_stub(listing: Listing, identifier: bytes, scope: bytes, unit: bytes) -
 
 
 def subprogram_around(listing: Listing, scope: bytes) -> bytes | None:
-    """None for a scope that is in no function's code."""
+    """The subprogram that a scope lies in, or None if it is in no function's code."""
     while scope != b"null" and (kind := kind_of(listing, scope)) in LOCAL_SCOPES:
         if kind == b"DISubprogram":
             return scope if b"unit" in fields(listing, scope) else None
@@ -127,7 +127,7 @@ def subprogram_around(listing: Listing, scope: bytes) -> bytes | None:
 
 
 class _Lines(dict[bytes, bytes]):
-    """From the lines that one subprogram has in one file to their stand-ins."""
+    """Maps the lines that one subprogram has in one file to their stand-ins."""
 
     def __init__(self, meaning: Meaning, identifier: bytes) -> None:
         self.meaning, self.identifier, self[b"0"] = meaning, identifier, b"0"
@@ -155,7 +155,7 @@ class Stubs:
         self.units = _unit_stubs(listing, self._units)
         """For each compile unit, its token and its stub."""
         self.lines = {line[: line.index(b" ")]: line for line in filter(_DEBUG_NODE.match, listing.numbered_nodes)}
-        """Of the nodes of debug information, of which every symbol gets its own copy."""
+        """The text of each node of debug information. Every symbol gets its own copy of those."""
         self._meanings: dict[bytes, list[Meaning]] = {}
         self._callers_units: dict[bytes, int] = {}
         self._declared: dict[bytes, Meaning] = {}
@@ -292,7 +292,7 @@ class Stubs:
         return self._once("type", node, unit, lambda name: shape % stub_name(name)) if shape else node
 
     def _signature(self, node: bytes, unit: int, *, has_result: bool = True) -> bytes:
-        """Only the result, and whether more arguments may follow, come from it. The parameters are variables."""
+        """Cut a function's type down to its result and any ellipsis. The parameters come from its variables."""
 
         def shortened(_: bytes, listed: bytes) -> bytes:
             result, *others = self._listing.node(listed).partition(b"{")[2][:-1].split(b", ")
@@ -319,7 +319,7 @@ class Stubs:
         return self._add(as_list([node for node in nodes if kind_of(self._listing, node) in _STAYS_WITH_CODE]))
 
     def _variable(self, node: bytes) -> bytes:
-        """Its names are for the indexes. Its file says which variable it is."""
+        """The stub of a global variable. Its names are for the indexes, and its file says which variable it is."""
         if kind_of(self._listing, node) != b"DIGlobalVariable":
             return node
         known = fields(self._listing, node)

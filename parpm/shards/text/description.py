@@ -58,7 +58,7 @@ class Function(NamedTuple):
 
 class Lines(NamedTuple):
     marker: int | None
-    """It is declared in their file."""
+    """A marker that is declared in the file of these lines."""
     shift: int
     lowest: int
     highest: int
@@ -68,7 +68,7 @@ class Lines(NamedTuple):
 class Description(NamedTuple):
     text: bytes
     units: dict[int, tuple[bytes, int]]
-    """By its position in the module, the stub and a marker of each that gets DWARF."""
+    """The stub and a marker of each unit that gets DWARF, by its position in the module."""
     entities: dict[bytes, int]
     """The marker of each stub."""
     lines: dict[bytes, Lines]
@@ -77,7 +77,7 @@ class Description(NamedTuple):
     retained: list[int]
     """The markers of the types that a unit describes although nothing uses them."""
     same_address: dict[bytes, bytes]
-    """For the stub of a constant that was merged into another, that one's."""
+    """Maps the stub of a constant that was merged into another to the other's stub."""
 
 
 def describe(parts: Sequence[StubbedPart], module: Listing) -> Description:
@@ -107,7 +107,7 @@ class _Unit(NamedTuple):
 
 
 class _Source(dict[bytes, bytes]):
-    """From a part's tokens to the description's, for one unit. Two units of C share no structure."""
+    """Maps a part's tokens to the description's, for one unit. Two units of C share no structure."""
 
     def __init__(self, describer: "_Describer", listing: Listing, unit: int) -> None:
         self.describer, self.listing, self.unit = describer, listing, unit
@@ -144,7 +144,7 @@ class _Describer:
         self._functions: list[Function] = []
         self._markers: dict[tuple[int, bytes, bytes], int] = {}
         self._variables: dict[int, dict[bytes, bytes]] = {}
-        """For each unit, those that it does not list itself, with their expressions."""
+        """For each unit, the variables that it does not list itself, with their expressions."""
         self.symbols: dict[bytes, None] = {}
 
     def run(self) -> Description:
@@ -289,7 +289,7 @@ class _Describer:
         return shapes[root]
 
     def _name(self, part: int, node: bytes) -> bytes | None:
-        """For a node that is known without looking at its operands."""
+        """A name that identifies the node without its operands, if it has one."""
         kind = kind_of(listing := self._listings[part], node)
         if kind == b"DICompileUnit":
             return b"unit %d" % self._units[part][node]
@@ -345,7 +345,7 @@ def _as_listing(part: StubbedPart) -> Listing:
 
 
 def _odr_name(structure: bytes) -> bytes | None:
-    """It means one type in the whole program. A module may still have both a declaration and a definition."""
+    """A name that means one type in the whole program. A declaration's differs from the definition's."""
     found = _IDENTIFIER.search(structure)
     return found and found[1] + (b"?" if b"DIFlagFwdDecl" in structure[: found.start()].rpartition(b'"')[2] else b"")
 

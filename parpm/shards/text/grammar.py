@@ -109,9 +109,9 @@ class Header(NamedTuple):
 class Attribute(NamedTuple):
     name: bytes
     value: bytes
-    """Only a string attribute's."""
+    """The value of a string attribute. Other attributes have none here."""
     text: bytes
-    """As it is written outside a group."""
+    """The attribute as it is written outside a group."""
 
 
 @lru_cache(maxsize=64)
@@ -120,7 +120,7 @@ def _properties(tail: bytes) -> Mapping[bytes, bytes]:
 
 
 def parse_header(text: bytes) -> Header | None:
-    """None for a declaration."""
+    """Parse the start of a symbol's definition. A declaration gives None."""
     if text.startswith(b"declare"):
         return None
     is_function = text.startswith(b"define")
@@ -157,7 +157,7 @@ def attribute_groups_in(text: bytes) -> set[bytes]:
 
 
 def with_unnamed_address(first_line: bytes) -> bytes:
-    """Of a function. No more can be said of an exported one than that this module does not compare its address."""
+    """Mark a function `unnamed_addr`, or `local_unnamed_addr` if other modules may compare its address."""
     if (header := parse_header(first_line)) is None or header("unnamed") == b" unnamed_addr":
         return first_line
     end = header.fields.end("parameters")
@@ -166,7 +166,7 @@ def with_unnamed_address(first_line: bytes) -> bytes:
 
 
 def with_attribute(first_line: bytes, attribute: bytes) -> bytes:
-    """Of a function's definition. LLVM's parser takes an attribute after the group."""
+    """Add an attribute to a function's definition. LLVM's parser takes one after the group."""
     header = parse_header(first_line)
     assert header is not None
     at = header.fields.start("tail")
@@ -219,7 +219,7 @@ def constructor_keys(constructors: bytes) -> list[bytes]:
 
 
 def in_parsing_order(symbols: Iterable[bytes]) -> list[bytes]:
-    """With large tables last: LLVM's parser builds a table anew for each name in it that it has not met yet."""
+    """The symbols with large tables last: LLVM's parser rebuilds a table for each name that it has not met yet."""
 
     def is_large(text: bytes) -> bool:
         return len(text) > _LARGE_TABLE and text.startswith(b"@") and text.count(b"@") > _LARGE_TABLE
@@ -263,7 +263,7 @@ def named_by_debug_records(function: bytes) -> list[bytes]:
 
 
 def with_unknown_addresses(function: bytes, names: Container[bytes]) -> bytes:
-    """Its debug records no longer name these symbols."""
+    """The function with `poison` in place of these symbols in its debug records."""
 
     def forget(found: re.Match[bytes]) -> bytes:
         return b"poison" if found[0][1:] in names and found[0].startswith(b"@") else found[0]
@@ -284,7 +284,7 @@ def has_label_address(text: bytes) -> bool:
 
 
 def names_symbol_like(text: bytes, prefix: bytes) -> bool:
-    """Or has it in a string."""
+    """Whether the text names a symbol that starts with the prefix. A string that holds such a name counts too."""
     return b"@" + prefix in text
 
 
@@ -294,7 +294,7 @@ def definitions(named: Iterable[tuple[bytes, bytes]]) -> list[bytes]:
 
 
 def quoted(string: bytes) -> bytes:
-    """Its characters are escaped already."""
+    """Put quotes around a string whose characters are escaped already."""
     return b'"%s"' % string
 
 
@@ -324,7 +324,7 @@ def escape(name: bytes) -> bytes:
 
 
 def list_items(parenthesised: bytes) -> list[bytes]:
-    """Of the list with which the text starts."""
+    """The items of the bracketed list with which the text starts."""
     if flat := _FLAT_LIST.match(parenthesised):
         return flat[1].split(b", ") if flat[1] else []
     items, start, depth = [], 1, 0
@@ -339,7 +339,7 @@ def list_items(parenthesised: bytes) -> list[bytes]:
 
 
 def declared_parameters(first_line: bytes) -> tuple[list[bytes], bytes]:
-    """Of a function or its declaration: the parameters before any `...`, and the attribute group."""
+    """A function's or a declaration's parameters before any `...`, and its attribute group."""
     found = _SIGNATURE.match(first_line)
     assert found
     return [each for each in list_items(found[1]) if each != b"..."], found[2] or b""

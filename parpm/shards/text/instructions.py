@@ -41,7 +41,7 @@ Operand = tuple[bytes, bytes]
 class InlineAssembly(NamedTuple):
     template: bytes
     symbols: list[bytes]
-    """Those among its operands."""
+    """The symbols among its operands."""
     needs_constant: bool
     """It has an operand that must be an immediate, and one that is no constant yet."""
 
@@ -52,7 +52,7 @@ class Computation(NamedTuple):
 
     @property
     def operands(self) -> list[bytes]:
-        """With any types and labels."""
+        """The local names in the instruction, which include any named types and labels."""
         return _LOCAL_NAME.findall(self.text)
 
     @property
@@ -109,7 +109,7 @@ def all_assembly(module: bytes) -> list[bytes]:
 
 
 def callees_with(text: bytes, groups: Container[bytes]) -> list[bytes]:
-    """Those at the calls that have one of these attribute groups."""
+    """The callees of the calls that have one of these attribute groups."""
     return [callee for callee, group in _CALL_WITH_ATTRIBUTES.findall(text) if group in groups]
 
 
@@ -131,7 +131,7 @@ def use_count(function: bytes, value: bytes) -> int:
 
 
 def computations(function: bytes) -> dict[bytes, Computation]:
-    """By the value that each gives."""
+    """The function's computations, by the value that each gives."""
     return {value: Computation(opcode, rest) for value, opcode, rest in _DEFINITION.findall(function)}
 
 
@@ -224,7 +224,7 @@ def other_attachments(known: Iterable[bytes]) -> re.Pattern[bytes]:
 
 
 def _range(type_: bytes, least: int, greatest: int) -> bytes:
-    """With a space after it. Nothing if that is every value."""
+    """A `range` attribute and a space, or nothing if the range holds every value."""
     low, high = (bound % (1 << _WIDTHS[type_]) for bound in (least, greatest + 1))
     return b"" if low == high else b"range(%s %d, %d) " % (type_, low, high)
 

@@ -49,7 +49,7 @@ class Lexed(NamedTuple):
 
 
 class Lexer(dict[bytes, bytes]):
-    """From a listing's tokens to their lasting names."""
+    """Lexes a listing's symbols, and maps its tokens to their lasting names."""
 
     def __init__(self, listing: Listing, naming: Naming, *, is_shard: bool = False) -> None:
         self._listing, self._naming, self._is_shard = listing, naming, is_shard
@@ -62,7 +62,7 @@ class Lexer(dict[bytes, bytes]):
         self._own_nodes: list[bytes] = []
         self._is_shared: dict[bytes, bool] = {}
         self._names_in: dict[bytes, list[bytes]] = {}
-        """For the few shared nodes that lead to a symbol."""
+        """The symbols that a shared node leads to, for the few nodes that lead to any."""
         for unit in compile_units(listing) if naming.has_stubs else ():
             self._is_shared[unit] = True
             if self.stubs:
@@ -108,7 +108,7 @@ class Lexer(dict[bytes, bytes]):
         return Lexed(Piece(lexed, done), mentions, in_metadata)
 
     def index(self) -> Index:
-        """For the pieces so far. It lacks their symbols and the numbered nodes."""
+        """The index of the pieces that are lexed so far. It lacks their symbols and the numbered nodes."""
         index, listing = empty_index(), self._listing
         index["types"], index["attributes"], index["nodes"] = self._types, self._attributes, self._nodes
         if not self._naming.nodes:

@@ -52,19 +52,19 @@ class Index(TypedDict):
     own_nodes: dict[bytes, tuple[int, int]]
     """For a lexed symbol that its own nodes follow: how many, and where they end."""
     first_lines: dict[bytes, bytes]
-    """In place of those in the text."""
+    """Edited first lines of symbols, which replace those in the text."""
     replacements: dict[bytes, dict[bytes, bytes]]
-    """For a lexed symbol, those that it uses in place of others."""
+    """For a lexed symbol, the symbols that it uses in place of others."""
     bound_parameters: dict[bytes, dict[bytes, bytes]]
     """For a lexed function, the constants that its body has in place of parameters."""
     numbers: dict[bytes, dict[int, bytes]]
     """For a lexed function, the symbols whose addresses its calls pass in place of some numbers."""
     digests: dict[bytes, bytes]
-    """In place of the one that stands before each lexed symbol."""
+    """Digests that replace the one that stands before a lexed symbol."""
     dropped: list[bytes]
     """Dead symbols, which metadata may still name."""
     merged: dict[bytes, bytes]
-    """For a dropped symbol that was equal to another, that one."""
+    """Maps a dropped symbol to the equal one that took its place."""
     has_stubs: bool
 
 
@@ -86,7 +86,7 @@ class Listing:
 
     @classmethod
     def load(cls, path: Path, index: Index | None = None) -> "Listing":
-        """Without an index, the file is one that `save` wrote."""
+        """Read a listing from a file. Without an index, the file must be one that `save` wrote."""
         with path.open("rb") as file:
             # Workers share a mapping, but each one holds a file descriptor.
             large = path.stat().st_size > _WORTH_MAPPING
@@ -102,7 +102,7 @@ class Listing:
 
     @property
     def is_empty(self) -> bool:
-        """It then stands for a shard that its stage has not changed."""
+        """Whether it has no text, and so stands for a shard that its stage has not changed."""
         return not self.data
 
     @property
@@ -137,7 +137,7 @@ class Listing:
         return Piece(lexed(line) + (rest if self.index["is_lexed"] else lexed(rest)), count)
 
     def header(self, name: bytes) -> Header | None:
-        """None for a declaration, and for a name that the module lacks."""
+        """The symbol's header, or None for a declaration and for a name that the module lacks."""
         return parse_header(self.first_line(name)) if name in self.symbols else None
 
     def is_function(self, name: bytes) -> bool:
@@ -145,11 +145,11 @@ class Listing:
         return start < end and self.data[start] == ord("d")
 
     def is_local(self, name: bytes) -> bool:
-        """Of a scanned module."""
+        """Whether the symbol has local linkage. The listing must be scanned, not lexed."""
         return bool(_LOCAL.match(self.data, self.symbols[name][0]))
 
     def digest(self, name: bytes) -> bytes:
-        """Of a lexed symbol's piece, before its `edits`."""
+        """The digest of a lexed symbol's piece, before its `edits`."""
         start = self.symbols[name][0]
         return self.index["digests"].get(name) or self.data[start - DIGEST_SIZE : start]
 
@@ -174,7 +174,7 @@ class Listing:
         self.index["first_lines"][name] = line
 
     def replace_uses(self, user: bytes, replacements: dict[bytes, bytes]) -> None:
-        """Before its first line is edited."""
+        """Make a symbol use other symbols in place of some. Call it before the user's first line is edited."""
         before = self.index["replacements"].get(user, {})
         self.index["replacements"][user] = replacements | {
             old: replacements.get(new, new) for old, new in before.items()

@@ -49,14 +49,14 @@ def compile_units(listing: Listing) -> list[bytes]:
 
 
 def fields(listing: Listing, node: bytes) -> dict[bytes, bytes]:
-    """Of a node of debug information, in which every string is a field's value. Do not change the result."""
+    """The fields of a node of debug information, where every string is a field's value. Do not change them."""
     if (known := listing.parsed_nodes.get(node)) is None:
         known = listing.parsed_nodes[node] = dict(_FIELD.findall(listing.line_of(node)))
     return known
 
 
 def kind_of(listing: Listing, node: bytes) -> bytes:
-    """Such as `DIFile`. Nothing for a plain list."""
+    """The node's kind, such as `DIFile`, or nothing for a plain list."""
     found = _KIND.match(listing.line_of(node))
     return found[1] if found else b""
 
@@ -76,7 +76,7 @@ def without_lists(unit: bytes, lists: Container[bytes] = UNIT_LISTS) -> bytes:
 
 
 def with_lists(unit: bytes, **lists: Sequence[bytes]) -> bytes:
-    """Of a compile unit that lacks them."""
+    """Add these lists as fields to a compile unit that lacks them."""
     return unit[:-1] + b"".join(b", %s: %s" % (name.encode(), as_list(each)) for name, each in lists.items()) + b")"
 
 

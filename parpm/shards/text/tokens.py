@@ -8,7 +8,7 @@ from typing import NamedTuple
 SEPARATOR = b"\0"
 """LLVM never prints one."""
 FIRST_OWN_NODE = b"\n\0!0\0 = "
-"""In a lexed piece. No other line starts with a token."""
+"""A lexed piece's own nodes start with this. No other line starts with a token."""
 DIGEST_SIZE = 16
 # Strings are tokens too, so that nothing inside one is taken for a reference. A call's token ends in its parenthesis.
 _TOKEN = re.compile(
@@ -21,10 +21,10 @@ class Naming(NamedTuple):
     """What is named by its content."""
 
     nodes: bool = False
-    """And attribute groups. A distinct node then belongs to one symbol."""
+    """Whether metadata nodes and attribute groups are named by content. A distinct node then belongs to one symbol."""
     types: bool = False
     has_stubs: bool = False
-    """In place of debug information's types, files and lines."""
+    """Whether stubs replace the types, files and lines of debug information."""
 
 
 class Piece(NamedTuple):
@@ -35,7 +35,7 @@ class Piece(NamedTuple):
 
 
 def tokenise(text: bytes) -> list[bytes]:
-    """With the tokens at the odd positions."""
+    """Split the text into a list that has the tokens at its odd positions."""
     return _TOKEN.split(text)
 
 
@@ -57,7 +57,7 @@ def without_numbered_tokens(text: bytes) -> bytes:
 
 
 def with_other_symbols(text: bytes, replacements: Mapping[bytes, bytes]) -> bytes:
-    """Of lexed text."""
+    """Replace symbols in lexed text, in calls too."""
     tokens = {b"@" + old + call: b"@" + new + call for old, new in replacements.items() for call in (b"", b"(")}
     return SEPARATOR.join([tokens.get(part, part) for part in text.split(SEPARATOR)])
 
