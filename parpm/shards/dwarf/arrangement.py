@@ -40,7 +40,7 @@ class JoinedUnit(NamedTuple):
     shares: list[tuple[Tree, Unit]]
     """What each shard has of it."""
     operands: list[Placed]
-    """They come first, so that an expression can give their offsets."""
+    """The entries that expressions name. They come first, so that an expression can give their offsets."""
     members: list[Placed]
 
 
@@ -163,7 +163,7 @@ class Arrangement:
                     tree.change(gone[function].start).members.append(placed)
 
     def _owner(self, function: int, kind: int) -> Placed | None:
-        """Of what is declared in a function, as LLVM chooses it."""
+        """The entry, concrete or abstract, under which LLVM would put a declaration in this function."""
         concrete, abstract = self._concrete.get(function), self._abstract.get(function)
         is_written_first = kind == Tag.VARIABLE and not self.described.functions[function].lists_statics
         return (concrete or abstract) if is_written_first else (abstract or concrete)

@@ -51,7 +51,7 @@ class Declared(NamedTuple):
 
 
 class Table(dict[bytes, int]):
-    """From a value's bytes to its token."""
+    """Maps a value's bytes to its token, which it makes on first use."""
 
     def __init__(self, sections: DebugSections, make: Callable[[bytes], Token]) -> None:
         self._token, self._make = sections.token, make
@@ -109,7 +109,7 @@ def contents_of_block(value: bytes, form: int) -> bytes:
 
 
 class Layouts(dict[int, Layout]):
-    """For one unit, by code. Until all units are read, a reference's token has its entry's offset."""
+    """One unit's layouts, by abbreviation code. Until all units are read, a reference's token has an offset."""
 
     def __init__(self, sections: DebugSections, declared: dict[int, Declared], unit: int) -> None:
         self._sections, self._declared, self._unit = sections, declared, unit
@@ -136,7 +136,7 @@ class Layouts(dict[int, Layout]):
         return layout
 
     def reader(self, specification: Specification) -> tuple[Specification, Table]:
-        """With the form that the value will have."""
+        """The attribute's specification in its new form, and the table that turns its values into tokens."""
         name, form, constant = specification
         new_form, make = self._reading(name, form)
         if (name, form) not in self._tables:

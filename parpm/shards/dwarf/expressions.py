@@ -20,7 +20,7 @@ _NUMBERS |= dict.fromkeys([*range(0x30, 0x70), 0x96, 0x97, 0x9B, 0x9C, 0x9F, 0xE
 
 
 def read_expression(sections: DebugSections, data: bytes, unit: int) -> tuple[list[Token], int]:
-    """With its new length. A `BaseType` has its entry's offset, given that of its `unit`."""
+    """The expression's tokens and its new length. A `BaseType` has its entry's offset, given that of its `unit`."""
     if not _MAY_NAME(data):
         return [data], len(data)
     values: list[Token] = []

@@ -40,7 +40,7 @@ LEFT_ALONE = (b".debug_frame", b".debug_gdb_scripts")
 # The kinds of entry that lists of locations and of ranges have in common.
 END_OF_LIST, BASE_ADDRESSX, STARTX_ENDX, STARTX_LENGTH, OFFSET_PAIR = range(5)
 BASE_SELECTION = b"\xff" * 8
-"""It starts such an entry before DWARF 5."""
+"""Before DWARF 5, these bytes start a list's entry that selects a base address."""
 PADDED_SIZE = 4
 
 

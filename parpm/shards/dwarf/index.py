@@ -43,12 +43,12 @@ class Address(_Token, frozen=True, tag=2):
 class AddressIndex(_Token, frozen=True, tag=3):
     address: Address
     is_padded: bool = False
-    """So that the expression around it has a known length."""
+    """Whether the index is padded to a fixed size, so that the expression around it has a known length."""
 
 
 class Reference(_Token, frozen=True, tag=4):
     position: int
-    """Of an entry in the stream."""
+    """The position in the stream of the entry that it refers to."""
 
 
 class Stub(_Token, frozen=True, tag=5):
@@ -76,7 +76,7 @@ class FileStub(_Token, frozen=True, tag=8):
 
 class Line(_Token, frozen=True, tag=9):
     file: bytes
-    """Its stub's identifier."""
+    """The identifier of the file's stub."""
     stand_in: int
 
 
@@ -126,7 +126,7 @@ Token = (
     | LineTable
 )
 NO_FILE = -1
-"""In a `Step` at the start of a sequence."""
+"""The file before the first `Step` of a sequence."""
 
 
 class Item(msgspec.Struct, array_like=True, gc=False):
@@ -153,7 +153,7 @@ class Location(msgspec.Struct, array_like=True, gc=False):
     variable: bytes
     offset: int
     size: int
-    """In bits. Zero for all of it."""
+    """The part's size in bits, or zero for the whole variable."""
     expression: int
     length: int
 
@@ -175,7 +175,7 @@ class Unit(msgspec.Struct):
     name: bytes
     directory: bytes
     attributes: list[tuple[Specification, int]]
-    """Those that do not depend on its code, with their tokens."""
+    """The unit's attributes that do not depend on its code, with their tokens."""
     items: tuple[int, int] = (0, 0)
     """The start and the end of its own in `Index.items`."""
     ranges: list[tuple[Address, int]] = []
@@ -186,7 +186,7 @@ class Unit(msgspec.Struct):
     rows: list[int] = []
     address_ranges: list[tuple[Address, int]] = []
     tables: dict[bytes, list[Name]] = {}
-    """By section, the names that it has there."""
+    """The unit's names in each index section."""
     markers: dict[bytes, Marker] = {}
 
 
@@ -194,7 +194,7 @@ class Index(msgspec.Struct):
     version: int = 0
     tokens: list[Token] = []
     stream: bytes = b""
-    """As an array of 32-bit numbers."""
+    """The entries' tokens, as an array of 32-bit numbers."""
     items: list[Item] = []
     units: list[Unit] = []
     locations: list[Location] = []

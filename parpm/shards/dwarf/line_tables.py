@@ -25,7 +25,7 @@ _LONG_STEP = 1 << 16
 
 class ReadTable(NamedTuple):
     settings: bytes
-    """From the least length of an instruction to the lengths of the opcodes."""
+    """The header's bytes from the least length of an instruction to the lengths of the opcodes."""
     files: list[File | FileStub]
     rows: list[int]
 
@@ -34,7 +34,7 @@ class _Row(NamedTuple):
     file: int | None
     advance: int
     added: int
-    """To the line, by the opcode that ends it."""
+    """What the opcode that ends the row adds to the line."""
     rest: list[Token]
     is_plain: bool
     ends_sequence: bool
@@ -61,7 +61,7 @@ def read_line_table(sections: DebugSections, offset: int, directory: bytes) -> R
 def line_table_header(
     version: int, settings: bytes, directory: bytes, files: Sequence[File]
 ) -> list[bytes | tuple[bytes]]:
-    """From the settings on. A string in a tuple is to go into `.debug_line_str`."""
+    """A line table's header from its settings on. A string in a tuple is to go into `.debug_line_str`."""
     directories = {directory: 0}
     indexes = [unsigned(directories.setdefault(file.directory, len(directories))) for file in files]
     paths = [directory, *(path.removeprefix(directory + b"/") if directory else path for path in list(directories)[1:])]
@@ -158,7 +158,7 @@ def _field(sections: DebugSections, at: int, content: int, form: int) -> tuple[b
 
 
 def _older_files(data: bytes, at: int, directory: bytes) -> list[File]:
-    """They count from 1."""
+    """Read the files of a line table from before DWARF 5, where they count from 1."""
     paths, files = [directory], [File(directory, b"")]
     while path := data[at : data.index(0, at)]:
         paths.append(posixpath.join(directory, path))

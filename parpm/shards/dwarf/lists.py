@@ -14,7 +14,7 @@ _HAS_LINE_TABLE = 2
 
 
 class Lists:
-    """Of one unit. Each list gets the `base` of its offsets, which the joined unit will not have."""
+    """Reads one unit's lists. Each gets the `base` of its offsets, which the joined unit will not have."""
 
     def __init__(self, sections: DebugSections, unit: int) -> None:
         self._sections, self._unit = sections, unit

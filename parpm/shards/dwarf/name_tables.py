@@ -20,7 +20,7 @@ class Listed(NamedTuple):
     extra: int
     """Its hash in `.debug_names`, or its kind in GNU's tables."""
     offset: int
-    """From the start of its unit."""
+    """The entry's offset from the start of its unit."""
     kind: int
 
 

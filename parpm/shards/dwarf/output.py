@@ -45,7 +45,7 @@ class Output:
         self._lists: dict[bytes, list[int]] = defaultdict(list)
 
     def symbol(self, target: Symbol | None, shift: int = 0, *, key: object = None) -> int:
-        """With a `key`, it is an index of its own, whose shift may be set later."""
+        """The index of a symbol with a shift. A `key` gets an index of its own, whose shift may be set later."""
         if (index := self._indexes.setdefault(key or (target, shift), len(self.symbols.targets))) == len(
             self.symbols.targets
         ):

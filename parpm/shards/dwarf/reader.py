@@ -70,7 +70,7 @@ class _Reader:
         self._index, self._stream, self._end_of_children = Index(), list[int](), sections.token(b"\0")
         self._positions: dict[int, int] = {}
         self._stubs: dict[int, bytes] = {}
-        """Both by an entry's offset."""
+        """The keys of `_positions` and `_stubs` are entries' offsets."""
         self._variables: set[int] = set()
         self._origins: dict[int, int] = {}
         """For an item, the token of its abstract origin."""
@@ -144,7 +144,7 @@ class _Reader:
         return unit
 
     def _members(self, at: int, unit_start: int, unit: Unit, scope: bytes | None, parent: int | None) -> int:
-        """Of a unit or a namespace. Returns the offset after them."""
+        """Read the children of a unit or a namespace, and return the offset after them."""
         data, stream, items = self._data, self._stream, self._index.items
         while data[at]:
             offset, start = at, len(stream)

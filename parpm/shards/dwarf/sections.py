@@ -10,7 +10,7 @@ from parpm.shards.elf import RELOCATION, ElfObject, Section
 from parpm.support.errors import readable
 
 ADDRESS_MARK = b"\xfe\xa5\xfe\xff"
-"""With its number, it stands where an address is to go."""
+"""These bytes, with an address's number, stand where that address is to go."""
 OFFSET_RELOCATIONS = {elf.X86_64: 10, elf.AARCH64: 258}
 ADDRESS_RELOCATIONS = {elf.X86_64: 1, elf.AARCH64: 257}
 # The offset of a thread's variable.
@@ -18,7 +18,7 @@ _THREAD_RELOCATIONS = {elf.X86_64: 17, elf.AARCH64: 1029}
 
 
 class DebugSections(dict[bytes, bytes]):
-    """By name. An offset into another of them has its value."""
+    """An object's debug sections, by name. Offsets from one into another are already filled in."""
 
     def __init__(self, shard: ElfObject) -> None:
         self.version = 0

@@ -54,7 +54,7 @@ class Tree:
                 position += 1
 
     def change(self, position: int) -> "Change":
-        """It starts as the entry is."""
+        """The pending change to an entry. A new one starts as a copy of the entry."""
         if position not in self.changes:
             abbreviation, values = self.abbreviation(position), self.values(position)
             attributes = {specification: [Run(self, [token])] for specification, token in values.items()}
@@ -63,7 +63,7 @@ class Tree:
         return self.changes[position]
 
     def runs(self, item: Item) -> Iterator["Run"]:
-        """Once all changes are made."""
+        """The item's runs of tokens, with the changes applied. Call it only once all changes are made."""
         at, changed = item.start, self._changed
         while (next_ := bisect_left(changed, at)) < len(changed) and (position := changed[next_]) < item.end:
             yield Run(self, self.stream[at:position], at)
@@ -94,7 +94,7 @@ class Run(NamedTuple):
     tree: Tree
     tokens: Sequence[int]
     position: int | None = None
-    """Of the first, if references may lead to them."""
+    """The position of the first token, if references may lead to these tokens."""
 
 
 class Placed(NamedTuple):
@@ -104,15 +104,15 @@ class Placed(NamedTuple):
 
 @dataclass
 class Change:
-    """It stands in place of an entry's tokens, up to `end`."""
+    """What is written in place of an entry's tokens, up to `end`."""
 
     end: int
     kind: int
     has_children: bool
-    """They follow in the stream."""
+    """Whether children follow in the stream."""
     attributes: dict[Specification, list[Run]]
     members: list[Placed] = field(default_factory=list)
-    """They become its first children."""
+    """Entries that become its first children."""
     is_left_out: bool = False
 
     def remove(self, name: int) -> None:

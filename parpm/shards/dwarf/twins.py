@@ -30,7 +30,7 @@ class Twins:
         return is_covered
 
     def make_instance(self, concrete: Placed, abstract: Placed) -> None:
-        """As LLVM would have written it, had the shard with the function's code also inlined it."""
+        """Make `concrete` an instance of `abstract`, as LLVM would if the shard with its code had also inlined it."""
         tree, own, others = concrete.tree, self._of(concrete.tree), self._of(abstract.tree)
         for position, origin in self._pairs(concrete, abstract).items():
             change = tree.change(position)
@@ -51,7 +51,7 @@ class Twins:
         return self._identities[tree]
 
     def _pairs(self, one: Placed, other: Placed) -> dict[int, int]:
-        """From the positions of one function's entries to those of the same declarations in the other."""
+        """Map the positions of one function's entries to those of the same declarations in the other."""
         waiting: dict[Hashable, deque[int]] = defaultdict(deque)
         parents, other_parents = dict(one.tree.entries(one.item)), dict(other.tree.entries(other.item))
         for position in other_parents:
@@ -77,7 +77,7 @@ class Twins:
 
 
 class _Identities(dict[int, int]):
-    """From one tree's tokens to numbers that are equal for tokens of any tree that mean the same."""
+    """Maps one tree's tokens to numbers that are equal for tokens of any tree that mean the same."""
 
     def __init__(self, twins: Twins, tree: Tree) -> None:
         self._meaning, self._numbers, self._tree = twins.meaning, twins.numbers, tree

@@ -42,7 +42,10 @@ class _Range(NamedTuple):
 def join_debug_info(
     debug_info: ShardsDebugInfo, tables: Sequence[SymbolMap], find: Callable[[bytes], Symbol | None], machine: int
 ) -> tuple[list[Section], list[Symbol]]:
-    """With their own symbols. `tables` say what each shard's symbols have become, and `find` takes a name."""
+    """The joined debug sections, and the symbols that they define.
+
+    `tables` say what each shard's symbols have become, and `find` looks a symbol up by name.
+    """
     arrangement = Arrangement(debug_info.described, debug_info.indexes, lambda name: find(name) is not None)
     output = Output(debug_info.described.index.version, machine)
 
@@ -166,7 +169,7 @@ class _Writer:
         return (symbol.place, symbol.value + symbols.shifts[index] + range_.start.addend) if symbol else (None, 0)
 
     def _contiguous_length(self, ranges: Sequence[_Range]) -> int | None:
-        """Of code that is in one section, with no more than padding between the shards."""
+        """The length of these ranges together, if they are in one section with only padding between them."""
         sections = {self._place_of(each)[0] for each in ranges}
         if len(sections) != 1 or not isinstance(section := sections.pop(), Section):
             return None
@@ -233,7 +236,7 @@ class _Writer:
             buffer.write(rest)
 
     def _tables(self) -> dict[bytes, dict[Placement, dict[Listed, None]]]:
-        """By section and unit. A name goes with its entry, which may have moved or been left out."""
+        """The indexes' names, by section and unit. A name goes with its entry, which may have moved or gone."""
         arrangement, places = self._arrangement, list(self._units)
         starts, tables = [place.start for place in places], dict[bytes, dict[Placement, dict[Listed, None]]]()
         shares = [
