@@ -83,12 +83,12 @@ class ElfObject:
     machine: int
     flags: int
     sections: list[Section]
-    """Without the tables that the other fields stand for."""
+    """The sections, except the tables that the other fields stand for."""
     groups: list[Group]
     symbols: list[Symbol]
-    """From the null symbol on."""
+    """All symbols, starting with the null symbol."""
     significant: list[Symbol] | None
-    """Those whose addresses matter, if the object says."""
+    """The symbols whose addresses matter, or None if the object does not say."""
     table: SymbolMap
 
 

@@ -16,7 +16,7 @@ from parpm.support import typed_files
 from parpm.support.errors import NeedsOnePart, NeedsOnePiece
 
 STUBS_SUFFIX = ".stubs"
-"""Of the file beside a part's text that says what its stubs stand for."""
+"""The suffix of the file beside a part's text that says what its stubs stand for."""
 
 
 class Part(msgspec.Struct):
@@ -32,7 +32,7 @@ class Part(msgspec.Struct):
 
 
 def write_part(printed: Listing, naming: Naming, path: Path, *, has_variables: bool = True) -> Part:
-    """Without `has_variables`, it has only their outlines."""
+    """Lex, summarise and save a part. Without `has_variables`, only its functions are summarised."""
     lexer, size = Lexer(printed, naming), 0
     summariser, stubs, definitions = Summariser(printed, lexer), lexer.stubs, []
     symbols: dict[bytes, Span] = {}

@@ -48,7 +48,7 @@ class Table(dict[bytes, Entry]):
 
 class Linkage(NamedTuple):
     binding: str
-    """In the object: local, weak, global, or none if nothing is emitted under the name."""
+    """The symbol's binding in the object: local, weak, global, or none if nothing is emitted under the name."""
     discardable: bool
     """Its owner may delete it once nothing uses it."""
     replaceable: bool

@@ -23,7 +23,7 @@ class Passed(msgspec.Struct, array_like=True):
 
 
 Arguments = dict[bytes, list[Passed | None]]
-"""For each callee and position. None stands for anything else, and an empty list for nothing known."""
+"""What each callee gets at each position. None stands for anything else, and an empty list for nothing known."""
 
 
 def note_arguments(known: Arguments, name: bytes, caller: Header, text: bytes, statics: Container[bytes]) -> None:

@@ -107,18 +107,18 @@ def words(code: bytes) -> set[bytes]:
 
 
 def _without_operands(template: bytes, number: int) -> bytes:
-    """With something that the assembler can read in each placeholder, and each dialect on a line of its own."""
+    """The template with a readable stand-in for each placeholder, and each dialect on a line of its own."""
     stand_ins = {b"$$": b"$", b"$(": b"\n", b"$|": b"\n", b"$)": b"\n", _UNIQUE_NUMBER: b"%d" % (10**9 + number)}
     return _OPERAND.sub(lambda found: stand_ins.get(found[0], b"0"), template)
 
 
 def _without_probes(code: bytes) -> bytes:
-    """Less the directives around a probe's note, and the base that each shard may define again."""
+    """The assembly without the directives around a probe's note, or the base that each shard may define again."""
     return _PROBE_NOTE.sub(rb"\1", _PROBE_BASE.sub(b"", code))
 
 
 def _is_plain(template: bytes, code: bytes) -> bool:
-    """Only instructions, data and labels that nothing else can name, so that any shard may hold any copy of it."""
+    """Whether it has only instructions, data and labels that nothing else can name, so that any shard may copy it."""
     code = _BREAK.sub(b"\n", code)
     if any(DIRECTIVES.rule(directive.lower()) is not Rule.COPIED for directive in _DIRECTIVE.findall(code)):
         return False

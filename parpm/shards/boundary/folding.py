@@ -93,7 +93,7 @@ class _Selectors:
         self.definitions: dict[bytes, tuple[set[bytes], dict[bytes, Computation]]] = {}
 
     def always_constant(self, candidates: set[bytes]) -> set[bytes]:
-        """Those that have such a parameter, with the wrappers that hand it on."""
+        """The candidates with a parameter that is always constant, and the wrappers that hand it on."""
         # For each candidate and position: the parameters still to be followed, the values so far, and the wrappers.
         self._read_calls(candidates)
         trails = [

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from parpm.shards.boundary.views import FORCED_VIEWS, OPTIMISED_VIEWS, View
 
 LARGEST_CONSTANT_BYTES = 64 * 1024
-"""Of text. Loads from a larger constant do not fold in other shards."""
+"""Loads from a constant with more text than this do not fold in other shards."""
 SURELY_IMPORTED = 100
 """Callers wait for a function of this weight, and import it, whatever its arguments."""
 # By how many references an import is away from the shard's own code: the most that it may weigh.
@@ -46,7 +46,7 @@ class Body(NamedTuple):
     """What the policy knows of a definition that its owner has optimised."""
 
     weight: int | None
-    """None for a constant."""
+    """A function's weight, or None for a constant."""
     names: list[bytes]
     in_metadata: list[bytes]
     has_assembly: bool
@@ -54,7 +54,10 @@ class Body(NamedTuple):
 
 
 def is_imported_as_split(weight: int, absorbed: int) -> bool:
-    """Of a function that an earlier compile has optimised. `absorbed` is what its shard will inline into it."""
+    """Whether shards import a function that an earlier compile has optimised, without waiting for its owner.
+
+    `absorbed` is what its own shard will inline into it.
+    """
     return weight <= _SIMPLIFIED_LIMITS[0] and absorbed <= _SURELY_INLINED
 
 
@@ -75,7 +78,7 @@ def optimised_reach(body: Body, view: View) -> int:
 
 
 def largest_offer(view: View) -> int:
-    """In instructions, of which few weigh nothing."""
+    """The most instructions that a function on offer may have. Few instructions weigh nothing."""
     return _ANY_DEPTH if view is View.FOLDING else 3 * (_HOT_LIMITS if view is View.HOT else _LIMITS)[0]
 
 

@@ -22,7 +22,7 @@ _SIGNS_OF_WORK = {"type": b"__tysan_init", "numerical_stability": b"__nsan_init"
 
 
 def check_instrumentation(listing: Listing, diagnostics: list[Diagnostic]) -> None:
-    """For a module that only code generation, or passes that add none, will still see."""
+    """Fail on unlowered counters, and warn of missing instrumentation. No later pass may still add any."""
     if _has_unlowered_counters(listing):
         raise ParpmError("the input has profile counters. Compile it with `parpm cc`, or start --passes with instrprof")
     diagnostics += [Diagnostic("warning", message) for message in _missing_instrumentation(listing)]

@@ -48,7 +48,7 @@ def wrongly_renamed(summary: Summary, originals: Mapping[bytes, bytes], spelled_
 
 
 def name_for_line(function: bytes, number: int) -> bytes:
-    """Of the stand-in for one of the lines that a function passes on."""
+    """The name of the stand-in for one of the line numbers that a function passes on."""
     return b"%s.%d" % (_helper_stem(b"\0" + function), number)
 
 

@@ -76,7 +76,7 @@ class Definition(msgspec.Struct, array_like=True, gc=False):
     """Its attributes forbid conclusions about its arguments and results."""
     numbers: list[PassedNumber]
     numberless_digest: bytes
-    """Of its piece without those."""
+    """The digest of its piece with the `numbers` left out."""
     is_position: bool
     """It says where in the user's Rust a panic comes from."""
     references: list[bytes] = []

@@ -12,7 +12,7 @@ from parpm.shards.text.grammar import USED_LISTS, escape
 _INFERRED = (b"nounwind", b"norecurse", b"memory", b"nofree", b"nosync", b"willreturn", b"noreturn")
 
 Attributes = dict[bytes, int]
-"""Those that LLVM infers, with their values."""
+"""The attributes that LLVM infers for a function, with their values."""
 
 
 class Uses(msgspec.Struct):
@@ -22,10 +22,10 @@ class Uses(msgspec.Struct):
     """The same for other shards' constants, which late passes may still fold into references to what they name."""
     roots: list[bytes] = []
     functions: dict[bytes, int] = {}
-    """For each that it defines or uses, which of the `attributes` it has."""
+    """For each function that the shard defines or uses, its index in `attributes`."""
     attributes: list[Attributes] = []
     unwinds_through: dict[bytes, list[bytes]] = {}
-    """For a function that would be `nounwind` if these were."""
+    """For a function, the callees that alone keep it from being `nounwind`."""
 
     def attributes_of(self, function: bytes) -> Attributes:
         return self.attributes[self.functions[function]]

@@ -32,7 +32,10 @@ class Named(NamedTuple):
 
 
 def ingredients_of(supply: Supply, recipe: Recipe) -> list[Ingredient]:
-    """They decide the text if all its tokens are named by content, and its metadata names no other symbol."""
+    """What a shard's text is made from.
+
+    That decides the text if all its tokens are named by content, and its metadata names no other symbol.
+    """
     return list(_ingredients(supply, recipe))
 
 

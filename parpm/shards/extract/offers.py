@@ -35,22 +35,22 @@ class Offer(NamedTuple):
 
     declaration: bytes
     definition: bytes = b""
-    """Both as the digests of their pieces."""
+    """`declaration` and `definition` are the digests of their pieces."""
     body: Body | None = None
-    """If its definition is on offer."""
+    """What the import policy knows of the definition, or None if that is not on offer."""
 
 
 class Exports(NamedTuple):
     offers: dict[bytes, Offer]
     defined: dict[bytes, None]
-    """Of all that the offers name, what the shard defines."""
+    """The symbols that the offers name and the shard defines."""
 
 
 class ExportedText(NamedTuple):
-    """Only a shard that misses the cache needs it."""
+    """The text of a shard's offers, which an importer needs only if it misses the cache."""
 
     pieces: dict[bytes, Piece]
-    """By their digests."""
+    """The offered pieces, by their digests."""
     tokens: Index
     """What theirs stand for."""
     nodes: bytes
@@ -83,7 +83,7 @@ def original_definition(boundary: Boundary, name: bytes) -> Piece:
 def make_exports(
     module: Module, kept: Collection[bytes], views: Mapping[bytes, View], naming: Naming, *, has_labels: bool
 ) -> tuple[Exports, ExportedText]:
-    """Of all that other shards can come to name: what is `kept` for them, and what those offers lead to.
+    """Offer all that other shards can come to name: what is `kept` for them, and what those offers lead to.
 
     `views` has those of the functions that are imported beyond the usual size. The module is used up.
     """

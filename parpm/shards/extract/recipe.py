@@ -29,7 +29,7 @@ class Recipe(NamedTuple):
     imports: list[bytes]
     """Functions that arrive optimised."""
     acyclic_imports: list[bytes]
-    """Those that are sure to be in no cycle of calls with another function."""
+    """The imports that are sure to be in no cycle of calls with another function."""
 
 
 def recipe_for(supply: Supply, index: int) -> Recipe:

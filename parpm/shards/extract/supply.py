@@ -63,7 +63,7 @@ class Supply:
 
     @cached_property
     def metadata_of_home(self) -> dict[bytes, bytes]:
-        """Without the compile units, which the composer lists itself."""
+        """The home shard's named metadata, except the compile units, which the composer lists itself."""
         return {name: nodes for name, nodes in self.base.listing.named_metadata.items() if name != UNITS}
 
     @cached_property

@@ -16,7 +16,7 @@ from parpm.support.ir_strings import unescape
 Additions = list[tuple[Attributes, list[bytes]]]
 """Attributes, and the functions that get them."""
 _Function = tuple[int, bytes]
-"""With the shard that defines it."""
+"""The shard that defines a function, and its name."""
 
 
 def attributes_to_add(shards: Sequence[Uses], boundary: Boundary) -> list[Additions]:

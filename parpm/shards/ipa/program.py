@@ -31,7 +31,7 @@ class Program:
         """The constants that hold such a line."""
 
     def replace_uses(self, replacements: Mapping[bytes, bytes]) -> None:
-        """But for those in aliases, and those whose positions the assembler needs."""
+        """Replace symbols in all their users, except in aliases and where the assembler needs their positions."""
         for name, user in self.summary.items() if replacements else ():
             if user.kind == "alias" or replacements.keys().isdisjoint(user.references):
                 continue
@@ -75,5 +75,5 @@ class Program:
 
 
 def _symbols_behind(names: Collection[bytes]) -> set[bytes]:
-    """Those that may have one of these names in the object."""
+    """The IR names of the symbols that may have one of these names in the object."""
     return {escape(each) for name in names for each in (name, b"\x01" + name, name.removeprefix(b".L"))}

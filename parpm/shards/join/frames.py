@@ -14,7 +14,7 @@ _LONG_FORM = b"\xff" * 4
 
 
 def holds_frames(section: Section) -> bool:
-    """In a form that `remove_frames` reads."""
+    """Whether the section holds call frames in a form that `remove_frames` reads."""
     return section.name in (UNWIND_FRAMES, DEBUG_FRAMES) and section.pieces[0][:4] != _LONG_FORM
 
 

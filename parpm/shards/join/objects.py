@@ -54,7 +54,7 @@ class _Join:
         self.locals = [self.null]
         self.globals: dict[bytes, Symbol] = {}
         self.local_names: dict[bytes, Symbol | None] = {}
-        """None where several have one name."""
+        """The local symbols by name, with None where several share one."""
         self.section_symbols: dict[Section, Symbol] = {}
         self.files: dict[bytes, Symbol] = {}
         self.local_aliases: dict[Symbol, Symbol] = {}

@@ -17,7 +17,7 @@ class Place(NamedTuple):
 
 
 class Sections:
-    """With `unique`, sections of code or data are distinct although they have one name."""
+    """The joined object's sections. With `unique`, those of code or data stay apart even if they share a name."""
 
     def __init__(self, *, unique: bool) -> None:
         self.sections: list[Section] = []

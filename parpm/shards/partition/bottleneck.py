@@ -16,7 +16,7 @@ _FEW = 4
 
 
 def bottleneck(clusters: Clusters, forecast: Forecast, shards: int, split_options: SplitOptions) -> FewShards | None:
-    """None if the work can keep more than a few cores busy."""
+    """What keeps the work to a few cores, or None if it can keep more of them busy."""
     functions = {name: cost for name, cost in forecast.cost.items() if cost}
     if not functions:
         return few_shards.small(None)
@@ -39,6 +39,6 @@ def bottleneck(clusters: Clusters, forecast: Forecast, shards: int, split_option
 
 
 def _largest(cost: Mapping[bytes, int], split_options: SplitOptions) -> str:
-    """By the name that the user knows."""
+    """The costliest function, by the name that the user knows."""
     name = unescape(max(cost, key=cost.__getitem__))
     return readable(split_options["original_names"].get(name) or name)

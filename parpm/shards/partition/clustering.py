@@ -49,7 +49,7 @@ def without_inliner(summary: Summary) -> Forecast:
 
 
 def with_inliner(summary: Summary, rules: BoundaryRules, shard_size: int) -> Forecast:
-    """Also joins, in `terms.clusters`, the functions that gain from sharing a shard."""
+    """Forecast the work after inlining, and join in `rules.clusters` the functions that gain from one shard."""
     views = rules.views
     forced = {name for name, view in views.items() if view in FORCED_VIEWS}
     bodies = _inline_forced(summary, forced)

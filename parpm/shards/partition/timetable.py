@@ -30,7 +30,7 @@ class Booking(NamedTuple):
 
 
 def timetable(cost: Mapping[bytes, int], needs: Mapping[bytes, Iterable[bytes]], shard_size: int) -> list[Booking]:
-    """In order of starts. A cluster is with or after all that it needs, except around a cycle."""
+    """Book the clusters, in order of their starts. Each is with or after all that it needs, except in a cycle."""
     return _Timetable(cost, needs, shard_size).fill()
 
 
@@ -116,7 +116,7 @@ class _Timetable:
 
 
 def _roughly(work: int) -> int:
-    """To three binary digits, so that a small edit seldom changes the timetable."""
+    """Round to three binary digits, so that a small edit seldom changes the timetable."""
     return round(work / (unit := 1 << max(work.bit_length() - 3, 0))) * unit
 
 
