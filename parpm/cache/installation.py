@@ -10,7 +10,7 @@ from parpm.support.fingerprints import source_digest
 
 
 def installation() -> dict[str, object]:
-    """As it is on disk now."""
+    """parpm's version and a digest of its code, as that is on disk now."""
     try:
         return {
             "version": version.__version__,
@@ -21,6 +21,6 @@ def installation() -> dict[str, object]:
 
 
 def with_python() -> dict[str, object]:
-    """Also the places that decide which plugins are installed, and what a plugin's imports find."""
+    """The installation, and the places that decide which plugins are installed and what their imports find."""
     places = [sys.prefix, *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
     return {**installation(), "Python": [os.path.realpath(place) for place in places]}

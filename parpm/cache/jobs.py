@@ -62,11 +62,11 @@ class JobCache:
         self._serves, self._is_patient = not verify, True
         self._digests: dict[str, str] = {}
         self._notes: dict[str, str] = {}
-        """Both by the path of a file that a job writes."""
+        """The keys of `_digests` and `_notes` are the paths of files that jobs write."""
         self.warnings: list[Diagnostic] = []
 
     async def recall(self, job: Job, source: Source) -> Outcome | None:
-        """On a hit, writes the job's files but for those that must be fetched."""
+        """The job's stored outcome, if any. A hit writes the job's files, except those that must be fetched."""
         outcome: Outcome | None = await self._use(self._recall, job, source) if self._serves else None
         return outcome
 
@@ -97,7 +97,7 @@ class JobCache:
             raise LostEntry("the cache has lost an entry")
 
     async def digest_of(self, path: str) -> str:
-        """Of a file that an earlier job wrote, even if it has not been fetched."""
+        """The digest of a file that an earlier job wrote, even if it has not been fetched."""
         return self._digests.get(path) or await trio.to_thread.run_sync(lambda: digest([Path(path).read_bytes()]))
 
     def notes_for(self, job: Job) -> str:

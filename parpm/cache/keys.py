@@ -31,7 +31,7 @@ class Environment(NamedTuple):
 
 
 def environment_of(store: Store, llvm: Iterable[Path], plugins: bytes, named: NamedFiles) -> Environment | None:
-    """None if no key can cover it."""
+    """The environment of a compile, or None if no key can cover the files that its options name."""
     if (files := named.digests()) is None:
         return None
     code = digest([packing.pack(_installation())])
@@ -39,7 +39,7 @@ def environment_of(store: Store, llvm: Iterable[Path], plugins: bytes, named: Na
 
 
 def decisive(options: Options) -> dict[str, object]:
-    """Those that can change a result. LLVM counts by its content, not by its place."""
+    """The options that can change a result. LLVM counts by its content, not by its place."""
     return {name: value for name, value in options.to_data().items() if name not in ("reproducer_dir", "llvm", "parts")}
 
 
@@ -48,7 +48,7 @@ def key_for(description: object, contents: Iterable[bytes]) -> str:
 
 
 def _digest_of_program(path: Path, store: Store) -> str:
-    """Of all its bytes, since a patch need not change the build ID. The store remembers it for this very file."""
+    """A digest of all the file's bytes, since a patch need not change the build ID. The store remembers it."""
     try:
         before = stamp(path)
         key = NOTE + ascii(["digest", str(path), before])

@@ -23,7 +23,7 @@ _NO_SUCH_FILE = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
 
 
 class NamedFiles:
-    """As they are when this is made. Relative paths start at `directory`, or else at this process's."""
+    """The files that options name, as they are now. Relative paths start at `directory`, or else at this process's."""
 
     def __init__(self, options: Options, directory: str | None) -> None:
         self._paths = {name: os.path.join(directory or "", name) for name in sorted(set(_values(options))) if name}
@@ -36,7 +36,7 @@ class NamedFiles:
         return self._stamps != {} or any("/" in name for name in self._paths)
 
     def digests(self) -> dict[str, str] | None:
-        """Of those that exist, or None if contents cannot stand for what LLVM will read."""
+        """The digests of the files that exist, or None if their contents cannot stand for what LLVM will read."""
         if self._stamps is None:
             return None
         try:

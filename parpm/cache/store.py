@@ -20,7 +20,7 @@ from parpm_workers import packing
 FORMAT_VERSION = 2
 DEFAULT_SIZE_LIMIT = 5 << 30
 NOTE = "note "
-"""It starts the key of what is no compile's output, and so is not counted among the entries."""
+"""A key with this prefix holds no compile's output, and so is not counted among the entries."""
 _DIGEST_SIZE = 32
 # Nothing with another name is ever counted or deleted, so the folder may hold anyone's files.
 _OWN_FOLDER = re.compile(r"[0-9a-f]{2}")

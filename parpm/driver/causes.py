@@ -31,7 +31,7 @@ _OPTIONS = {
 
 class Cause(NamedTuple):
     sentence: str
-    """With `{}` for the symbol."""
+    """The cause in words, with `{}` for the symbol."""
     symbol: str = ""
 
 
@@ -149,7 +149,7 @@ class _Earlier:
         return Cause("its metadata changed, or its entry was damaged or never stored")
 
     def _differences(self, named: Named, twin: int) -> Iterator[tuple[int, str]]:
-        """With their ranks, by which a cause comes before what follows from it."""
+        """How an ingredient differs from the earlier compile's. Ranks put a cause before what follows from it."""
         role, name, digest = named.ingredient
         earlier = self._digests[role, name]
         what = "the function {}" if named.is_function else "the variable {}"

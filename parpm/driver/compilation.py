@@ -34,7 +34,7 @@ from parpm_workers.wire import current_directory
 
 
 def compile_now(inputs: Sequence[Input], options: Options, pool: Pool, *, cache: bool) -> Result:
-    """For a command without an event loop."""
+    """Compile and wait for the result, for a command that has no event loop."""
     return StoppableLoop().run(partial(compile_inputs, inputs, options, pool, store=Store() if cache else None))
 
 

@@ -205,7 +205,7 @@ class Dispatcher:
         self._tasks[max(self._tasks)].diagnostics.append(diagnostic)
 
     async def explained(self, error: ParpmError, reproducer_dir: str | None) -> ParpmError:
-        """If a pass is to blame for the error, one that names the pass, the function and a reproducer."""
+        """The error, or if a pass is to blame for it, one that names the pass, the function and a reproducer."""
         if error not in self.suspects:
             return error
         async with self.pool.turn(self, 0):
@@ -228,7 +228,7 @@ class Dispatcher:
         return said
 
     def _said(self) -> list[Diagnostic]:
-        """By stage and shard, whatever the timing. What several shards all said is said once."""
+        """The diagnostics in order of stage and shard, whatever the timing. One that shards repeat appears once."""
         said: set[Diagnostic] = set()
         ordered = []
         for _, task in sorted(self._tasks.items()):
@@ -249,7 +249,7 @@ def _is_cache_note(said: Diagnostic) -> bool:
 
 
 def _time_report(timings: Mapping[str, float]) -> str:
-    """By name, since an order by time would differ from run to run."""
+    """The passes' times, sorted by name, since an order by time would differ from run to run."""
     total = sum(timings.values())
     rows = (f"{timings[name]:10.4f} {timings[name] / (total or 1):6.1%}  {name}\n" for name in sorted(timings))
     title = "Pass execution timing report, summed over all workers\n   seconds  share  pass\n"

@@ -34,14 +34,14 @@ class Split(Record, frozen=True):
     shards: list[Outline]
     plugin_state: PluginState
     has_stubs: bool
-    """In place of its debug information's types, files and lines."""
+    """Whether stubs replace the types, files and lines of the module's debug information."""
 
 
 class Opened(Record, frozen=True):
     target: Target
     steps: list[Step]
     split: Split | None
-    """None if the module was finished in one piece."""
+    """The shards, or None if the module was finished in one piece."""
 
 
 class OpenedPart(Record, frozen=True):
@@ -56,7 +56,7 @@ class Exporting(Record, frozen=True):
 
     naming: Naming
     views: dict[bytes, View]
-    """Of the functions that are imported beyond the usual size."""
+    """The views of the functions that are imported beyond the usual size."""
 
 
 class Prepared(Record, frozen=True):
@@ -228,7 +228,7 @@ class Reply(Record, frozen=True):
     error_kind: str = ""
     """The name of its class."""
     text_bytes: tuple[int, int] = (0, 0)
-    """Of IR that the job has printed, and parsed."""
+    """The bytes of IR that the job has printed, and those that it has parsed."""
     few_shards: FewShards | None = None
 
 

@@ -38,7 +38,7 @@ class PastCompile(msgspec.Struct):
     options: dict[str, object]
     stages: list[PastStage]
     is_hit: bool
-    """As a whole. Its stages are then those of the compile that made the result."""
+    """Whether the whole result was cached. The stages are then those of the compile that made it."""
     not_stored: str
     few_shards: FewShards | None = None
 

@@ -116,7 +116,7 @@ class Shards:
             await self._jobs.barrier("machine passes", job, "the passes on machine code")
 
     def plugin_state(self) -> PluginState:
-        """With the last stage's reports, in the order of the shards."""
+        """The plugins' state with the last stage's reports, in the order of the shards."""
         reports: dict[str, list[tuple[bytes, bytes]]] = {}
         for result in self._results:
             for slot, made in result.reports.items():

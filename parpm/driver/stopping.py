@@ -16,7 +16,7 @@ _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
 class StoppableLoop:
-    """For one run, on the main thread."""
+    """An event loop that a signal can stop. It serves one run, on the main thread."""
 
     def __init__(self) -> None:
         self._arrived: list[int] = []

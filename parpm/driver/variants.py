@@ -41,7 +41,7 @@ def with_toolchain(inputs: Sequence[Input], options: Options) -> Options:
 
 
 def variant_of(toolchain: Toolchain) -> str:
-    """With its stamps, so that no worker outlasts an upgrade."""
+    """The name by which a pool knows a toolchain. It holds the files' stamps, so no worker outlasts an upgrade."""
     return json.dumps([str(toolchain.library), toolchain.major, toolchain.stamps()])
 
 
@@ -51,7 +51,7 @@ def toolchain_of(variant: str) -> Toolchain:
 
 
 def counterpart(variant: str) -> str:
-    """On another machine: the LLVM named there, the one in the same place, or the one that suits its version."""
+    """This machine's variant for another's: the LLVM named here, or in the same place, or that suits its version."""
     theirs = toolchain_of(variant)
     same_place = [] if setting("llvm") else toolchains_at(theirs.library)
     return variant_of(same_place[0] if same_place else choose_toolchain(theirs.major))

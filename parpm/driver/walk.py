@@ -18,7 +18,7 @@ from parpm.support.settings import setting
 
 
 class Walk:
-    """With `whole`, the first barrier runs the entire plan."""
+    """Takes one compile through the steps of its plan. With `whole`, the first barrier runs them all."""
 
     def __init__(
         self,
@@ -34,7 +34,7 @@ class Walk:
         self._options, self.output, self._jobs, self._whole = options, str(output), jobs, whole
         self._parts, self._subject = parts, f"the first passes over {next(iter(inputs.values()))}"
         self._steps: list[Step] = []
-        """Those that have not started."""
+        """The steps that have not started."""
         self._fault: ParpmError | None = None
 
     @property
@@ -46,7 +46,10 @@ class Walk:
             yield self._steps.pop(0)
 
     async def read_in_parts(self) -> Shards | None:
-        """None if one worker must read the module. That one also words any error, so all counts give the same."""
+        """The first shards, or None if one worker must read the module.
+
+        That worker also words any error, so that the message does not depend on the number of parts.
+        """
         if not self._parts:
             return None
         workspace = next(self._jobs.workspaces)

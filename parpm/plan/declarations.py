@@ -21,7 +21,7 @@ class Point(Enum):
 
 
 INNER_POINTS = (Point.PEEPHOLE, Point.SCALAR_OPTIMISER_LATE)
-"""They lie inside the inliner, where only LLVM can call a pass."""
+"""These points lie inside the inliner, where only LLVM can call a pass."""
 
 
 class Capability(NamedTuple):

@@ -38,7 +38,7 @@ class Traits(NamedTuple):
     triple: str = ""
     has_debug_info: bool = False
     tests_types: bool = False
-    """As for CFI and whole-program vtables. A link's passes for those lose their settings when they are printed."""
+    """Whether it tests types, as CFI does. A link's passes for that lose their settings when they are printed."""
     needs_whole_ipa: bool = False
     """It is small, has a profile or OpenMP, or globalopt would give a static the name of its alias."""
 
@@ -171,7 +171,7 @@ def _drop_imports_late(passes: Passes, where: Situation) -> Passes:
 
 
 def _in_the_module(passes: Passes, where: Situation) -> Passes:
-    """For a departure that changes the module, and not the passes."""
+    """Change nothing. It is the edit of a departure that is carried out elsewhere."""
     return passes
 
 

@@ -20,7 +20,7 @@ class DescribedPass(TypedDict):
     runner: str
     does: NotRequired[str]
     sound_if: NotRequired[str]
-    """Both for a pass on the summary. The fields below are for a Python pass."""
+    """`does` and `sound_if` describe a pass on the summary. The fields below describe a Python pass."""
     kind: NotRequired[str]
     hook: NotRequired[str]
     requires: NotRequired[list[str]]
@@ -36,7 +36,7 @@ class DescribedStep(TypedDict):
 
 
 class DescribedPlan(TypedDict):
-    """As `parpm plan --json` prints it."""
+    """A plan as `parpm plan --json` prints it."""
 
     parpm_plan_version: int
     arguments: str

@@ -55,15 +55,15 @@ Expand = Callable[[Element], list[Element]]
 class Front(NamedTuple):
     parts: list[Element]
     inliner: list[Element]
-    """They start the inliner's stage."""
+    """The passes that start the inliner's stage."""
     late: list[Element]
-    """They start the stage after it."""
+    """The passes that start the late stage."""
     simplified: str = ""
     """Which functions another compile has optimised already: `all`, or those that are `marked`."""
 
 
 def front_of_compile(barrier: Sequence[Element]) -> Front | None:
-    """None if the barrier has a pass that needs the whole module."""
+    """Share out a compile's first barrier, or return None if one of its passes needs the whole module."""
     early, ipa = barrier[: -len(EARLY_IPA)], list(barrier[-len(EARLY_IPA) :])
     if tuple(element.name for element in ipa) != EARLY_IPA:
         return None
@@ -93,7 +93,7 @@ def front_of_link(barrier: Sequence[Element], clean_up: Sequence[Element], expan
 
 
 def _first_round(pre_link: Sequence[Element]) -> Front | None:
-    """Up to the inliner, as for ThinLTO: the link's own passes vectorise and unroll."""
+    """The final crate's passes up to its inliner, as for ThinLTO. The link's own passes vectorise and unroll."""
     kept = [element for element in pre_link if element.name not in LINK_LEFT_OUT]
     start = (first_with(EARLY_IPA[-1], kept) or 0) + 1
     if (front := front_of_compile(kept[:start])) is None or not (length := inliner_length(kept[start:])):

@@ -15,7 +15,7 @@ _NO_LARGER_THAN_A_CALL = 8
 def kept_out_of_line(
     only_caller: Mapping[Function, Function], size: Mapping[Function, int], limit: int
 ) -> list[Function]:
-    """Of the functions that have one call. Each caller takes the smallest first, where a call costs most in proportion.
+    """The functions with one call that would take their callers past the limit.
 
     A function counts with all that it has taken itself.
     """

@@ -10,7 +10,7 @@ LEVELS = ("module", "cgscc", "function", "loop")
 SERIAL = "serial"
 """parpm's own adaptor: LLVM's passes inside it stay in a barrier."""
 SHARD = "shard"
-"""Its counterpart: the module and call-graph passes inside it run on each shard."""
+"""The module and call-graph passes inside `shard(...)` run on each shard."""
 EARLY_INLINER = "early-inliner"
 """The inliner inside it has the thresholds of the one that precedes a profile's counters."""
 

@@ -76,7 +76,7 @@ def order(groups: Sequence[Sequence[str]], describe: Describe) -> list[int]:
 
 
 def check_order(names: Sequence[str], describe: Describe) -> None:
-    """Of a pass that runs several times, one run on the right side satisfies a constraint."""
+    """Refuse a pipeline that breaks a constraint. Of a pass that runs often, one run on the right side will do."""
     for position, name in enumerate(names):
         for demand in demands(describe(name)):
             present = [other for other in dict.fromkeys(names) if demand.matches(other, describe)]

@@ -31,7 +31,7 @@ _USABLE_SCOPES = {
 class Registry:
     def __init__(self) -> None:
         self.passes: dict[str, type[Pass]] = {}
-        """Those written in Python."""
+        """The passes that are written in Python, by name."""
         self.native: dict[str, type[NativePass]] = {}
         self.pipelines: dict[str, Pipeline] = {}
         self.analyses: dict[str, AnalysisClass] = {}

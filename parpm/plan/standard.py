@@ -20,13 +20,13 @@ DROP_DEBUG_INFO, DROP_IMPORTS, NAME_MODULE, NAME_PROFILE = (
 )
 OWN_PASSES = (MARK, HOLD, RELEASE, UNMARK, DROP_DEBUG_INFO, DROP_IMPORTS, NAME_MODULE, NAME_PROFILE)
 LIMIT_GROWTH = "limit-growth"
-"""Only an option adds it to a plan."""
+"""The pass that applies a growth limit. Only the option adds it to a plan."""
 SIMPLIFIED = b"parpm-optimised"
 """The attribute with which a function is marked."""
 POINT = "point"
 BARRIER = "barrier"
 PRINTER = "print."
-"""With an analysis's name, the pass that `print<NAME>` stands for."""
+"""This prefix and an analysis's name make the pass that `print<NAME>` stands for."""
 THRESHOLDS = "inline-thresholds"
 
 # Pipeline text says only `inline`, so what the level changes in the inliner is set by flags.

@@ -64,7 +64,7 @@ class PassGroup(msgspec.Struct, omit_defaults=True):
     may_be_idle: bool = False
     """It is a whole stage, and can tell that it has left a shard as it was. The merge then takes the original."""
     inliner_flags: list[str] = []
-    """They replace the compile's own flags for the inliner."""
+    """Flags that replace the compile's own for the inliner."""
     runner: RunnerKind = "llvm"
     """What runs the passes: LLVM, parpm itself, `opt` with the native plugins, or this part of some Python passes."""
     libraries: list[int] = []
@@ -86,7 +86,7 @@ class Step(msgspec.Struct):
     name: str
     groups: list[PassGroup]
     summary_passes: list[str] = []
-    """They follow the step's own passes, and see every part's summary."""
+    """The passes that follow the step's own, and see every part's summary."""
     simplified: str = ""
     """Which functions a shard may import as they come: `all`, those that are `marked`, or none."""
 
@@ -158,7 +158,7 @@ def has_plugin_passes(step: Step) -> bool:
 
 
 def has_users_passes(step: Step) -> bool:
-    """On IR. They may read anything in it."""
+    """Whether the step runs passes of the user's on IR. Those may read anything in it."""
     return any(each.runner not in ("llvm", "own", "machine") or each.as_in_opt for each in step.groups)
 
 
@@ -175,7 +175,7 @@ def with_separate_code_generation(steps: Sequence[Step]) -> list[Step]:
 
 
 def add_growth_limit(steps: Sequence[Step], limit: int) -> None:
-    """On the summaries if there are any. Otherwise just before the standard inliner, or else first of all."""
+    """Add the pass that limits growth: on the summaries, or else just before the standard inliner, or else first."""
     if steps[0].kind == "parts":
         steps[0].summary_passes.append(summary_passes.GROWTH.name)
         return
@@ -189,7 +189,7 @@ def add_growth_limit(steps: Sequence[Step], limit: int) -> None:
 
 
 def machine_group(groups: Sequence[PassGroup]) -> PassGroup | None:
-    """It comes last, and runs after code generation."""
+    """The group of machine passes, if any. It comes last, and runs after code generation."""
     return groups[-1] if groups and groups[-1].runner == "machine" else None
 
 
@@ -216,7 +216,7 @@ class _Cutter:
             position += 1
 
     def do_without_first_barrier(self, expand: Expand) -> None:
-        """If it is the only one."""
+        """Share the first barrier's passes out among parts, summaries and shards, if it is the only barrier."""
         first, *stages = self.drafts
         if first.label or any(entry.runner not in ("llvm", "own") or entry.inlines_for for entry in first.entries):
             return

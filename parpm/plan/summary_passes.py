@@ -8,7 +8,7 @@ class SummaryPass(NamedTuple):
     does: str
     sound_if: str
     in_place_of: str = ""
-    """It runs only if the inliner's stage has this pass of LLVM's."""
+    """A pass of LLVM's. If one is named, this pass runs only when the inliner's stage has that one."""
 
 
 LINE_NUMBERS = "line-numbers"

@@ -112,7 +112,7 @@ def _reads_names(options: Options, context: JobContext) -> bool:
 def _plan_for(
     module: Module, options: Options, context: JobContext, *, from_bitcode: bool, is_whole: bool = False
 ) -> tuple[Target, Plan]:
-    """Also makes the module agree with its target."""
+    """Choose the module's target and plan, and make the module agree with that target."""
     with llvm_flags():
         if context.plugins and not options.keeps_names:
             # Python passes see the input's names, without the cost of those that LLVM's passes would add.
