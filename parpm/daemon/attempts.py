@@ -15,7 +15,7 @@ _SECOND_CHANCE_SECONDS = 1.0
 
 
 class Attempts:
-    """With `start`, a missing daemon is started, and one that goes away is replaced once."""
+    """A client's tries to reach the daemon. With `start`, a missing one is started, and a lost one replaced once."""
 
     def __init__(self, path: str, *, start: bool) -> None:
         self._path, self._starts_left, self._has_failed = path, int(start), False

@@ -11,7 +11,7 @@ _MOST_DESCRIPTORS = 1 << 16
 
 
 def lift_limits() -> None:
-    """As far as a process may. Those that the user has started a daemon with are meant."""
+    """Raise the limit on descriptors. The others rise only if a compile, not the user, started the daemon."""
     _raise(resource.RLIMIT_NOFILE, _MOST_DESCRIPTORS)
     if ON_DEMAND in os.environ:
         _raise(resource.RLIMIT_STACK, _USUAL_STACK)

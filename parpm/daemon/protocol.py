@@ -34,11 +34,11 @@ class DaemonGone(DaemonUnavailable):
 
 
 class NoDaemon(DaemonGone):
-    """None was listening, so none has been tried."""
+    """No daemon was listening, so none has been tried."""
 
 
 class DaemonSilent(DaemonUnavailable):
-    """It is there, and does not answer."""
+    """The daemon is there, and does not answer."""
 
 
 Message = dict[str, Any]

@@ -58,7 +58,7 @@ class Service:
             self._pool.warm_up(variant_of(toolchain_for([], self._last_options)))
 
     def is_outdated(self) -> bool:
-        """After an upgrade, new workers would run code that this process and its cache keys know nothing of."""
+        """Whether parpm has changed on disk. New workers would then run code that the cache keys know nothing of."""
         try:
             return with_python() != self.installation
         except ParpmError:

@@ -91,7 +91,7 @@ class Saving(NamedTuple):
     stock_seconds: float
     seconds: float
     seconds_saved: float | None
-    """None if the build was faster, but perhaps not because of parpm."""
+    """The difference, or None if the build was faster but perhaps not because of parpm."""
 
 
 def read_commands() -> list[Command]:

@@ -14,7 +14,7 @@ _held: set[int] = set()
 
 
 def occupy_core() -> bool:
-    """For the command itself, even if the cores are full. False where the file cannot be made or locked."""
+    """Count this command as using a core, even if all are taken. False if the file cannot be made or locked."""
     global _descriptor
     try:
         if _descriptor is None:

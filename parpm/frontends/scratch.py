@@ -49,7 +49,7 @@ def temporary_folder() -> Iterator[Path]:
 
 
 def write_script(path: Path, lines: str) -> None:
-    """For the shell."""
+    """Write an executable shell script."""
     path.parent.mkdir(exist_ok=True)
     path.write_bytes(os.fsencode(f"#!/bin/sh\n{lines}\n"))
     path.chmod(0o700)

@@ -32,7 +32,7 @@ class Source:
 
 
 class SplitPolicy:
-    """With plugins or passes of the user's, parpm takes every command that it can."""
+    """Refuses the commands that are not worth splitting. With the user's plugins or passes, all are worth it."""
 
     def __init__(self, words: list[str], settings: Settings) -> None:
         self._words, self._settings = words, settings
@@ -63,7 +63,7 @@ class SplitPolicy:
             raise Refusal(SMALL, "the source is small")
 
     def check_rust_with_debug_info(self) -> None:
-        """It describes so many inlined functions that parpm's work on that takes longer than rustc's on all."""
+        """Refuse Rust with debug information: parpm's work on its many inlined functions outlasts all of rustc's."""
         if self._settings.min_size and not self._settings.changes_code:
             raise Refusal(DEBUG_INFO, "rustc is faster with debug information")
 

@@ -37,7 +37,7 @@ class Step(ABC):
     program: str
     """The one whose LLVM writes the bitcode."""
     compiler_major: int | None = None
-    """Without it, the program has run passes of its own, and parpm keeps to its version."""
+    """A compiler's LLVM version. None means that the program has run passes, so parpm keeps to its version."""
     can_give_back = False
     """Whether the stock tool loses little by getting the work back once the bitcode is there."""
 

@@ -38,7 +38,7 @@ def run_stock(command: Command, refusal: Refusal) -> "NoReturn":
 
 
 def note_stock_run(command: Command, refusal: Refusal, status: int) -> None:
-    """For a command that the stock tool has finished from the middle."""
+    """Log and record a command that parpm began and the stock tool finished."""
     _log_refusal(command, refusal)
     if command.settings.history:
         _record_refusal(command, refusal, status)
@@ -57,7 +57,7 @@ def _record_refusal(command: Command, refusal: Refusal, status: int) -> None:
 
 
 def _run_to_its_end(command: list[str], tool: str) -> int:
-    """Its status. A signal that would end this process goes to it, SIGKILL too."""
+    """Run the command and return its status. A signal that would end this process goes to it, SIGKILL too."""
     relayed = [number for number in _RELAYED if _signal.getsignal(number) != _signal.SIG_IGN]
     parent, (failure, failure_writer) = os.getpid(), os.pipe()
     blocked = _signal.pthread_sigmask(_signal.SIG_BLOCK, relayed)
@@ -128,7 +128,7 @@ def log_decision(command: list[str], decision: str) -> None:
 
 
 def _program(name: str) -> str:
-    """As `os.execvp` finds it, which imports `warnings` to read PATH."""
+    """Find a program as `os.execvp` would, which imports `warnings` to read PATH."""
     if "/" not in name:
         for folder in os.environ.get("PATH", os.defpath).split(os.pathsep):
             path = os.path.join(folder, name)
@@ -139,7 +139,7 @@ def _program(name: str) -> str:
 
 
 def _undo_locale_coercion() -> None:
-    """In the C locale Python sets LC_CTYPE for its children, which would change the quotes in gcc's messages."""
+    """Restore LC_CTYPE. In the C locale Python sets it for children, which changes the quotes in gcc's messages."""
     if os.environ.get("LC_CTYPE", "").upper() not in ("C.UTF-8", "C.UTF8") or not os.path.exists("/proc/self/environ"):
         return
     with open("/proc/self/environ", "rb") as file:

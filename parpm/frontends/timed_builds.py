@@ -36,11 +36,14 @@ class _Build(msgspec.Struct, frozen=True):
 class _Builds(msgspec.Struct):
     stock: list[_Build] = []
     last: _Build | None = None
-    """With parpm."""
+    """The last build that was timed with parpm."""
 
 
 def time_build(words: Sequence[str], *, stock: bool, output: int | None) -> int:
-    """Its exit status. The log starts afresh, and a build that fails or that parpm never sees has no time."""
+    """Run and time a build, and return its exit status.
+
+    The log starts afresh. A build that fails, or that parpm never sees, has no time.
+    """
     forget()
     environment = {**os.environ, variable_for("stock"): str(int(stock)), variable_for("history"): "1"}
     start = time.monotonic()
@@ -62,7 +65,7 @@ def time_build(words: Sequence[str], *, stock: bool, output: int | None) -> int:
 
 
 def saving() -> Saving | None:
-    """Of the last build that was timed, if the stock tools have been timed on the same."""
+    """What the last timed build saved, if the same build has been timed with the stock tools."""
     builds = _load()
     for stock in builds.stock:
         if builds.last and builds.last.key == stock.key:
@@ -78,7 +81,7 @@ def forget() -> None:
 
 
 def _seconds_saved(stock: _Build, build: _Build) -> float | None:
-    """None for a gain that may not be parpm's. The commands that it left alone show how fast the machine was."""
+    """The time saved, or None if that may be luck. The commands that parpm left alone show the machine's speed."""
     saved = stock.seconds - build.seconds
     sooner = sum(stock.passed_through.get(name, 0) - seconds for name, seconds in build.passed_through.items())
     at_once = max(sum(stock.passed_through.values()) / stock.seconds, 1)

@@ -12,7 +12,7 @@ class Job(NamedTuple):
     reads: dict[str, str]
     writes: dict[str, str]
     portable: bool = False
-    """Its outcome and the files that it `writes` follow from its request and the files that it `reads`.
+    """Whether its outcome and the files that it `writes` follow from its request and the files that it `reads`.
 
     Such a job can be cached or sent to another machine. Any other may use other files too.
     """
@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
     """The same job would give it again."""
     printed: str = ""
     spent: bool = False
-    """Its worker process is better replaced than kept."""
+    """Whether the worker process is better replaced than kept."""
     leaves_state: bool = False
     """The job may have left more in its process than its isolation key covers."""
     overrun: int = 0

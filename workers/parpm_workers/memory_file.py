@@ -8,7 +8,10 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 def memory_file(name: str) -> int:
-    """Its descriptor. Through libc, since a Python built for old systems, like conda's, has no `os.memfd_create`."""
+    """Make a file in memory, and return its descriptor.
+
+    It calls libc, since a Python built for old systems, like conda's, has no `os.memfd_create`.
+    """
     descriptor = int(_libc.memfd_create(name.encode(), _CLOSE_ON_EXEC))
     if descriptor < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

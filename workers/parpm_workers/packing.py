@@ -12,7 +12,7 @@ def pack(value: object) -> bytes:
 
 
 def unpack(data: bytes, *, lists: type | None = None, dicts: type | None = None) -> Any:
-    """With these classes in place of the plain ones."""
+    """Decode msgpack. `lists` and `dicts` are classes to use in place of the plain ones."""
     return msgpack.unpackb(data, unicode_errors="surrogateescape", list_hook=lists, object_hook=dicts)
 
 

@@ -10,7 +10,7 @@ _PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
 class Held(NamedTuple):
-    """In bytes."""
+    """The memory that some processes hold, in bytes."""
 
     private: int
     shared: int
@@ -18,7 +18,7 @@ class Held(NamedTuple):
 
 
 def resident_memory(pid: int) -> int:
-    """In bytes; 0 for a process that has gone."""
+    """The bytes that a process has resident, or 0 if it has gone."""
     return sum(held_by([pid]))
 
 

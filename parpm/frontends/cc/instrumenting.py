@@ -22,7 +22,7 @@ _DEFAULT_IR_PROFILE = "default_%m.profraw"
 @dataclass
 class Instrumenting:
     flags: list[str] = field(default_factory=list)
-    """Those of the job that bear on it."""
+    """The job's flags that bear on instrumentation."""
 
     def take(self, flag: str) -> bool:
         """Whether the flag is one of those."""
@@ -67,7 +67,7 @@ class Instrumenting:
         return arguments
 
     def completed(self, pipeline: str) -> str:
-        """With the file that a program writes its counters to."""
+        """The pipeline with a pass that names the file to which the program writes its counters."""
         is_ir = self._values("-fprofile-instrument") == ["llvm"]
         if not (path := self._path("-fprofile-instrument-path") or (_DEFAULT_IR_PROFILE if is_ir else "")):
             return pipeline

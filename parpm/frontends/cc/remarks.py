@@ -33,7 +33,7 @@ class Remarks:
         return bool(self.llvm_args or self.file)
 
     def take(self, flag: str, rest: Iterator[str]) -> list[str] | None:
-        """None if the flag is not about remarks, and else its value, if that is a word of its own."""
+        """Take a flag about remarks, and return its value if that is a word of its own. Other flags give None."""
         name, sign, pattern = flag.partition("=")
         if name in _SHOWN:
             pattern = pattern if sign else ".*"

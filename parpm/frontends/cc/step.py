@@ -101,7 +101,7 @@ class CompileStep(Step):
         return self._relay(front_end)
 
     def finish_with_stock_tool(self, refusal: Refusal) -> int:
-        """Without parsing the source again."""
+        """Let clang finish from the bitcode, so that it does not parse the source again."""
         if self._front_end is None or refusal.cause not in (SMALL, LITTLE_GAIN, BUSY):
             raise refusal
         return self._relay(self._front_end, self._from_ir())
@@ -165,7 +165,7 @@ class CompileStep(Step):
         write_output_file(job.output, output, through_links=False)
 
     def _run_clang(self, job: list[str], meanwhile: Callable[[], None] = lambda: None) -> Run:
-        """Its messages are held back, since the plain compiler may yet run and repeat them."""
+        """Run one of clang's jobs and hold its messages back, since the plain compiler may yet repeat them."""
         pipe, environment = subprocess.PIPE, with_fast_allocator(self._scratch.toolchain)
         try:
             clang = self._scratch.cleanup.enter_context(
@@ -186,7 +186,7 @@ class CompileStep(Step):
         return exit_status(runs[-1].returncode)
 
     def _remove_output(self) -> None:
-        """As clang does, or a build could go on with the object of an older source."""
+        """Delete the old object, as clang does, or a build could go on with that of an older source."""
         if os.path.isfile(self._job.output):
             with suppress(OSError):
                 os.unlink(self._job.output)

@@ -34,7 +34,7 @@ class Translation:
     llvm_args: list[str] = field(default_factory=list)
     loop_flags: set[str] = field(default_factory=set)
     pipeline_flags: list[str] = field(default_factory=list)
-    """Those that clang looks at when it builds its pipeline."""
+    """The flags that clang looks at when it builds its pipeline."""
     instrumenting: Instrumenting = field(default_factory=Instrumenting)
     remarks: Remarks = field(default_factory=Remarks)
     splits_dwarf: bool = False
@@ -45,7 +45,7 @@ class Translation:
         return known.LOST_WITH_IR_INPUT.isdisjoint(self.front_end) and not self.instrumenting.adds_passes
 
     def command_for_ir(self, bitcode: str, *flags: str) -> list[str]:
-        """Without checking that bitcode again."""
+        """The clang job that compiles the bitcode to the object, without checking that bitcode again."""
         job = self.command(self.output, "-emit-obj", "-mllvm", "-disable-auto-upgrade-debug-info", *flags)
         return [*job[:-2], "ir", bitcode]
 

@@ -24,7 +24,7 @@ class Merged(NamedTuple):
     extracted: bytes
     """Each archive member that it took, and for whom."""
     objects: list[str]
-    """Those that it linked, by the names that a linker script knows."""
+    """The objects that lld linked, by the names that a linker script knows."""
     other_files: list[str]
     """What else it read, such as archives and scripts."""
 
@@ -56,13 +56,13 @@ def merge(command: list[str], folder: Path, meanwhile: Callable[[], None]) -> Me
 
 
 def read_resolution(path: Path) -> list[bytes]:
-    """Without the files' names, since that of an archive's member holds lld's process number."""
+    """Read lld's resolutions without the files' names, since an archive member's holds lld's process number."""
     return re.findall(rb"(?m)^-r=.*,(.*,[plxr]*)$", path.read_bytes())
 
 
 @contextmanager
 def running(command: list[str], output: Path, messages: Path) -> Iterator[subprocess.Popen[bytes]]:
-    """It inherits all that this process did, since an input may be named as /dev/fd/N."""
+    """Run lld with all the descriptors that this process inherited, since an input may be named as /dev/fd/N."""
     with ExitStack() as stack:
         try:
             with output.open("wb") as stdout, messages.open("wb") as stderr:

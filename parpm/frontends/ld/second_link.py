@@ -123,7 +123,7 @@ class SecondLink:
                 raise Refusal(FAULT, f"lld generated {readable(section.name)} itself")
 
     def _with_lld_names(self, text: bytes) -> bytes:
-        """As if lld had made the object itself, and had never been given the placeholders or the scripts' copies."""
+        """Reword lld's text as if it had made the object itself, and never had the placeholders or copied scripts."""
         folder = os.fsencode(self._folder.name)
         text = text.replace(os.fsencode(self._object_name), os.fsencode(f"{self._translation.output}.lto.o"))
         for script, copy in self._scripts.items():
@@ -141,12 +141,12 @@ def _as_glob(path: str) -> str:
 
 
 def _as_prerequisite(path: str) -> bytes:
-    """As lld writes it in a dependency file."""
+    """The path as lld writes it in a dependency file."""
     return os.fsencode(re.sub(r"[ #]", r"\\\g<0>", os.path.normpath(path)).replace("$", "$$"))
 
 
 def _is_left_over(resolution: Path) -> bool:
-    """From a link of parpm's that ended with its machine."""
+    """Whether the file was left by a link of parpm's that ended with its machine."""
     with suppress(OSError), resolution.open("rb") as file:
         return os.path.basename(file.readline()) == f"{_SILENCER}\n".encode()
     return False

@@ -31,7 +31,7 @@ class _Member:
 
 
 class Archive:
-    """In GNU's format, with an index of 32-bit offsets."""
+    """An archive in GNU's format, with an index of 32-bit offsets."""
 
     def __init__(self, data: bytes) -> None:
         at: dict[int, _Member] = {}

@@ -21,7 +21,7 @@ def users_wrapper(arguments: list[str]) -> str | None:
 
 
 def _tables(arguments: list[str]) -> Iterator[tuple[dict[str, Any], Path]]:
-    """In order of precedence, each with the folder that its paths start from."""
+    """cargo's configuration tables in order of precedence, each with the folder that its paths start from."""
     here, own = Path.cwd(), list(takewhile(lambda word: word != "--", arguments))
     given = [
         word.removeprefix("--config=")

@@ -65,7 +65,10 @@ class Invocation:
 
     @property
     def processor_flags(self) -> list[str]:
-        """Those that choose the instructions for the whole program. Empty if the target's own hold."""
+        """The flags that choose the instructions for the whole program.
+
+        There are none if the target's defaults hold.
+        """
         given = (value for name in ("-C", "--codegen") for value in self._flags.get(name, ()))
         chosen = [
             f"-C{value}" for value in given if value.replace("_", "-").startswith(("target-cpu", "target-feature"))

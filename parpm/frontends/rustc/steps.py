@@ -135,7 +135,7 @@ class ArchiveStep(_RustcStep):
 
 
 def _real_rustc(rustc: str) -> str:
-    """It may be rustup's proxy."""
+    """The path of rustc itself, since the given one may be rustup's proxy."""
     if library_of(rustc):
         return rustc
     try:

@@ -30,7 +30,10 @@ def front_end_flags(invocation: Invocation) -> list[str]:
 
 
 def processor_flags(rustc: str, invocation: Invocation, folder: Path) -> list[str]:
-    """For the functions that name none, as the standard library's. Only rustc knows LLVM's words for its flags."""
+    """LLVM's flags for the processor of functions that name none, such as the standard library's.
+
+    Only rustc knows LLVM's words for its own flags, so it compiles a probe.
+    """
     if not invocation.processor_flags:
         return []
     probe = run_child([rustc, "-", *_PROBE_FLAGS, f"--out-dir={folder}", *invocation.processor_flags], _PROBE)

@@ -19,10 +19,10 @@ _PRESENCE = "parpm-pool-"
 
 
 class Budget:
-    """Without a `limit`, the pools that are open share what the machine has free."""
+    """The memory that a pool may hold. Without a `limit`, the open pools share what the machine has free."""
 
     def __init__(self, limit: int | None = None, *, includes_caller: bool = True) -> None:
-        """Without `includes_caller`, this process is an application of someone else's."""
+        """`includes_caller` is false if this process is someone else's application, whose memory does not count."""
         self.limit, self._includes_caller = limit, includes_caller
         self._presence: socket.socket | None = None
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Cluster(NamedTuple):
-    """With a tls:// address and no files, Dask's own configuration supplies them."""
+    """How to reach a Dask cluster. For a tls:// address without files, Dask's own configuration supplies them."""
 
     scheduler: str
     tls_ca_file: str | None = None

@@ -48,7 +48,7 @@ class JobserverPool(ProcessPool):
         return 1 + free_tokens(self._jobserver, int(min(self.size, self._rationing.most_jobs(""))) - 1)
 
     def warm_up(self, variant: str) -> None:
-        """Only as many as there are tokens for now, or each command of a full build would start a whole pool."""
+        """Start only as many workers as there are tokens, or each command of a full build would start a whole pool."""
         self._start_up_to(self.room(), variant)
 
     def close(self) -> None:

@@ -28,7 +28,7 @@ def usable_cores(membership: Path = _MEMBERSHIP, hierarchy: Path = _HIERARCHY) -
 def free_memory(
     membership: Path = _MEMBERSHIP, hierarchy: Path = _HIERARCHY, machine: Path = Path("/proc/meminfo")
 ) -> float:
-    """In bytes. Infinite where nothing says."""
+    """The bytes that the machine and its control groups have free, or infinity if nothing says."""
     amounts = [math.inf]
     with suppress(OSError, KeyError):
         amounts.append(_numbers(machine)["MemAvailable:"] * 1024)

@@ -22,7 +22,7 @@ class Running:
     peak: int = 0
     is_evicted: bool = False
     overrun: int = 0
-    """By how much it passed the budget while it ran alone."""
+    """The bytes by which the job passed the budget while it ran alone."""
 
 
 class Rationing:
@@ -42,7 +42,7 @@ class Rationing:
 
     @property
     def pause(self) -> float:
-        """Until it is worth looking again."""
+        """The seconds until it is worth looking at the workers' memory again."""
         return max(self._next_look - time.monotonic(), _SHORTEST_PAUSE)
 
     def fits(self, kind: str, worker: WorkerProcess | None) -> bool:
@@ -61,7 +61,7 @@ class Rationing:
         return self._holding(worker) > self._need(kind) + NEW_WORKER / 4
 
     def excess(self) -> float:
-        """With what the running jobs may add before the next look, unless there is only one."""
+        """The bytes over the budget. If several jobs run, that includes what they may add before the next look."""
         self._look()
         margin = _FASTEST_GROWTH * _SHORTEST_PAUSE / 2 * len(self.running) if len(self.running) > 1 else 0
         return sum(map(self._holding, self._workers)) + margin - self._allowed

@@ -13,7 +13,7 @@ from parpm_workers.pools.worker_process import make_scratch
 
 
 class ThreadPool(Pool):
-    """With a size of 1, the serial back end. A crash takes the whole process down."""
+    """Runs jobs on threads. With one, it is the serial back end. A crash takes the whole process down."""
 
     def __init__(self, spec: WorkerSpec, size: int) -> None:
         self._code = cast(Code, importlib.import_module(spec.code))

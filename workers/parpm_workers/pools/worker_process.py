@@ -47,7 +47,7 @@ class WorkerProcess:
         return self._process.poll() is None
 
     def held(self) -> Held:
-        """With the tools that it is running."""
+        """The memory that the worker holds, together with the tools that it is running."""
         return held_by(family(self.pid))
 
     def memory(self) -> int:
