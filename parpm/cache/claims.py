@@ -25,7 +25,7 @@ class Claimed(Exception):
         self._name = name
 
     async def released(self) -> bool:
-        """False if that takes too long."""
+        """Wait until the other command gives up its claim. Returns False if that takes too long."""
         with trio.move_on_after(PATIENCE_SECONDS):
             try:
                 with trio.socket.socket(socket.AF_UNIX) as waiting:
@@ -41,7 +41,7 @@ class Claimed(Exception):
 
 @contextmanager
 def claim(folder: str, key: str) -> Iterator[None]:
-    """Where there are no such sockets, nothing is claimed."""
+    """Hold the claim on an entry, or raise `Claimed`. Without abstract sockets, nothing is claimed."""
     name, held = f"\0parpm-claim-{digest([folder.encode(errors='surrogateescape'), key.encode()])}", None
     try:
         try:

@@ -45,7 +45,7 @@ class NamedFiles:
             return None
 
     def unchanged(self) -> bool:
-        """False after an edit during the compile, and for a file that the compile itself writes."""
+        """Whether the files are as they were. An edit during the compile, or the compile itself, may change one."""
         return self._look() == self._stamps
 
     def _look(self) -> dict[str, tuple[int, ...]] | None:

@@ -31,7 +31,7 @@ def connect(path: str) -> socket.socket:
 
 
 def answers(path: str, seconds: float | None = None) -> bool:
-    """False if there is no daemon. One that stays silent is an error."""
+    """Whether a daemon is there. One that stays silent is an error."""
     try:
         with connect(path) as connection, transport_errors():
             connection.settimeout(seconds or protocol.SILENCE_SECONDS)

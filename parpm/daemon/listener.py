@@ -32,7 +32,7 @@ class Listener:
             raise ParpmError(f"cannot listen at {path}: {error.strerror or error}") from error
 
     def is_reachable(self) -> bool:
-        """False once the socket's file has been deleted or replaced."""
+        """Whether the socket's file is still there, and has not been replaced."""
         try:
             return os.lstat(self.path).st_ino == self._inode
         except OSError:

@@ -85,7 +85,10 @@ def last_compiles(store: Store, path: str | None) -> list[PastCompile]:
 
 
 def _is_rusts_allocator(path: str, options: Options) -> bool:
-    """That tiny module has the crate's name, and would hide the crate. Fat LTO may merge the program into it."""
+    """Whether it is rustc's tiny allocator module, which has the crate's name and would hide the crate.
+
+    Under fat LTO that module does not count, since rustc may merge the program into it.
+    """
     name = os.path.basename(path)
     return name.endswith(".rcgu.o") and "-cgu." not in name and not options.names_pass("rust-lto")
 

@@ -26,7 +26,7 @@ class JobRecord(NamedTuple):
     functions: Sequence[str]
     printed: int = 0
     parsed: int = 0
-    """Bytes of IR as text."""
+    """`printed` and `parsed` count bytes of IR as text."""
 
 
 @dataclass
@@ -43,7 +43,7 @@ class StageRecord:
         return max((job.end for job in self.jobs), default=0) - min((job.start for job in self.jobs), default=0)
 
     def shard_seconds(self) -> list[float]:
-        """Any work beside the shards' comes last."""
+        """The seconds that each shard's jobs took. Any work beside the shards' comes last."""
         seconds = [0.0] * max([self.shards, *(job.shard + 1 for job in self.jobs)])
         for job in self.jobs:
             seconds[job.shard] += job.end - job.start

@@ -48,7 +48,7 @@ class SlowCommand(Bound):
 
 
 class Report(Totals):
-    """As `parpm report --json` prints it."""
+    """A report as `parpm report --json` prints it."""
 
     version: int
     since: float | None

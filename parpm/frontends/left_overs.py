@@ -19,7 +19,7 @@ from parpm.support.files import read_input_file
 
 
 def check_left_overs(linked: str, module: Module, result: Result, compile_again: Compile) -> None:
-    """Nothing short of the whole module's optimiser tells such a call from one that is meant for the host."""
+    """Refuse a link with a left-over call. Only the whole module's optimiser tells it from a call to the host."""
     if result.stats["shards"] == 1 or not (unresolved := elf.unresolved_symbols(read_input_file(linked))):
         return
     symbols = elf.read_object(result.output).symbols

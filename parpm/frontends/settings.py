@@ -18,7 +18,7 @@ _HARMLESS = (
 
 
 class Settings:
-    """Each is a key of the file and, in capitals after PARPM_, a variable that overrides it."""
+    """The launcher's settings. Each is a key of the file and, in capitals after PARPM_, an overriding variable."""
 
     plugins: tuple[str, ...] = ()
     passes: str | None = None

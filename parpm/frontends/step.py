@@ -32,7 +32,7 @@ class Scratch(NamedTuple):
 
 
 class Step(ABC):
-    """Any method may raise a `Refusal`."""
+    """Gets a tool's bitcode, and puts the objects back. Any method may raise a `Refusal`."""
 
     program: str
     """The one whose LLVM writes the bitcode."""
@@ -46,7 +46,7 @@ class Step(ABC):
 
     @abstractmethod
     def put_back(self, results: Sequence[Result], compile_again: Compile) -> int:
-        """One result for each module. Returns the exit status."""
+        """Finish the command with one result for each module, and return the exit status."""
 
     def overlap(self) -> None:  # noqa: B027
         """Start what can run while the modules are compiled."""

@@ -27,7 +27,7 @@ class Job(NamedTuple):
 class Outcome(NamedTuple):
     reply: object
     repeatable: bool
-    """The same job would give it again."""
+    """Whether the same job would give this outcome again."""
     printed: str = ""
     spent: bool = False
     """Whether the worker process is better replaced than kept."""
@@ -53,7 +53,7 @@ class WorkerSpec(NamedTuple):
     code: str
     """The name of a module that is a `Code`."""
     environment: Callable[[str], dict[str, str]]
-    """That of a worker process of a variant."""
+    """Gives the environment of a worker process for a variant."""
     counterpart: Callable[[str], str]
     """This machine's variant for another machine's."""
     identity: Callable[[str], str]

@@ -33,12 +33,12 @@ class CompilerJobs(NamedTuple):
 
     @property
     def generates_code(self) -> bool:
-        """False when the command only links, preprocesses, assembles or answers a question."""
+        """Whether the command does more than link, preprocess, assemble or answer a question."""
         return any(map(_generates_code, self.jobs))
 
     @property
     def leaves_all_to_full_lto(self) -> bool:
-        """True too if it generates no code."""
+        """Whether every job that generates code writes only bitcode for full LTO. That holds if there is none."""
         return all("-flto=full" in job and "-ffat-lto-objects" not in job for job in filter(_generates_code, self.jobs))
 
     @property

@@ -49,7 +49,7 @@ class Decision(TypedDict):
     """A `Boundary` as plain data."""
 
     views: bytes
-    """One for each symbol of the listing."""
+    """The view of each symbol of the listing, as one byte."""
     confined: list[bytes]
     kept: list[list[bytes]]
     """For each shard, what its passes may not delete, rename, fold or give another signature or layout."""

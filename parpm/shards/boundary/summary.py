@@ -104,7 +104,10 @@ class Summariser:
         self.arguments: Arguments = {}
 
     def definition(self, name: bytes, text: bytes, lexed: Lexed) -> Definition | None:
-        """Its `calls` include declared functions, until `resolve_calls` has seen every definition."""
+        """Summarise a symbol.
+
+        Its `calls` include declared functions until `resolve_calls` has seen every definition.
+        """
         if name in USED_LISTS or (header := parse_header(text)) is None:
             return None
         linkage, attributes, lasting, mentions = header.linkage, header.attributes, self._lasting, lexed.mentions

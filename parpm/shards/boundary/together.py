@@ -78,7 +78,7 @@ class Ties:
                 self.confined.add(name)
 
     def _join_assembly(self, assembly: Assembly) -> None:
-        """In one shard and in module order, far-reaching assembly acts on itself just as in the whole module."""
+        """Keep far-reaching assembly in one shard and in module order, where it acts just as in the whole module."""
         summary, far_reaching = self._summary, set(assembly["far_reaching"])
         self.anchored.update(self._symbols_named(assembly["spelled_out"]))
         self.changed_by_assembly.update(self._symbols_named(assembly["touched"]))

@@ -19,7 +19,7 @@ class View(IntEnum):
     HOT = auto()
     """The same, up to the size that LLVM inlines at a call that a profile shows to be hot."""
     FOLDING = auto()
-    """The same, whatever its size."""
+    """The body as its owner left it, whatever its size, since it may be valid only with constant arguments."""
     SIMPLIFIED = auto()
     """As `OPTIMISED`, but until then the body as it was split, which an earlier compile has optimised."""
     ORIGINAL = auto()

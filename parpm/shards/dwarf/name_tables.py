@@ -25,7 +25,7 @@ class Listed(NamedTuple):
 
 
 def read_tables(sections: DebugSections) -> Iterator[tuple[int, bytes, list[Listed]]]:
-    """Each with its unit's offset and its section."""
+    """Each table of names, with its unit's offset and its section."""
     for section in dwarf.PUBLIC:
         for start, _ in sections.contributions(section):
             yield (

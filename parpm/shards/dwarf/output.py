@@ -21,7 +21,7 @@ class Buffer:
         self.data, self.fixups = bytearray(), list[Fixup]()
 
     def write(self, data: bytes, fixups: Sequence[Fixup] = ()) -> None:
-        """Their offsets count from the start of `data`."""
+        """Append the bytes. The fixups' offsets count from the start of `data`."""
         if fixups:
             start = len(self.data)
             self.fixups += [(start + offset, kind, symbol, addend) for offset, kind, symbol, addend in fixups]

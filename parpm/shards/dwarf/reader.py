@@ -180,7 +180,7 @@ class _Reader:
         return at + 1
 
     def _entries(self, at: int, *, has_children: bool) -> int:
-        """One, and perhaps all that is below it."""
+        """Read one entry, and with `has_children` all that is below it. Returns the offset after them."""
         data, layouts, positions, stream, depth = self._data, self._layouts, self._positions, self._stream, 0
         append = stream.append
         while True:

@@ -33,7 +33,7 @@ class DebugSections(dict[bytes, bytes]):
                 raise unknown("type units" if section.group else f"the section {readable(section.name)}")
 
     def token(self, value: Token) -> int:
-        """One number for all that are equal."""
+        """The token's number, which all equal tokens share."""
         if (number := self._numbers.setdefault(value, len(self.tokens))) == len(self.tokens):
             self.tokens.append(value)
         return number
@@ -75,7 +75,7 @@ class DebugSections(dict[bytes, bytes]):
         return self.string(fixed(self[dwarf.STR_OFFSETS], 8 + 4 * index))
 
     def contributions(self, section: bytes) -> Iterator[tuple[int, int]]:
-        """Where each starts and ends. Its length comes first."""
+        """Where each contribution to the section starts and ends. Each begins with its length."""
         data, start = self.get(section, b""), 0
         while start < len(data):
             if (length := fixed(data, start)) >= 0xFFFFFFF0:

@@ -19,7 +19,7 @@ def gather_constructors(program: Program) -> None:
 
 
 def _reach(summary: Summary, *, follows_addresses: bool) -> list[bytes]:
-    """Nothing if that is too much. The addresses of variables are always followed."""
+    """The symbols that the constructors reach, or none if those are too large. Variables' addresses always count."""
     reached, size = {CONSTRUCTORS: None}, 0
     pending = [CONSTRUCTORS]
     while pending:

@@ -173,7 +173,7 @@ class _Join:
             taken.add(symbol.name)
 
     def _is_the_modules(self, name: bytes) -> bool:
-        """Then its owner has said all there is to say about it, and a stand-in's visibility means nothing."""
+        """Whether it is a helper or a shard owns it. A stand-in's visibility then means nothing."""
         return has_helper_name(name) or ir_name(self.boundary.listing, name) in self.boundary.owner
 
     def _answers(self, questions: Section | None) -> dict[bytes, tuple[Symbol, int]]:

@@ -66,7 +66,7 @@ def instruction_count(function: bytes) -> int:
 
 
 def rough_weight(function: bytes) -> int:
-    """No more than its `inlining_weight`."""
+    """A quick estimate of the function's weight, which is never more than its `inlining_weight`."""
     free = sum(map(function.count, _FREE)) + sum(function.count(b"@" + name) for name in _FREE_INTRINSICS)
     return instruction_count(function) - 1 - free
 

@@ -107,7 +107,7 @@ def without_debug_nodes(piece: Piece) -> bytes:
 
 
 def stubs_of_variable(text: bytes) -> list[tuple[bytes, bytes]]:
-    """Each among a variable's own nodes, with its compile unit."""
+    """The stubs among a variable's own nodes, each with its compile unit."""
     return _STUB_OF_VARIABLE.findall(text)
 
 

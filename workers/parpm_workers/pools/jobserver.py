@@ -19,7 +19,7 @@ class NoMoreJobs(Exception):
 
 
 class Tokens(Protocol):
-    """Each is the right to run one more job than the one that a command is sure of."""
+    """A source of tokens. Each is the right to run one more job than the one that a command is sure of."""
 
     def fileno(self) -> int | None:
         """Readable when one may be free. Without it, the pool asks from time to time."""

@@ -39,7 +39,7 @@ class WorkerProcess:
         self.pid = self._process.pid
         self.reusable = True
         self.isolation_key: str | None = None
-        """That of its first job, and so of all its jobs."""
+        """The isolation key of its first job, and so of all its jobs."""
         self.confined_to: object = None
         """The one holder of turns that it may still serve, if it is no longer fit for any."""
 
