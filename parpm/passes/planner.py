@@ -100,7 +100,7 @@ def make_plan(options: Options, module: Traits, plugins: LoadedPlugins | None, *
         if from_bitcode:
             next(step for step in steps if step.kind == "stage").groups[0].renumbers = True
     last_stages = takewhile(lambda step: step.kind != "barrier", reversed(steps))
-    is_seen = shows_shards(options, options.llvm_args) or any(map(has_users_passes, last_stages))
+    is_seen = has_unknown_flags(options.llvm_args) or any(map(has_users_passes, last_stages))
     if module.has_debug_info and options.emit == "obj" and is_seen:
         # Shards that generate code have only stubs of types, files and lines.
         steps = with_separate_code_generation(steps)
@@ -110,9 +110,9 @@ def make_plan(options: Options, module: Traits, plugins: LoadedPlugins | None, *
     return Plan(steps, flags, show(elements), [*notes, *catalogue.notes], warnings, registry)
 
 
-def shows_shards(options: Options, flags: Iterable[str]) -> bool:
-    """Whether the user may come to see what a shard has in place of its source's name, lines and types."""
-    return options.debug_options.is_any_on or bool(lasting(flag for flag in flags if "pgo-test" not in flag))
+def has_unknown_flags(flags: Iterable[str]) -> bool:
+    """Whether one of LLVM's flags might read what a shard has in place of its source's name, lines and types."""
+    return bool(lasting(flag for flag in flags if "pgo-test" not in flag))
 
 
 def _check_length(text: str) -> None:

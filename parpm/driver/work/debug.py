@@ -10,7 +10,8 @@ from parpm.llvm.module import open_module
 from parpm.shards.dwarf.described import Described, index_description
 from parpm.shards.dwarf.index import Index
 from parpm.shards.dwarf.writer import ShardsDebugInfo
-from parpm.shards.text.description import describe, real_positions
+from parpm.shards.text.description import describe
+from parpm.shards.text.stub_messages import without_stubs
 from parpm.shards.workspace import Workspace, load_base
 from parpm.support import typed_files
 
@@ -24,7 +25,7 @@ def describe_module(job: Describe, context: JobContext) -> None:
 
 
 def locate(job: Locate, context: JobContext) -> list[str]:
-    return real_positions(Workspace(Path(job.workspace)).stubbed_parts(), job.messages)
+    return without_stubs(Workspace(Path(job.workspace)).stubbed_parts(), job.messages)
 
 
 def load_for_join(workspace: Workspace, shards: int, flags: Sequence[str]) -> ShardsDebugInfo:

@@ -10,7 +10,7 @@ from parpm.llvm.lazy import LazyPart
 from parpm.llvm.module import Module
 from parpm.llvm.symbols import rename_all
 from parpm.options import Options
-from parpm.passes.planner import KEEP_USE_ORDER, shows_shards
+from parpm.passes.planner import KEEP_USE_ORDER, has_unknown_flags
 from parpm.passes.plugin_state import PluginState, empty_plugin_state
 from parpm.passes.runner import Runner
 from parpm.plan.steps import Step, has_users_passes
@@ -47,7 +47,9 @@ def split_options_for(
         growth_limit=options.growth_limit,
         inlines=stages[0].kind == "inliner",
         everywhere=[name for names in plugin_state["shared"].values() for name in names],
-        may_hide_source_name=is_plain and not shows_shards(options, module.target["flags"]),
+        may_hide_source_name=is_plain
+        and not options.debug_options.is_any_on
+        and not has_unknown_flags(module.target["flags"]),
         is_pic="-relocation-model=pic" in module.target["flags"],
         keeps_type_names=keeps_type_names,
         naming=Naming(nodes=names_nodes or has_stubs, types=names_nodes and not keeps_type_names, has_stubs=has_stubs),

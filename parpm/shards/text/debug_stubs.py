@@ -12,7 +12,7 @@ from typing import Literal
 
 import msgspec
 
-from parpm.shards.text.listing import Listing
+from parpm.shards.text.listing import Listing, empty_index
 from parpm.shards.text.metadata import (
     as_list,
     compile_units,
@@ -71,6 +71,10 @@ class StubbedPart(msgspec.Struct):
     nodes: bytes
     units: list[bytes]
     unit_stubs: list[bytes]
+
+    def listing(self) -> Listing:
+        """A listing of its nodes alone."""
+        return Listing(self.nodes, empty_index() | {"numbered_nodes": (0, len(self.nodes))})
 
 
 def stub_name(identifier: bytes) -> bytes:

@@ -4,7 +4,6 @@ A *marker* is an imported declaration in it, which says where LLVM has put what 
 """
 
 import hashlib
-import json
 import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
@@ -20,7 +19,7 @@ from parpm.shards.text.debug_stubs import (
     subprogram_around,
 )
 from parpm.shards.text.grammar import NAME
-from parpm.shards.text.listing import Listing, empty_index
+from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import (
     FLAGS,
     UNITS,
@@ -33,7 +32,7 @@ from parpm.shards.text.metadata import (
     without_lists,
 )
 from parpm.shards.text.tokens import tokenise
-from parpm.support.errors import NeedsOnePiece, readable
+from parpm.support.errors import NeedsOnePiece
 from parpm.support.graph import components
 from parpm.support.ir_strings import unescape
 
@@ -44,8 +43,6 @@ _VALUE = re.compile(rb'"[^"]*+"|value: (.*)\)$')
 _PLAIN_VALUE = re.compile(
     rb"(?:i\d++|half|bfloat|float|double|\w*fp\d++) [-\w.+]++|ptr (?:null|@(?:%s))|null|!.*" % NAME
 )
-# In a message, or in an optimisation record's YAML.
-_POSITION = re.compile(r"(?:'(?=[^']*',\s+Line))?parpm:([0-9a-f]++)\.([0-9]++);(?::|'(,\s+Line: ))([0-9]++)")
 _VARIABLE_COUNT = re.compile(rb"count: (![0-9]++)")
 
 
@@ -84,22 +81,6 @@ def describe(parts: Sequence[StubbedPart], module: Listing) -> Description:
     return _Describer(parts, module).run()
 
 
-def real_positions(parts: Sequence[StubbedPart], messages: Sequence[str]) -> list[str]:
-    """These messages of LLVM's, with the files and lines that their stubs stand for."""
-    listings = list(map(_as_listing, parts))
-
-    def real(found: re.Match[str]) -> str:
-        stem, number, in_record, stand_in = found[1].encode(), int(found[2]), found[3], int(found[4])
-        for part, listing in zip(parts, listings, strict=True):
-            if (meanings := part.meanings.get(stem)) and (meaning := meanings[number]).file:
-                name = readable(unescape(fields(listing, meaning.file)[b"filename"]))
-                line = stand_in and stand_in + meaning.shift
-                return f"{json.dumps(name, ensure_ascii=False)}{in_record}{line}" if in_record else f"{name}:{line}"
-        return found[0]
-
-    return [_POSITION.sub(real, message) for message in messages]
-
-
 class _Unit(NamedTuple):
     without_lists: bytes
     variables: list[bytes]
@@ -129,7 +110,7 @@ class _Source(dict[bytes, bytes]):
 
 class _Describer:
     def __init__(self, parts: Sequence[StubbedPart], module: Listing) -> None:
-        self._parts, self._module, self._listings = parts, module, list(map(_as_listing, parts))
+        self._parts, self._module, self._listings = parts, module, [part.listing() for part in parts]
         self._units = [{unit: position for position, unit in enumerate(part.units)} for part in parts]
         known = [fields(self._listings[0], unit) for unit in parts[0].units]
         self._written = {at: None for at, unit in enumerate(known) if unit.get(b"emissionKind") != b"NoDebug"}
@@ -338,10 +319,6 @@ class _Describer:
                 *(*self._nodes, b""),
             ]
         )
-
-
-def _as_listing(part: StubbedPart) -> Listing:
-    return Listing(part.nodes, empty_index() | {"numbered_nodes": (0, len(part.nodes))})
 
 
 def _odr_name(structure: bytes) -> bytes | None:

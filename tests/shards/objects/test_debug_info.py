@@ -8,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+import yaml
 
 import parpm
 from bench.quality.debug_info import description_differences, dwarf_errors, entries
@@ -122,7 +123,7 @@ def built(build, flags, **options):
     """clang's object and parpm's, of a program with every kind of entry."""
     build.work.write("shared.h", HEADER)
     llvm_args = tuple(AS_LLVM_FLAGS[flag] for flag in flags.split() if flag in AS_LLVM_FLAGS)
-    return build.objects("a.cpp", EVERY_KIND, "-w", *flags.split(), sizes=(1,), llvm_args=llvm_args, **options)
+    return build.objects("a.cpp", EVERY_KIND, "-w", *flags.split(), sizes=(1,), **{"llvm_args": llvm_args, **options})
 
 
 def complaints(work, path):
@@ -219,10 +220,10 @@ def test_line_tables_alone_have_clangs_rows_and_inlined_calls(build):
         ("--target=aarch64-linux-gnu -fstandalone-debug", {}),
         ("", {"level": "0"}),
         ("", {"level": "s"}),
-        ("", {"record_remarks": "^$"}),
+        ("", {"llvm_args": ("-pass-remarks=^$",)}),
         ("", {"passes": "function(sroa,instcombine)"}),
     ],
-    ids=["standard", "AArch64", "unoptimised", "for size", "merged for an aid", "own passes"],
+    ids=["standard", "AArch64", "unoptimised", "for size", "merged for a flag", "own passes"],
 )
 def test_every_pipeline_gives_one_unit_with_each_declaration_once(build, flags, options):
     reference, candidate = built(build, f"-g -gpubnames {flags}", **options)
@@ -291,6 +292,20 @@ def test_an_inserted_line_recompiles_only_its_own_shards_and_gives_the_cold_byte
     assert moved["hits"] == moved["jobs"] > 8
     assert warm.stats["cache"]["jobs"] > warm.stats["cache"]["hits"] >= warm.stats["cache"]["jobs"] / 2
     assert hashlib.md5((work.folder / "a.c").read_bytes()).digest() in warm.output
+
+
+def test_debugging_flags_change_no_byte_and_records_have_real_positions(build):
+    build.work.write("shared.h", HEADER)
+    module = build.module("a.cpp", EVERY_KIND, "-w", "-g")
+    plain = build.compiler.compile(module, parpm.Options(shard_size=8))
+    watched = build.compiler.compile(module, parpm.Options(shard_size=8, verify_each=True, record_remarks="inline"))
+    assert watched.output == plain.output and plain.stats["shards"] > 1
+    records = "".join(said.message for said in watched.diagnostics)
+    assert "parpm:" not in records
+    found = list(yaml.load_all(records, yaml.BaseLoader))
+    inlined = next(each for each in found if each["Args"][1].get("Callee") == "_ZL11from_headeri")
+    assert (Path(inlined["DebugLoc"]["File"]).name, inlined["DebugLoc"]["Line"]) == ("a.cpp", "70030")
+    assert {"String": "_Z4rowsia"} in inlined["Args"] and {"Line": "5"} in inlined["Args"]
 
 
 def test_a_warning_from_a_shard_has_the_real_line(build):
