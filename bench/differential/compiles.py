@@ -26,7 +26,7 @@ from bench.differential.links import check_link, strict_daemon
 from bench.differential.object_comparison import object_differences
 from bench.differential.trials import CSMITH_SECONDS, RUN_SECONDS, VERSION_SCRIPT, Verdict, csmith_headers, sources_of
 from bench.quality.code import output_differences
-from bench.quality.debug_info import description_differences, dwarf_errors
+from bench.quality.debug_info import description_differences, new_dwarf_errors
 from bench.support.commands import BenchError, CommandTimedOut, llvm_tool, run
 from bench.support.compilers import clang_command
 from bench.support.linking import link
@@ -101,8 +101,7 @@ def check_case(case: Case, compiler: parpm.Compiler, parpm_options: Sequence[str
             verdict.problems.append("the object depends on the number of parts")
         verdict.problems += object_differences(candidate, reference, bitcode, sources.vanishing)
         if case.debug:
-            errors = dwarf_errors(candidate)
-            verdict.problems += [] if errors and dwarf_errors(reference) else errors
+            verdict.problems += new_dwarf_errors(candidate, reference)
             verdict.problems += description_differences(candidate, reference)
         if expected is not None:
             verdict.problems += output_differences(link_and_run(case, candidate, others, RUN_SECONDS), expected)

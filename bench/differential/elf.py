@@ -83,6 +83,7 @@ def _object(document: dict[str, Any], data: bytes) -> Object:
 
 def _section(entry: dict[str, Any], data: bytes, group_of: dict[int, Group]) -> Section:
     # With tagged globals, clang's own objects retain variables that are not in llvm.used, at random.
+    # No comparison with them can then judge that flag. It still counts in every object without tags.
     unreliable = {"GNU_RETAIN"} if b".memtag.globals.static" in data else set()
     kind = entry["Type"]["Name"].removeprefix("SHT_")
     return Section(

@@ -35,6 +35,9 @@ def printed_under(loader: str, objects: Sequence[Path]) -> str | None:
 
 
 def _kept_apart(path: Path) -> list[str]:
-    """MCJIT fills the gaps between one object's sections with another's, and libgcc then finds no frames in either."""
+    """MCJIT fills the gaps between one object's sections with another's, and libgcc then finds no frames in either.
+
+    Only the objects beside the one under test are aligned, and alike for clang's and parpm's.
+    """
     code = {section.name for section in read_objects(path)[0].sections if "EXECINSTR" in section.flags}
     return [f"--set-section-alignment={name}={1 << 16}" for name in sorted(code)]

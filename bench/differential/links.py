@@ -10,7 +10,7 @@ from unittest import mock
 from bench.differential.cases import Case
 from bench.differential.trials import CSMITH_SECONDS, RUN_SECONDS, VERSION_SCRIPT, Verdict, csmith_headers, sources_of
 from bench.quality.code import output_differences
-from bench.quality.debug_info import dwarf_errors
+from bench.quality.debug_info import description_differences, new_dwarf_errors
 from bench.speed.links import LD_PARPM
 from bench.support.commands import llvm_tool, run
 from bench.support.objects import dynamic_symbols
@@ -20,6 +20,8 @@ from parpm.speedup.measure import Command, CommandFailed
 Environment = Mapping[str, str]
 # Undefined, or an executable's copy of a library's variable.
 _IMPORT = re.compile(r"[Uw] |\w .*@(CXXABI|GLIBC)")
+# lld leaves the functions that --gc-sections drops at address 0, where the verifier takes them for overlapping.
+MARK_DROPPED_CODE = [f"-zdead-reloc-in-nonalloc={name}={2**64 - 1}" for name in (".debug_info", ".debug_addr")]
 
 
 @contextmanager
@@ -52,20 +54,27 @@ def check_link(case: Case, environment: Environment, directory: Path) -> Verdict
     elif "plain linker" in decision:
         verdict.problems.append(f"{decision})")
     verdict.problems += output_differences(actual, expected)
-    # What only dead code in another shard names is kept, and brings its imports.
-    if differing := [
-        name for name in dynamic_symbols(candidate) ^ dynamic_symbols(reference) if not _IMPORT.match(name)
-    ]:
-        verdict.problems.append(f"dynamic symbols differ: {', '.join(sorted(differing))}")
-    # The verifier takes the functions that --gc-sections has dropped for overlapping at address 0.
-    if (
-        case.debug
-        and "--gc-sections" not in case.link_flags
-        and (errors := dwarf_errors(candidate))
-        and not dwarf_errors(reference)
-    ):
-        verdict.problems += errors
+    verdict.problems += dynamic_differences(dynamic_symbols(candidate), dynamic_symbols(reference))
+    if case.debug:
+        verdict.problems += new_dwarf_errors(candidate, reference)
+        verdict.problems += description_differences(candidate, reference)
     return verdict
+
+
+def dynamic_differences(actual: set[str], expected: set[str]) -> list[str]:
+    """Only an import that the other file does not name at all may differ.
+
+    One optimiser may remove its last use, or keep dead code that names it. No other file can bind to an import, and
+    the program has linked and run, so each strong one has a definition.
+    """
+    shared = set(map(_bare_name, actual)) & set(map(_bare_name, expected))
+    differing = [each for each in actual ^ expected if not _IMPORT.match(each) or _bare_name(each) in shared]
+    return [f"dynamic symbols differ: {', '.join(sorted(differing))}"] if differing else []
+
+
+def _bare_name(symbol: str) -> str:
+    """Without its kind and its version."""
+    return symbol[2:].partition("@")[0]
 
 
 def _compile(case: Case, directory: Path) -> tuple[list[str], list[str]]:
@@ -99,7 +108,7 @@ def _link_and_run(
     case: Case, linker: Path, inputs: list[str], users: list[str], program: Path, environment: Environment | None
 ) -> tuple[Path, str]:
     """What the linker wrote, and what the program prints."""
-    flags = [f"-Wl,{flag}" for flag in ("-zexecstack", *case.link_flags)]
+    flags = [f"-Wl,{flag}" for flag in ("-zexecstack", *MARK_DROPPED_CODE, *case.link_flags)]
     driver: Command = [llvm_tool("clang++" if case.cpp else "clang"), "-w", "-pthread", *flags]
     output = program.with_suffix(".so") if case.shared else program
     kind = "-shared" if case.shared else "-no-pie" if case.placement == "no-pic" else "-pie"

@@ -91,6 +91,7 @@ def _definitions(pair: Pair) -> Iterator[str]:
 
 
 def _references(pair: Pair) -> Iterator[str]:
+    """Inlining decides whether the last use of another file's symbol survives, and the link supplies it either way."""
     for name, symbol in pair.ours.items():
         if symbol.defined or name in pair.theirs:
             continue

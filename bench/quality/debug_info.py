@@ -1,8 +1,11 @@
 """Check an object's debug information against the reference compiler's."""
 
+import json
 import re
+import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,6 +50,22 @@ def dwarf_errors(object_file: Path) -> list[str]:
     except CommandFailed as failure:
         return [str(failure)]
     return []
+
+
+def new_dwarf_errors(candidate: Path, reference: Path) -> list[str]:
+    """A kind of error that the serial compiler makes too is LLVM's own. How often it occurs depends on inlining."""
+    if not (errors := dwarf_errors(candidate)):
+        return []
+    kinds = _kinds_of_error(candidate)
+    return [] if kinds and kinds <= _kinds_of_error(reference) else errors
+
+
+def _kinds_of_error(path: Path) -> set[str]:
+    """Empty too if the verifier gives up on the file."""
+    with tempfile.NamedTemporaryFile() as summary:
+        with suppress(CommandFailed):
+            run([llvm_tool("llvm-dwarfdump"), "--verify", f"--verify-json={summary.name}", path])
+        return set(json.loads(Path(summary.name).read_bytes() or b"{}").get("error-categories", ()))
 
 
 def description_differences(candidate: Path, reference: Path) -> list[str]:
