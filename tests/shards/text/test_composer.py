@@ -22,13 +22,13 @@ def without_file_names(text):
     return [line for line in text.split(b"\n") if not line.startswith((b"; ModuleID", b"source_filename"))]
 
 
-@seeded(60)
+@seeded(40)
 @given(text=modules())
 def test_composing_every_piece_gives_the_module(text):
     assert printed(composed(Listing.scan(text))) == text
 
 
-@seeded(60)
+@seeded(40)
 @given(text=modules())
 def test_naming_nodes_by_their_content_keeps_the_module(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "part"

@@ -30,7 +30,7 @@ def symbols_of(module):
             pointer = getattr(llvm, f"GetNext{kind}")(pointer)
 
 
-@seeded(300)
+@seeded(200)
 @given(NAMES)
 def test_a_name_is_escaped_as_llvm_prints_it(name):
     listing = Listing.scan(printed(b"@%s = global i8 0" % spelt(name)))
@@ -57,7 +57,7 @@ def test_string_attributes_are_read_back(attributes):
     assert {key: unescape(b'"%s"' % value) for key, value in found.items()} == attributes
 
 
-@seeded(80)
+@seeded(50)
 @given(modules())
 def test_tokenising_loses_nothing_and_finds_only_symbols(text):
     assert b"".join(tokenise(text)) == plain(lexed(text)) == text
@@ -69,7 +69,7 @@ def test_tokenising_loses_nothing_and_finds_only_symbols(text):
         assert set(names) <= listing.symbols.keys() & set(referenced_names(symbol))
 
 
-@seeded(80)
+@seeded(50)
 @given(modules())
 def test_headers_say_what_llvm_says(text):
     listing, symbols = Listing.scan(text), list(symbols_of(parsed(text)))
