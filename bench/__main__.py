@@ -36,6 +36,7 @@ SEPARATE_COMMANDS = {
     "savings": ("speed.savings", "check the saving that `parpm report` states"),
     "growth": ("speed.growth", "time a generated forest with and without a growth limit"),
     "everyday": ("speed.everyday", "time the launcher with the flags of everyday builds"),
+    "saturated": ("speed.saturated", "time builds that keep every core busy anyway"),
     "cargo": ("speed.cargo", "build Rust programs with fat LTO"),
     "cluster": ("speed.cluster", "compile on Dask workers in separate network namespaces"),
     "generated": ("quality.generated.command", "build what Verilator, Cython and protoc write"),
