@@ -15,7 +15,7 @@ from parpm.llvm.process_state import is_own_process, llvm_flags, wants_remarks
 from parpm.llvm.producer import is_bitcode
 from parpm.llvm.toolchains.in_use import version_in_use
 from parpm.support.diagnostics import Diagnostic, Remark
-from parpm.support.errors import ParpmError, readable
+from parpm.support.errors import Mismatch, ParpmError, readable
 from parpm_workers.memory_file import memory_file
 
 _DiagnosticHandler = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
@@ -213,9 +213,9 @@ def open_module(data: bytes, target: Target, diagnostics: list[Diagnostic], *, k
             module = Module(data, diagnostics, keep_names=True)
             llvm.ContextSetDiscardValueNames(module.context, not keep_names)
         except InvalidModule as error:
-            # The bitcode reader and the verifier let through some damage that the text parser does not.
+            # Valid bitcode can print as text that does not parse, as an attribute's key with a quote in it does.
             cause = str(error).partition("\n")[0].partition(" error: ")[2] or str(error)
-            raise InvalidModule(f"LLVM cannot read back a part of the module, which may be damaged: {cause}") from error
+            raise Mismatch(f"LLVM cannot read back a part of the module: {cause}") from error
         module.aim_at(target)
         yield module
 

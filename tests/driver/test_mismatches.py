@@ -118,6 +118,14 @@ def test_assembly_that_only_the_whole_module_accepts_is_compiled_whole(work):
     assert replayed.returncode == 1 and "a fault in parpm" in replayed.stderr
 
 
+def test_a_module_that_llvm_prints_unreadably_is_compiled_whole(work):
+    source = SOURCE.replace("@helper() noinline", '@helper() noinline "a\\22b"="c"')
+    flags = ("compile", work.write("m.ll", source), "--shard-size", "1", "-o", "m.o", "--reproducer-dir", work.folder)
+    *_, said = work.parpm(*flags, env={"PARPM_STRICT": ""}).stderr.splitlines()
+    assert said.startswith("parpm: warning: compiling on one core") and "cannot read back" in said
+    assert work.output_of("m.o") == "hi\nhi\n"
+
+
 def test_an_unknown_form_of_object_is_a_notice(work):
     whole = parpm.compile(work.write("m.ll", SOURCE), parpm.Options(shard_size=1, llvm_args=("-crel",)))
     assert [(severity, "cannot join" in message) for severity, message in whole.diagnostics] == [("note", True)]
