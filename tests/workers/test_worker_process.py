@@ -24,7 +24,7 @@ async def test_a_signal_is_reported_whether_or_not_python_has_a_name_for_it(tmp_
     try:
         os.kill(worker.pid, number)
         with pytest.raises(WorkerDied, match=f"^{cause}$"):
-            await exchange(worker, Job(None, "nothing", {}, {}))
+            await exchange(worker, Job(None, "nothing", {}, {}), watch=lambda: 1)
     finally:
         worker.stop()
 

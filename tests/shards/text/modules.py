@@ -78,7 +78,7 @@ def _around(draw, name):
 
 @some.composite
 def modules(draw):
-    """Two variables and up to three functions, which use each other, with types, attributes and metadata."""
+    """Two variables and up to five functions, which use each other, with types, attributes and metadata."""
     text, record, *functions = symbols = [
         spelt(raw) for raw in draw(some.lists(NAMES, min_size=4, max_size=5, unique=True))
     ]
@@ -107,4 +107,7 @@ def modules(draw):
             b"  ret ptr %%%s\n}" % parameter,
             b"!%d = %s!{!%s, !9}" % (number, draw(some.sampled_from((b"", b"distinct "))), spelt(draw(STRINGS))),
         ]
+    # The drawn functions may all have to share a shard.
+    for name, used in ((b"plain_first", record), (b"plain_second", functions[-1])):
+        lines.append(b"define ptr @%s(...) {\n  ret ptr @%s\n}" % (name, used))
     return printed(b"\n".join([*lines, b"!9 = !{!%s}" % spelt(draw(STRINGS)), b""]))

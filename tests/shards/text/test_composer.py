@@ -37,8 +37,6 @@ def test_naming_nodes_by_their_content_keeps_the_module(tmp_path_factory, text):
 
 
 def test_splitting_and_merging_gives_the_module(compiler):
-    shards = []
-
     @seeded(40)
     @given(modules())
     def check(text):
@@ -47,7 +45,7 @@ def test_splitting_and_merging_gives_the_module(compiler):
             return compiler.compile(text, options)
 
         whole, split = compiled(10**6), compiled(1)
-        shards.append(split.stats["shards"])
+        assert split.stats["shards"] > 1
         assert without_file_names(printed(split.output)) == without_file_names(printed(whole.output))
         # The target's data layout is all that a compile adds.
         assert [
@@ -55,4 +53,3 @@ def test_splitting_and_merging_gives_the_module(compiler):
         ] == without_file_names(text)
 
     check()
-    assert sum(count > 1 for count in shards) > len(shards) / 2
