@@ -1,7 +1,9 @@
 """The launcher's workers stay within make's limit, and every token goes back."""
 
 import itertools
+import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -23,7 +25,7 @@ from tests.programs import many_functions
 def jobserver(request, tmp_path):
     """MAKEFLAGS, and the two ends of a jobserver that holds the tokens `ab`."""
     if request.param == "pipe":
-        ends = os.pipe()
+        ends = os.pipe2(0)
         auth = f"{ends[0]},{ends[1]}"
     else:
         os.mkfifo(tmp_path / "job server")
@@ -172,3 +174,20 @@ def test_files_that_are_no_jobserver_are_left_alone(tmp_path):
             with pytest.raises(NoMoreJobs):
                 find_jobserver(f"--jobserver-auth={auth}")
     assert (tmp_path / "notes").read_text() == "text"
+
+
+def test_a_pipe_that_the_launcher_opened_itself_is_no_jobserver():
+    reader, writer = os.pipe()
+    with open(reader), open(writer, "w"), pytest.raises(NoMoreJobs):
+        find_jobserver(f"--jobserver-auth={reader},{writer}")
+
+
+@pytest.mark.system_tools
+def test_an_ordinary_recipe_gets_the_slot_that_make_has_free(work, launcher):
+    work.write("a.c", many_functions(10))
+    work.write("Makefile", f"a.o:\n\t{shlex.join(map(str, [launcher.script, clang(), '-O2', '-c', 'a.c']))}\n")
+    environment = {**os.environ, **launcher.environment(SPLIT), "PARPM_JOBS": "8", "PARPM_TRACE": "trace"}
+    subprocess.run(["make", "-s", "-j2"], cwd=work.folder, env=environment, check=True)
+    events = json.loads((work.folder / "trace").read_text())["traceEvents"]
+    assert launcher.was_split()
+    assert len({event["tid"] for event in events if event.get("cat") == "job"}) == 2

@@ -12,6 +12,7 @@ from typing import Protocol
 # make before 4.2 says --jobserver-fds. A backslash escapes a space in a path.
 _AUTH = re.compile(r"(?:^|\s)--jobserver-(?:auth|fds)=((?:\\.|\S)*)")
 _DESCRIPTORS = re.compile(r"(-?\d{1,9}),(-?\d{1,9})")
+_THIS_PROCESS = Path("/proc/self")
 
 
 class NoMoreJobs(Exception):
@@ -86,15 +87,16 @@ def _find_pipe(reader: str, writer: str) -> Path | None:
     for process in _this_process_and_make():
         with suppress(OSError):
             ends = [os.stat(process / "fd" / number) for number in (reader, writer)]
-            # The numbers may have been reused, for files that must be left alone.
-            if stat.S_ISFIFO(ends[0].st_mode) and os.path.samestat(*ends):
+            # The numbers may have been reused, even for a pipe of this process's own, which it did not inherit.
+            is_own = process == _THIS_PROCESS and not all(os.get_inheritable(int(end)) for end in (reader, writer))
+            if stat.S_ISFIFO(ends[0].st_mode) and os.path.samestat(*ends) and not is_own:
                 return process / "fd" / reader
     return None
 
 
 def _this_process_and_make() -> Iterator[Path]:
     """make 4.3 names its pipe to every recipe, but leaves it open only in those that run make again."""
-    process = Path("/proc/self")
+    process = _THIS_PROCESS
     yield process
     with suppress(OSError):
         while (parent := (process / "stat").read_bytes().rpartition(b")")[2].split()[1].decode()) != "0":
