@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
+from parpm_workers import worker
 from parpm_workers.wire import frame, read_message
 
 
@@ -78,3 +79,14 @@ def replies(connection):
         while True:
             received.append(read_message(connection.recv))
     return received
+
+
+def workers_below(pid):
+    """The worker processes among its descendants. Their parent is a fork server."""
+    found = set()
+    with suppress(psutil.NoSuchProcess):
+        for child in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if child.name() == worker.NAME:
+                    found.add(child.pid)
+    return found

@@ -58,7 +58,7 @@ def soak(*, clients: int, jobs: int, rounds: int, workers: int, seed: int) -> Re
     report, chance = Report(), random.Random(seed)
     with parpm.Compiler(workers=1, cache=False) as local:
         modules = [_checked_module(number, local) for number in range(MODULES)]
-    with own_daemon("-j", str(workers)) as daemon:
+    with own_daemon("-j", str(workers), own_temporary=True) as daemon:
         for number in range(rounds):
             share = len(range(number, jobs, rounds))
             trio.run(_run_round, daemon, modules, clients, share, chance, report)
@@ -127,8 +127,9 @@ async def _one_job(daemon: OwnDaemon, module: Module, chance: random.Random, rep
 
 
 def _kill_a_worker(daemon: OwnDaemon, chance: random.Random) -> bool:
+    """Or their fork server."""
     with suppress(IndexError, psutil.NoSuchProcess):
-        chance.choice(psutil.Process(daemon.process.pid).children()).kill()
+        chance.choice(psutil.Process(daemon.process.pid).children(recursive=True)).kill()
         return True
     return False
 
@@ -145,8 +146,7 @@ def _idle_usage(daemon: OwnDaemon) -> Usage:
 
     trio.run(settle)
     process = psutil.Process(daemon.process.pid)
-    workers = process.children()
-    scratch = next(words[-1] for worker in workers if "parpm_workers" in (words := worker.cmdline()))
+    workers, (scratch,) = process.children(recursive=True), daemon.socket.with_name("tmp").iterdir()
     return Usage(
         process.num_fds(),
         process.memory_info().rss,

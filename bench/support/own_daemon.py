@@ -30,11 +30,15 @@ class OwnDaemon(NamedTuple):
 
 
 @contextmanager
-def own_daemon(*flags: str) -> Iterator[OwnDaemon]:
+def own_daemon(*flags: str, own_temporary: bool = False) -> Iterator[OwnDaemon]:
+    """With `own_temporary`, its temporary files are in `tmp` beside its socket."""
     # A socket's path must be short, which the temporary folder's may not be.
     with tempfile.TemporaryDirectory(prefix="daemon-", dir="/tmp") as name:
         socket, log = Path(name, "socket"), Path(name, "log")
         environment = {**os.environ, "PARPM_SOCKET": str(socket), "PARPM_CACHE_DIR": f"{name}/cache"}
+        if own_temporary:
+            environment["TMPDIR"] = f"{name}/tmp"
+            os.mkdir(environment["TMPDIR"])
         command = [sys.executable, "-m", "parpm", "daemon", "run", *flags]
         with log.open("wb") as output:
             process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import cache
 
 import parpm.version as version
 import parpm_workers
@@ -20,7 +21,15 @@ def installation() -> dict[str, object]:
         raise ParpmError(f"cannot read {error.filename}: {error.strerror}") from error
 
 
-def with_python() -> dict[str, object]:
-    """The installation, and the places that decide which plugins are installed and what their imports find."""
+first_installation = cache(installation)
+"""As it was when this process first asked, which stands for the code that it has loaded."""
+
+
+def python_places() -> list[str]:
+    """They decide which plugins are installed, and what their imports find."""
     places = [sys.prefix, *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
-    return {**installation(), "Python": [os.path.realpath(place) for place in places]}
+    return [os.path.realpath(place) for place in places]
+
+
+def with_python() -> dict[str, object]:
+    return {**installation(), "Python": python_places()}

@@ -1,8 +1,8 @@
 """Serves one compile's result, and its portable jobs, from the store."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
@@ -25,8 +25,14 @@ NOT_STORED = "not stored"
 
 
 class Source(NamedTuple):
+    """The module that a job reads, and what it takes to have it if the job misses."""
+
     key: str
-    """Stands for the module that a job reads."""
+    """Stands for the module. Empty if only its text can."""
+    needs: Sequence[str] = ()
+    """Files of earlier jobs, to fetch first."""
+    write: Callable[[], Awaitable[str]] | None = None
+    """Writes the module, and gives the key that holds for that text."""
     notes: str | None = None
     """A file to keep with the job's entry."""
 
@@ -65,36 +71,31 @@ class JobCache:
         """The keys of `_digests` and `_notes` are the paths of files that jobs write."""
         self.warnings: list[Diagnostic] = []
 
-    async def recall(self, job: Job, source: Source) -> Outcome | None:
-        """The job's stored outcome, if any. A hit writes the job's files, except those that must be fetched."""
-        outcome: Outcome | None = await self._use(self._recall, job, source) if self._serves else None
-        return outcome
-
     async def run(self, job: Job, source: Source, pool: Pool) -> tuple[Outcome, bool]:
-        """The job's outcome, and whether it came from the cache."""
-        if outcome := await self.recall(job, source):
-            return outcome, True
-        outcome = await pool.run(job)
-        may_keep = outcome.repeatable and self._named.unchanged()
-        if may_keep and (what := await self._use(self._keep, job, source, outcome)):
-            raise _mismatch(f"{what} for {job.subject}")
-        return outcome, False
+        """The job's outcome, and whether it came from the cache. Raises `Claimed` if another command is computing it.
 
-    def claim(self, job: Job, source: Source) -> AbstractContextManager[None]:
-        """Raises `Claimed` if another command is computing the job."""
-        may_share = self._serves and self._is_patient and source.key and not self.warnings
-        return claim(str(self.store.folder), self._key(job, source)) if may_share else nullcontext()
+        A hit writes the job's files, except those that must be fetched.
+        """
+        key = source.key and self._key(job, source.key)
+        may_share = self._serves and self._is_patient and key and not self.warnings
+        # The claim comes first, or another command could finish the job between a miss and the claim.
+        with claim(str(self.store.folder), key) if may_share else nullcontext():
+            if outcome := await self._served(job, key):
+                return outcome, True
+            await self._make_present(source.needs)
+            if source.write and (of_text := await source.write()) != source.key:
+                key = self._key(job, of_text)
+                if outcome := await self._served(job, key):
+                    return outcome, True
+            outcome = await pool.run(job)
+            may_keep = outcome.repeatable and self._named.unchanged()
+            if may_keep and (what := await self._use(self._keep, job, key, source.notes, outcome)):
+                raise _mismatch(f"{what} for {job.subject}")
+        return outcome, False
 
     async def wait_for(self, claimed: Claimed) -> None:
         if not await claimed.released():
             self._is_patient = False
-
-    async def fetch(self, paths: Iterable[str]) -> None:
-        """Makes sure that these files of earlier jobs are there."""
-        absent = [path for path in paths if not Path(path).exists()]
-        if absent and not await self._use(self._fetch, absent):
-            self._serves = False
-            raise LostEntry("the cache has lost an entry")
 
     async def digest_of(self, path: str) -> str:
         """The digest of a file that an earlier job wrote, even if it has not been fetched."""
@@ -119,11 +120,21 @@ class JobCache:
         if stored and stored["output"] != result["output"]:
             raise _mismatch("result for the whole module")
 
-    def _key(self, job: Job, source: Source) -> str:
-        return key_for([job.request, list(job.writes), source.key, self.environment], ())
+    def _key(self, job: Job, module: str) -> str:
+        return key_for([job.request, list(job.writes), module, self.environment], ())
 
-    def _recall(self, job: Job, source: Source) -> Outcome | None:
-        stored = self.store.get(self._key(job, source))
+    async def _served(self, job: Job, key: str) -> Outcome | None:
+        outcome: Outcome | None = await self._use(self._recall, job, key) if self._serves and key else None
+        return outcome
+
+    async def _make_present(self, paths: Iterable[str]) -> None:
+        absent = [path for path in paths if not os.path.exists(path)]
+        if absent and not await self._use(self._fetch, absent):
+            self._serves = False
+            raise LostEntry("the cache has lost an entry")
+
+    def _recall(self, job: Job, key: str) -> Outcome | None:
+        stored = self.store.get(key)
         if not stored or not all(map(self.store.touch, stored["digests"].values())):
             return None
         for role, data in stored["files"].items():
@@ -133,28 +144,31 @@ class JobCache:
         self._remember(job, stored)
         return Outcome(*stored["outcome"])
 
-    def _keep(self, job: Job, source: Source, outcome: Outcome) -> str | None:
+    def _keep(self, job: Job, key: str, notes: str | None, outcome: Outcome) -> str | None:
         """Returns what differs from an entry that was there, if that is to be verified."""
-        key, paths = self._key(job, source), job.writes.items()
+        paths = job.writes.items()
         stored = self.store.get(key) if self._verify else None
+        apart: dict[str, bytes] = {}
+
+        def keep_apart(path: str) -> str:
+            data = Path(path).read_bytes()
+            apart[of_file := digest([data])] = data
+            return of_file
+
         entry: _StoredJob = {
             "outcome": outcome._replace(overrun=0),
             "files": {role: Path(path).read_bytes() for role, path in paths if role not in _FETCHED_ON_DEMAND},
-            "digests": {role: self._keep_file(path) for role, path in paths if role in _FETCHED_ON_DEMAND},
-            "notes": self._keep_file(source.notes) if source.notes else "",
+            "digests": {role: keep_apart(path) for role, path in paths if role in _FETCHED_ON_DEMAND},
+            "notes": keep_apart(notes) if notes else "",
             "module": digest([Path(job.reads["module"]).read_bytes()]),
         }
-        self.store.put(key, entry)
+        self.store.put_all({**apart, key: entry})
         self._remember(job, entry)
         if stored and stored["module"] != entry["module"]:
             return "text, which is a fault in parpm's keys,"
         return (
             "result" if stored and (stored["files"], stored["digests"]) != (entry["files"], entry["digests"]) else None
         )
-
-    def _keep_file(self, path: str) -> str:
-        self.store.put(key := digest([data := Path(path).read_bytes()]), data)
-        return key
 
     def _remember(self, job: Job, entry: _StoredJob) -> None:
         self._digests.update((job.writes[role], key) for role, key in entry["digests"].items())

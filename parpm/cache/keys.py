@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from parpm.cache.installation import installation
+from parpm.cache.installation import first_installation
 from parpm.cache.named_files import NamedFiles
 from parpm.cache.store import NOTE, CacheUnusable, Store
 from parpm.options import Options
@@ -18,7 +18,6 @@ from parpm_workers import packing
 
 # A file that has just changed could change again without a new stamp.
 _SETTLED_NANOSECONDS = 2 * 10**9
-_installation = cache(installation)
 
 
 class Environment(NamedTuple):
@@ -34,7 +33,7 @@ def environment_of(store: Store, llvm: Iterable[Path], plugins: bytes, named: Na
     """The environment of a compile, or None if no key can cover the files that its options name."""
     if (files := named.digests()) is None:
         return None
-    code = digest([packing.pack(_installation())])
+    code = digest([packing.pack(first_installation())])
     return Environment(code, [_digest_of_program(path, store) for path in llvm], digest([plugins]), files)
 
 

@@ -7,7 +7,7 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
@@ -90,12 +90,18 @@ class Store:
         return True
 
     def put(self, key: str, value: object) -> None:
-        payload = packing.pack(value)
-        if (size := _on_disk(_DIGEST_SIZE + len(payload))) > self.size_limit:
-            return
+        self.put_all({key: value})
+
+    def put_all(self, values: Mapping[str, object]) -> None:
+        """In their order, so that an entry that names others can come after them."""
+        total = 0
         with self._errors():
-            self._write(key, _checksum(key, payload), payload)
-            if not self._fits_with(size):
+            for key, value in values.items():
+                payload = packing.pack(value)
+                if (size := _on_disk(_DIGEST_SIZE + len(payload))) <= self.size_limit:
+                    self._write(key, _checksum(key, payload), payload)
+                    total += size
+            if total and not self._fits_with(total):
                 self._evict()
 
     def usage(self) -> Usage:

@@ -4,6 +4,7 @@ import argparse
 import platform
 
 from parpm.llvm import library_facts
+from parpm.llvm.toolchains.allocator import find_allocator
 from parpm.llvm.toolchains.download import packages_of
 from parpm.llvm.toolchains.in_use import toolchain_in_use
 from parpm.llvm.toolchains.kits import FAST, KITS
@@ -30,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
         "python": platform.python_version(),
         "LLVM": f"{library_facts.version()} ({toolchain.library})",
         **{key: toolchain.find_tool(tool) or f"none (needed only for {use})" for key, (tool, use) in _TOOLS.items()},
-        "allocator": toolchain.allocator() or "the C library's (installing mimalloc makes compiles faster)",
+        "allocator": find_allocator(toolchain) or "the C library's (installing mimalloc makes compiles faster)",
         "workers": usable_cores(),
         "cache": compile_cache(),
     }

@@ -1,8 +1,6 @@
-"""Where the daemon's socket is, and who is at its other end."""
+"""Where the daemon's socket is."""
 
 import os
-import socket
-import sys
 
 from parpm.support.errors import ParpmError
 from parpm.support.settings import setting
@@ -20,17 +18,3 @@ def socket_path(named: str | os.PathLike[str] | None = None) -> str:
 def check_length(path: str) -> None:
     if len(os.fsencode(path)) > _MAX_PATH_SIZE:
         raise ParpmError(f"the socket's path {path} is over the limit of {_MAX_PATH_SIZE} bytes; set PARPM_SOCKET")
-
-
-def peer_user(connection: socket.socket) -> int:
-    """The user id of the process at the other end, as the kernel vouches for it."""
-    return int.from_bytes(_credentials(connection)[4:8], sys.byteorder)
-
-
-def peer_process(connection: socket.socket) -> int:
-    """0 if it is in another namespace."""
-    return int.from_bytes(_credentials(connection)[:4], sys.byteorder)
-
-
-def _credentials(connection: socket.socket) -> bytes:
-    return connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)

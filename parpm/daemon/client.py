@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import cast
 
 from parpm.daemon import protocol
-from parpm.daemon.address import peer_process, socket_path
+from parpm.daemon.address import socket_path
 from parpm.daemon.attempts import Attempts
 from parpm.daemon.connecting import connect, transport_errors
 from parpm.daemon.protocol import DaemonSilent, DaemonUnavailable, Message, Replies
@@ -19,6 +19,7 @@ from parpm.options import Options
 from parpm.results import Progress, Result
 from parpm.support.diagnostics import Diagnostic
 from parpm.support.inputs import Input
+from parpm_workers.confinement import peer_of
 from parpm_workers.wire import read_message
 
 _notices_given: set[str] = set()
@@ -77,7 +78,7 @@ def stop(path: str) -> int | None:
             with transport_errors():
                 reply = read_message(connection.recv)
         except DaemonSilent:
-            if not (killed := peer_process(connection)):
+            if not (killed := peer_of(connection).pid):
                 raise
             os.kill(killed, signal.SIGKILL)
             reply = {"type": "stopping"}

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from parpm.daemon import protocol
-from parpm.daemon.address import check_length, peer_user
+from parpm.daemon.address import check_length
 from parpm.daemon.protocol import DaemonGone, DaemonSilent, DaemonUnavailable, NoDaemon
 from parpm.support.errors import ParpmError
+from parpm_workers.confinement import peer_of
 from parpm_workers.job import PoolError
 
 
@@ -19,7 +20,7 @@ def connect(path: str) -> socket.socket:
         connection.settimeout(protocol.SILENCE_SECONDS)
         connection.connect(path)
         # Whoever listens gets the user's IR and chooses the user's object code.
-        if peer_user(connection) != os.geteuid():
+        if peer_of(connection).user != os.geteuid():
             raise ParpmError(f"{path} is another user's socket")
     except (OSError, ParpmError) as error:
         connection.close()

@@ -11,7 +11,6 @@ from functools import partial
 import trio
 
 from parpm.cache.keys import key_for
-from parpm.daemon.address import peer_process, peer_user
 from parpm.daemon.conversation import Conversation
 from parpm.daemon.limits import lift_limits
 from parpm.daemon.listener import Listener
@@ -21,9 +20,10 @@ from parpm.daemon.settings import Settings
 from parpm.driver.pools import COMPILING
 from parpm.driver.stopping import StoppableLoop
 from parpm.support import logs
+from parpm_workers.confinement import peer_of
 from parpm_workers.pools.budget import Budget
 from parpm_workers.pools.processes import ProcessPool
-from parpm_workers.pools.worker_process import make_scratch
+from parpm_workers.pools.worker_source import WorkerSource
 
 # Connections beyond the queue's, for status requests and for clients that have yet to say what they want.
 SPARE_CONNECTIONS = 256
@@ -39,7 +39,7 @@ def run_daemon(path: str, settings: Settings, owner: int) -> None:
     key_for(None, [])
     budget = Budget(int(settings.memory) if settings.memory < math.inf else None)
     limits = {"memory_limit": settings.worker_memory, "recycle_above": settings.recycle_memory}
-    pool = ProcessPool(COMPILING, settings.jobs, make_scratch(), (), budget=budget, **limits)
+    pool = ProcessPool(WorkerSource(COMPILING), settings.jobs, (), budget=budget, **limits)
     with closing(pool):
         StoppableLoop().run(partial(_serve, path, settings, owner, pool))
     logs.info("daemon_stopped")
@@ -106,7 +106,7 @@ class _Server:
             logs.info("daemon_draining", connections=self._connections)
 
     async def _converse(self, connection: socket.socket) -> None:
-        user, client = peer_user(connection), peer_process(connection)
+        client, user, _ = peer_of(connection)
         with trio.socket.from_stdlib_socket(connection) as wrapped:
             conversation = Conversation(trio.SocketStream(wrapped), client, self._service, self.stop)
             self._connections += 1

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import astuple
 
 from parpm.cache.jobs import NOT_STORED
 from parpm.cache.store import Store
@@ -128,8 +129,8 @@ class _Earlier:
         self._shards = [[each.ingredient for each in named or ()] for named in listed]
         self._digests: dict[tuple[str, bytes], dict[int, bytes]] = defaultdict(dict)
         for index, shard in enumerate(self._shards):
-            for role, name, digest in shard:
-                self._digests[role, name][index] = digest
+            for each in shard:
+                self._digests[each.role, each.name][index] = each.digest
 
     def first_difference(self, named: list[Named] | None) -> Cause:
         if named is None or not self._is_whole:
@@ -150,7 +151,7 @@ class _Earlier:
 
     def _differences(self, named: Named, twin: int) -> Iterator[tuple[int, str]]:
         """How an ingredient differs from the earlier compile's. Ranks put a cause before what follows from it."""
-        role, name, digest = named.ingredient
+        role, name, digest = astuple(named.ingredient)
         earlier = self._digests[role, name]
         what = "the function {}" if named.is_function else "the variable {}"
         what = what if named.shown else "a literal or a source position"

@@ -5,7 +5,7 @@ import math
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -51,6 +51,7 @@ class Task:
     functions: Sequence[str]
     lane: int = 0
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    _last_end: float = 0
 
     async def run(
         self, job: Job[Value], subject: str, reads: Files = _NONE, writes: Files = _NONE, source: Source | None = None
@@ -68,18 +69,8 @@ class Task:
             if isinstance(failure, pooled.JobCrashed) and job.runs_passes:
                 jobs.suspects[error] = Suspect(request, sent, failure.how)
             raise error from failure
-        return self._finish(job, Suspect(request, sent), outcome, start, cached)
-
-    async def recall(self, job: Job[Value], source: Source, writes: Files) -> Value | None:
-        """The job's result if the cache has it, which takes none of the files that the job reads."""
-        jobs, start = self.dispatcher, self.dispatcher.now()
-        request, sent = self._packed(job, "", _NONE, writes)
-        outcome = await jobs.cache.recall(sent, source) if jobs.cache and source.key else None
-        return None if outcome is None else self._finish(job, Suspect(request, sent), outcome, start, cached=True)
-
-    def claim(self, job: Job[Value], source: Source | None, writes: Files) -> AbstractContextManager[None]:
-        cache = self.dispatcher.cache
-        return cache.claim(self._packed(job, "", _NONE, writes)[1], source) if cache and source else nullcontext()
+        # Writing its module may have been a job in between.
+        return self._finish(job, Suspect(request, sent), outcome, max(start, self._last_end), cached)
 
     def _packed(self, job: Job[Value], subject: str, reads: Files, writes: Files) -> tuple[Request[object], pooled.Job]:
         jobs = self.dispatcher
@@ -92,6 +83,7 @@ class Task:
     def _finish(self, job: Job[Value], suspect: Suspect, outcome: pooled.Outcome, start: float, cached: bool) -> Value:
         jobs = self.dispatcher
         end, reply = jobs.now(), from_data(outcome.reply, Reply)
+        self._last_end = end
         if jobs.cache and isinstance(job, Optimise):
             self.stage.ingredients[self.shard] = jobs.cache.notes_for(suspect.sent)
         place, text = (job.name, self.shard, self.lane), (0, 0) if cached else reply.text_bytes

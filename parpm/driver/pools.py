@@ -1,14 +1,14 @@
 """Opens a pool for parpm's jobs. It imports nothing slow, so that a worker can start while the rest is imported."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
-from parpm.cache.installation import installation
+from parpm.cache.installation import first_installation, installation, python_places
 from parpm.driver.variants import counterpart, toolchain_of, variant_of
+from parpm.llvm.toolchains.allocator import worker_environment
 from parpm.llvm.toolchains.choice import find_toolchain
 from parpm.llvm.toolchains.toolchain import Toolchain
 from parpm.support import logs
@@ -24,11 +24,6 @@ from parpm_workers.pools.jobserver import Tokens
 if TYPE_CHECKING:
     from parpm_workers.pools.pool import Pool
 
-# LLVM makes and frees millions of small objects: give it huge pages, and keep freed memory at hand.
-_ALLOCATOR_SETTINGS = {
-    "MIMALLOC_LARGE_OS_PAGES": "1",
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=2000:glibc.malloc.top_pad=0x2000000",
-}
 LARGE_INPUT = 200_000
 """An input of more bytes is likely to be split, so all workers start before it is read."""
 _PRINT_VERSION = "from parpm.llvm.library_facts import version; print(version())"
@@ -64,17 +59,7 @@ def pool_errors() -> Iterator[None]:
 
 def _environment(variant: str) -> dict[str, str]:
     toolchain = toolchain_of(variant)
-    return {**with_fast_allocator(toolchain), "PARPM_LLVM": str(toolchain.library)}
-
-
-def with_fast_allocator(toolchain: Toolchain) -> dict[str, str]:
-    """The environment for a process that runs this LLVM."""
-    environment = {**_ALLOCATOR_SETTINGS, **os.environ}
-    allocator = toolchain.allocator()
-    # LD_PRELOAD splits at spaces and colons, and a user's own setting comes first.
-    if allocator and "LD_PRELOAD" not in environment and not set(str(allocator)) & set(" :"):
-        environment["LD_PRELOAD"] = str(allocator)
-    return environment
+    return {**worker_environment(toolchain), "PARPM_LLVM": str(toolchain.library)}
 
 
 @cache
@@ -86,4 +71,10 @@ def _identity(variant: str) -> str:
     return f"parpm {found['version']} (code {found['code']:.8}) with LLVM {llvm} ({toolchain.library.name})"
 
 
-COMPILING = WorkerSpec("parpm.driver.work.serve", _environment, counterpart, _identity, logs.info, logs.debug)
+def _revision() -> object:
+    return [first_installation(), python_places()]
+
+
+COMPILING = WorkerSpec(
+    "parpm.driver.work.serve", _environment, counterpart, _identity, _revision, logs.info, logs.debug
+)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from parpm.cache.claims import Claimed
 from parpm.cache.jobs import Source
-from parpm.driver.dispatch import Dispatcher, Task
+from parpm.driver.dispatch import Dispatcher, Files, Task
 from parpm.driver.jobs import (
     Conclude,
     Decide,
@@ -59,6 +59,7 @@ class Shards:
         self._jobs.begin(stage.name, count, barrier=False)
         done = [trio.Event() for _ in range(count)]
         outcomes: dict[int, Optimised | ParpmError] = {}
+        failure_to_describe: ParpmError | None = None
         priorities = self._longest_chains()
 
         async def run(index: int) -> None:
@@ -87,11 +88,12 @@ class Shards:
                 done[index].set()
 
         async def describe() -> None:
+            nonlocal failure_to_describe
             async with self._jobs.task(count, max(priorities) + 1, is_shard=False) as task:
                 try:
                     await task.run(Describe(self.workspace, self._target), "the debug information")
                 except ParpmError as error:
-                    outcomes[count] = error
+                    failure_to_describe = error
 
         async with trio.open_nursery() as tasks:
             # Beside the first stage, whose shards wait for each other and so leave workers idle.
@@ -99,7 +101,9 @@ class Shards:
                 tasks.start_soon(describe)
             for index in range(count):
                 tasks.start_soon(run, index)
-        self._results = [unwrap(outcomes[index]) for index in sorted(outcomes)]
+        self._results = [unwrap(outcomes[index]) for index in range(count)]
+        if failure_to_describe:
+            raise failure_to_describe
         self.last_stage, self._on_machine_code = stage.kind, machine_group(stage.groups)
 
     async def decide_late_ipa(self, stage: Step) -> None:
@@ -124,37 +128,43 @@ class Shards:
         return {**self._plugin_state, "reports": reports}
 
     async def _run_shard(self, task: Task, stage: Step, generates_code: bool) -> Optimised:
-        index, kind, cache = task.shard, stage.kind, self._jobs.cache
+        index, kind = task.shard, stage.kind
         subject = f"stage '{stage.name}', on the shard with {', '.join(task.functions) or 'only data'}"
         reads = self._files(index, module="bc" if kind == "late" else f"{kind}.ll")
-        extract = Extract(self.workspace, index, self._shows_names, wants_key=cache is not None)
         if kind == "late":
-            prepared, resumption = self._prepared[index], self._resumptions[index]
-            prepared = replace(prepared, kept=[], imports=[], acyclic_imports=[], exporting=None)
-            source = Source(await cache.digest_of(reads["module"])) if cache else None
-            needs = [reads["module"]]
+            source, resumption = await self._resumed(reads["module"]), self._resumptions[index]
+            prepared = replace(self._prepared[index], kept=[], imports=[], acyclic_imports=[], exporting=None)
         else:
-            extraction = await task.run(extract, subject, writes={} if cache else reads)
-            prepared, resumption, source = extraction.prepared, None, Source(extraction.key)
-            needs = [self._files(other, text="offered")["text"] for other in extraction.exporters]
-            self._prepared[index] = prepared
+            source, resumption = await self._extracted(task, subject, reads), None
+            prepared = self._prepared[index]
 
         writes = self._outputs(index, kind, prepared, generates_code)
         plugin_state = self._plugin_state if has_plugin_passes(stage) else empty_plugin_state()
         settings = (self._target, self._options.keeps_names, self._options.debug_options, plugin_state)
-        job = Optimise(stage.groups, *settings, prepared, resumption)
-        if not cache or not source or (optimised := await task.recall(job, source, writes)) is None:
-            with task.claim(job, source, writes):
-                if cache:
-                    await cache.fetch(needs)
-                if cache and kind != "late":
-                    notes = self._files(index, ingredients="ingredients")
-                    source = Source((await task.run(extract, subject, writes=reads | notes)).key, notes["ingredients"])
-                optimised = await task.run(job, subject, reads, writes, source)
+        optimised = await task.run(
+            Optimise(stage.groups, *settings, prepared, resumption), subject, reads, writes, source
+        )
         if self._has_stubs and (said := task.diagnostics):
             located = await task.run(Locate(self.workspace, [each.message for each in said]), subject)
             task.diagnostics = [each._replace(message=text) for each, text in zip(said, located, strict=True)]
         return optimised
+
+    async def _resumed(self, bitcode: str) -> Source | None:
+        cache = self._jobs.cache
+        return Source(await cache.digest_of(bitcode), needs=[bitcode]) if cache else None
+
+    async def _extracted(self, task: Task, subject: str, text: Files) -> Source | None:
+        """Prepares the shard. With a cache, its text is put off until it has missed."""
+        index, cache = task.shard, self._jobs.cache
+        job = Extract(self.workspace, index, self._shows_names, wants_key=cache is not None)
+        extraction = await task.run(job, subject, writes={} if cache else text)
+        self._prepared[index], notes = extraction.prepared, self._files(index, ingredients="ingredients")
+
+        async def write_text() -> str:
+            return (await task.run(job, subject, writes={**text, **notes})).key
+
+        needs = [self._files(other, text="offered")["text"] for other in extraction.exporters]
+        return Source(extraction.key, needs, write_text, notes["ingredients"]) if cache else None
 
     def _outputs(self, index: int, kind: str, prepared: Prepared, generates_code: bool) -> dict[str, str]:
         if generates_code:

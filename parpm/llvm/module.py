@@ -44,7 +44,8 @@ class Module:
         self.printed, self.parsed = 0, 0 if is_bitcode(data) else len(data)
         """The bytes of IR text that this module has printed and parsed."""
         self.context: Pointer = llvm.ContextCreate()
-        weakref.finalize(self, _dispose, self.context).atexit = False
+        self._disposal = weakref.finalize(self, _dispose, self.context)
+        self._disposal.atexit = False
         self._handler = _DiagnosticHandler(lambda info, _: _record(info, diagnostics))
         # Unlike the C API's, this one can leave out the remarks that no flag asks for.
         llvm.SetDiagnosticHandler(self.context, self._handler, None, True)
@@ -189,12 +190,16 @@ class Module:
         del self.diagnostics[said:]
         return bitcode
 
-    def text(self) -> bytes:
+    def text(self, *, is_last_use: bool = False) -> bytes:
+        """On its last use the module is freed before the text is read, so that the two never take memory together."""
         # Through a memory file: LLVM's string stream is unbuffered and takes half as long again.
         with os.fdopen(memory_file("module"), "rb") as file:
             message = ctypes.c_void_p()
             if llvm.PrintModuleToFile(self.pointer, b"/proc/self/fd/%d" % file.fileno(), ctypes.byref(message)):
                 raise ParpmError(f"cannot print the module: {readable(take_message(message.value))}")
+            if is_last_use and self._disposal.detach():
+                llvm.ContextDispose(self.context)
+                self.pointer, self.context, self._bitcode = 0, 0, b""
             text = file.read()
         self.printed += len(text)
         return text

@@ -4,7 +4,9 @@ import ctypes
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
-from typing import NamedTuple
+from itertools import filterfalse
+
+import msgspec
 
 from parpm.llvm.capi import FUNCTION_INDEX, Pointer, llvm, take_message
 from parpm.llvm.module import Module
@@ -13,7 +15,7 @@ _EXTERNAL, _AVAILABLE_EXTERNALLY, _LINK_ONCE, _LINK_ONCE_ODR, _INTERNAL, _PRIVAT
 _KINDS = ("Global", "Function", "GlobalAlias", "GlobalIFunc")
 
 
-class Symbol(NamedTuple):
+class Symbol(msgspec.Struct, frozen=True):
     """A global value of a module that is still open."""
 
     module: Module
@@ -163,7 +165,7 @@ def exports_static_by_alias(module: Module) -> bool:
 
 
 def defined_functions(module: Module) -> Iterator[Symbol]:
-    return (function for function in symbols(module, ["Function"]) if not function.is_declaration)
+    return (Symbol(module, pointer) for pointer in filterfalse(llvm.IsDeclaration, pointers(module, "Function")))
 
 
 def rename_all(module: Module, names: Mapping[bytes, bytes]) -> None:
@@ -189,11 +191,11 @@ def skipped_by_passes(module: Module, names: Iterable[bytes]) -> Iterator[None]:
 
     The verifier forbids that, so it must not see the module meanwhile.
     """
-    marked = []
-    optnone = llvm.CreateEnumAttribute(module.context, attribute_kind(b"optnone"), 0)
+    marked, kind = [], attribute_kind(b"optnone")
+    optnone = llvm.CreateEnumAttribute(module.context, kind, 0)
     for name in names:
         function = llvm.GetNamedFunctionWithLength(module.pointer, name, len(name))
-        if function and not llvm.GetEnumAttributeAtIndex(function, FUNCTION_INDEX, attribute_kind(b"optnone")):
+        if function and not llvm.GetEnumAttributeAtIndex(function, FUNCTION_INDEX, kind):
             llvm.AddAttributeAtIndex(function, FUNCTION_INDEX, optnone)
             marked.append(name)
     yield

@@ -17,6 +17,7 @@ from parpm.support.errors import NeedsOnePart, NeedsOnePiece
 
 STUBS_SUFFIX = ".stubs"
 """The suffix of the file beside a part's text that says what its stubs stand for."""
+_BUFFER_SIZE = 1 << 20
 
 
 class Part(msgspec.Struct):
@@ -37,7 +38,7 @@ def write_part(printed: Listing, naming: Naming, path: Path, *, has_variables: b
     summariser, stubs, definitions = Summariser(printed, lexer), lexer.stubs, []
     symbols: dict[bytes, Span] = {}
     own_nodes: dict[bytes, tuple[int, int]] = {}
-    with path.open("wb") as file:
+    with path.open("wb", buffering=_BUFFER_SIZE) as file:
         for name in printed.symbols:
             if stubs:
                 stubs.start(name)
@@ -85,7 +86,7 @@ def join_parts(parts: Sequence[Part], paths: Sequence[Path], naming: Naming) -> 
             for callee, passed in part.arguments.items():
                 add_call(first.arguments, callee, passed)
             with path.open("rb") as text:
-                shutil.copyfileobj(text, file, 1 << 20)
+                shutil.copyfileobj(text, file, _BUFFER_SIZE)
     if naming.nodes:
         # Each part prints only the declarations that it uses, so those go last, by name.
         spans = first.index["symbols"]

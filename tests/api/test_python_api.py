@@ -13,16 +13,23 @@ import psutil
 import pytest
 
 import parpm
-from tests.daemons import eventually, frozen, has_ended, printed_by, program_printing
+from tests.daemons import eventually, frozen, has_ended, printed_by, program_printing, workers_below
 
 ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
+def processes():
+    """The fork servers and workers started since the test began."""
+    earlier = set(psutil.Process().children(recursive=True))
+    return lambda: [child.pid for child in set(psutil.Process().children(recursive=True)) - earlier]
+
+
+@pytest.fixture
 def workers():
-    """The worker processes started since the test began."""
-    earlier = set(psutil.Process().children())
-    return lambda: [child.pid for child in set(psutil.Process().children()) - earlier]
+    """The workers started since the test began, once there is one."""
+    earlier = workers_below(os.getpid())
+    return lambda: eventually(lambda: list(workers_below(os.getpid()) - earlier))
 
 
 @pytest.fixture(scope="module")
@@ -44,20 +51,20 @@ def test_a_worker_can_start_before_anything_slow_is_imported(work):
     assert not {"trio", "anyio", "structlog", "diskcache"} & set(loaded)
 
 
-def test_compile_gives_the_commands_output_uses_the_cache_and_leaves_no_worker(work, workers):
+def test_compile_gives_the_commands_output_uses_the_cache_and_leaves_no_worker(work, processes):
     path = work.write("a.ll", program_printing(42))
     first, second = (parpm.compile(source, parpm.Options(level="1")) for source in (str(path), path.read_bytes()))
-    assert workers() == []
+    assert processes() == []
     assert first.output == second.output == work.compile(path, "-O1", "--no-cache")[0].read_bytes()
     assert [result.stats["cache"]["result"] for result in (first, second)] == [False, True]
     assert printed_by(work, first.output) == "42"
 
 
 @pytest.mark.parametrize("library", ["asyncio", "trio"])
-def test_compile_async_works_in_either_event_loop(work, workers, library):
+def test_compile_async_works_in_either_event_loop(work, processes, library):
     result = anyio.run(parpm.compile_async, program_printing(3), backend=library)
     assert printed_by(work, result.output) == "3"
-    assert workers() == []
+    assert processes() == []
 
 
 def test_a_compiler_keeps_its_worker_and_serves_threads_at_once(work, workers):
@@ -114,7 +121,7 @@ def test_a_callback_that_exits_ends_only_its_own_compile(work):
         assert printed_by(work, compiler.compile(program_printing(2)).output) == "2"
 
 
-def test_closing_fails_the_compiles_that_are_running(workers):
+def test_closing_fails_the_compiles_that_are_running(workers, processes):
     stages = []
     with ThreadPoolExecutor(1) as thread, parpm.Compiler(workers=1) as compiler, frozen(workers()):
         running = thread.submit(compiler.compile, program_printing(1), progress=lambda *now: stages.append(now))
@@ -122,7 +129,7 @@ def test_closing_fails_the_compiles_that_are_running(workers):
         compiler.close()
         with pytest.raises(parpm.ParpmError, match="closed during the compile"):
             running.result()
-    assert workers() == []
+    assert processes() == []
 
 
 def test_a_compiler_that_is_never_closed_lets_python_exit_and_cleans_up(work):

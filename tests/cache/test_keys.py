@@ -5,6 +5,7 @@ import re
 from contextlib import closing
 
 import pytest
+from msgspec.structs import replace
 
 from parpm.cache.store import Store
 from parpm.driver.compilation import compile_inputs
@@ -109,7 +110,7 @@ async def test_those_edits_expose_a_key_that_leaves_something_out(work, in_this_
     key_of = shard_jobs.key_of
 
     def careless_key(ingredients):
-        return key_of([each._replace(digest=b"") if each.role == role else each for each in ingredients])
+        return key_of([replace(each, digest=b"") if each.role == role else each for each in ingredients])
 
     monkeypatch.setattr(shard_jobs, "key_of", careless_key)
     with pytest.raises(ParpmError, match="another text, which is a fault in parpm's keys"):

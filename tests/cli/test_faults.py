@@ -111,6 +111,8 @@ def test_a_second_death_names_the_stage_and_the_functions(work, module):
 def test_stopping_the_command_stops_its_workers(work, module, number, stage):
     run = Running(work, module)
     run.read_until(event="stage_started", stage=stage)
+    # The fork server too, which is all that there may be so far.
+    run.workers += (child.pid for child in psutil.Process(run.process.pid).children(recursive=True))
     run.process.send_signal(number)
     assert run.finish() == (-number if number == signal.SIGKILL else 128 + number)
     assert run.messages == []

@@ -238,14 +238,15 @@ def test_the_limits_of_the_client_that_started_the_daemon_reach_no_other(work, m
 def test_a_client_replaces_the_daemon_that_it_started_itself(work, monkeypatch):
     monkeypatch.setenv("PARPM_DAEMON_JOBS", "1")
     plugin = """
-import os, pathlib, signal
+import os, pathlib, psutil, signal
 from parpm.plugin import ModulePass, Point
 class Fatal(ModulePass):
     at, cacheable = Point.EARLIEST, False
     def run(self, module, context):
         if not (mark := pathlib.Path("killed")).exists():
-            mark.write_text(str(os.getppid()))
-            os.kill(os.getppid(), signal.SIGKILL)
+            daemon = psutil.Process().parent().ppid()
+            mark.write_text(str(daemon))
+            os.kill(daemon, signal.SIGKILL)
 """
     work.write("a.ll", program_printing(6))
     assert work.parpm("compile", "--daemon", "--plugin", work.write("fatal.py", plugin), "a.ll").stderr == ""

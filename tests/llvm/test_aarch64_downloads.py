@@ -22,7 +22,7 @@ PACKAGES = [
     ("libllvm23", "23.1.0", "lib/libLLVM.so.23.1", []),
     ("llvm-tools", "22.1.2", "bin/opt", []),
     ("lld", "22.1.2", "bin/ld.lld", []),
-    ("mimalloc", "3.0", "lib/libmimalloc.so.3", []),
+    ("libjemalloc", "5.3", "lib/libjemalloc.so.2", []),
     ("libzlib", "1.3", "lib/libz.so.1", []),
 ]
 

@@ -13,20 +13,22 @@ from parpm.llvm.toolchains.choice import find_toolchain
 from parpm.support.errors import ParpmError
 from parpm_workers.job import Job
 from parpm_workers.pools.exchange import WorkerDied, exchange
-from parpm_workers.pools.worker_process import WorkerProcess
+from parpm_workers.pools.worker_source import WorkerSource
 
 
 @pytest.mark.parametrize(
     ("number", "cause"), [(signal.SIGKILL, "SIGKILL"), (signal.SIGRTMIN + 1, f"signal {signal.SIGRTMIN + 1}")]
 )
-async def test_a_signal_is_reported_whether_or_not_python_has_a_name_for_it(tmp_path, number, cause):
-    worker = WorkerProcess(COMPILING, tmp_path, variant_of(find_toolchain()))
+async def test_a_signal_is_reported_whether_or_not_python_has_a_name_for_it(number, cause):
+    source = WorkerSource(COMPILING)
+    worker = source.start(variant_of(find_toolchain()))
     try:
         os.kill(worker.pid, number)
         with pytest.raises(WorkerDied, match=f"^{cause}$"):
             await exchange(worker, Job(None, "nothing", {}, {}), watch=lambda: 1)
     finally:
-        worker.stop()
+        source.close([worker])
+        source.scratch.rmdir()
 
 
 def test_a_worker_that_cannot_start_leaves_no_descriptor_open(tmp_path, monkeypatch):

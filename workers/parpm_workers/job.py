@@ -41,7 +41,7 @@ class Code(Protocol):
     """The module that runs jobs."""
 
     def prepare(self) -> None:
-        """Called once in a new worker process."""
+        """Called once in a fork server, so that its workers start warm. It must start no thread."""
 
     def serve(self, job: Job, reply: Callable[[Outcome], None], give_up: Callable[[Outcome], NoReturn]) -> None:
         """Calls one of the two. After `give_up` the process or thread runs nothing more."""
@@ -58,6 +58,8 @@ class WorkerSpec(NamedTuple):
     """This machine's variant for another machine's."""
     identity: Callable[[str], str]
     """All that must be equal on two machines for them to give the same outcomes."""
+    revision: Callable[[], object]
+    """The state of the code on disk, as plain data. Pools share a fork server only if this is equal."""
     info: Callable[..., None]
     debug: Callable[..., None]
 

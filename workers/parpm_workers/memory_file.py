@@ -16,3 +16,13 @@ def memory_file(name: str) -> int:
     if descriptor < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return descriptor
+
+
+def take_text(descriptor: int) -> str:
+    """What has been written to the file, which is then empty again."""
+    if not (size := os.fstat(descriptor).st_size):
+        return ""
+    written = os.pread(descriptor, size, 0)
+    os.ftruncate(descriptor, 0)
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    return written.decode(errors="backslashreplace")

@@ -1,6 +1,7 @@
 """Length-prefixed msgpack messages."""
 
 import os
+import select
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -27,6 +28,13 @@ def current_directory() -> str | None:
         return os.getcwd()
     except FileNotFoundError:
         return None
+
+
+def is_readable(descriptor: int) -> bool:
+    """Whether a read would return at once."""
+    poll = select.poll()
+    poll.register(descriptor, select.POLLIN)
+    return bool(poll.poll(0))
 
 
 def read_message(receive: Callable[[int], bytes], limit: int = MAX_MESSAGE_SIZE) -> Any:

@@ -29,9 +29,6 @@ from parpm.support import typed_files
 from parpm.support.diagnostics import OneCoreNotice
 from parpm.support.errors import NeedsOnePiece
 
-# Bytes. A new worker starts sooner than such a module is freed, and the allocator would keep the memory.
-_LARGE_LISTING = 10 << 20
-
 
 def merge_shards(job: Merge, context: JobContext) -> Split | None:
     previous, keep_names = Workspace(Path(job.previous)), job.options.keeps_names
@@ -82,7 +79,7 @@ def advance(job: Open | Merge, runner: Runner, steps: list[Step], context: JobCo
         program = splitting.analyse_whole(module, split_options, workspace)
         split = splitting.shards_of(program, split_options, plugin_state, workspace, module, context)
         if len(split.shards) > 1:
-            context.is_spent = len(program.listing.data) > _LARGE_LISTING
+            context.note_held(len(program.listing.data))
             return split
     except NeedsOnePiece as obstacle:
         module.diagnostics.append(OneCoreNotice.because(str(obstacle)))

@@ -20,13 +20,16 @@ from parpm.support.errors import ParpmError, readable
 from parpm.support.few_shards import FewShards
 from parpm_workers.job import Job, Outcome
 
+# A new worker starts sooner than such a module is freed, and the allocator would keep the memory.
+_LARGE_TEXT = 4 << 20
+
 
 class JobContext:
     def __init__(self, job: Job, lasting_flags: Sequence[str], journal: str | None) -> None:
         self.reads = {role: Path(path) for role, path in job.reads.items()}
         self.writes = {role: Path(path) for role, path in job.writes.items()}
         self.diagnostics: list[Diagnostic] = []
-        self.is_spent = False
+        self._is_spent = False
         self.few_shards: FewShards | None = None
         self._lasting_flags, self._journal = lasting_flags, Journal(Path(journal)) if journal else None
         self._runner: Runner | None = None
@@ -44,6 +47,10 @@ class JobContext:
         self._runner = Runner(module, keep_names, self.plugins, debug_options, journal=self._journal)
         self._records = Records(module, debug_options.record_remarks) if debug_options.record_remarks else None
         return self._runner
+
+    def note_held(self, text_bytes: int) -> None:
+        """The job has held a module, or the summary of one, with this much text."""
+        self._is_spent |= text_bytes > _LARGE_TEXT
 
     def success(self, result: object) -> Outcome:
         # A thread's process cannot be replaced. Asked after the job, since another may set its flags meanwhile.
@@ -63,7 +70,7 @@ class JobContext:
             reply = replace(reply, timings=runner.timings, text_bytes=(runner.module.printed, runner.module.parsed))
         repeatable = not left and (not self._runner or self._runner.is_repeatable)
         leaves_state = bool(self._runner and (not self._runner.cacheable or (self.plugins and self.plugins.has_read())))
-        return Outcome(to_data(reply), repeatable, spent=self.is_spent, leaves_state=leaves_state)
+        return Outcome(to_data(reply), repeatable, spent=self._is_spent, leaves_state=leaves_state)
 
     def _finish_remarks(self, user_names: Mapping[bytes, bytes]) -> None:
         if self._records and (records := self._records.text()):

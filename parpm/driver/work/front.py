@@ -81,6 +81,7 @@ def open_part(job: OpenPart, context: JobContext) -> OpenedPart:
         plugin_state = splitting.plugin_state_for(plan.steps[1:], runner)
         split_options = splitting.split_options_for(plan.steps, runner, plugin_state, options)
         printed = splitting.print_part(module, split_options, workspace.file(job.part, "part"), part=part)
+    context.note_held(printed.size)
     printed.positions = part.positions
     typed_files.save(workspace.file(job.part, "summary"), printed)
     if is_first:
@@ -102,6 +103,7 @@ def lay_out_parts(job: LayOut, context: JobContext) -> Split:
         split = splitting.shards_of(program, split_options, job.plugin_state, workspace, host, context)
     if len(split.shards) == 1:
         raise NeedsOnePart("it makes one shard")
+    context.note_held(len(program.listing.data))
     return split
 
 

@@ -1,5 +1,7 @@
 """The jobs that see one shard."""
 
+from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 from parpm.driver.jobs import Exporting, Extract, Extraction, Optimise, Optimised, Prepared
@@ -15,7 +17,7 @@ from parpm.shards.boundary.uses import find_uses
 from parpm.shards.boundary.views import View
 from parpm.shards.dwarf.reader import index_debug_info
 from parpm.shards.extract.extraction import extract
-from parpm.shards.extract.ingredients import for_explaining, ingredients_of, key_of
+from parpm.shards.extract.ingredients import Ingredient, for_explaining, ingredients_of, key_of
 from parpm.shards.extract.offers import make_exports
 from parpm.shards.extract.recipe import Recipe, recipe_for
 from parpm.shards.extract.supply import Supply, load_supply
@@ -24,7 +26,7 @@ from parpm.shards.join.emit import emit_shard
 from parpm.shards.text.grammar import KEEP_LIST, has_label_address
 from parpm.shards.text.instructions import all_assembly
 from parpm.shards.text.listing import Listing
-from parpm.shards.workspace import Workspace
+from parpm.shards.workspace import Workspace, kept_while_in_use
 from parpm.support import typed_files
 from parpm.support.fingerprints import digest
 from parpm.support.ir_strings import unescape
@@ -34,8 +36,9 @@ from parpm_workers import packing
 def extract_shard(job: Extract, context: JobContext) -> Extraction:
     workspace = Workspace(Path(job.workspace))
     supply = load_supply(workspace)
-    recipe, is_named = recipe_for(supply, job.shard), supply.base.decision["naming"].types
-    key = key_of(ingredients_of(supply, recipe)) if job.wants_key and is_named else ""
+    recipe, ingredients = _chooser(workspace)(job.shard, job.wants_key)
+    is_named = supply.base.decision["naming"].types
+    key = key_of(ingredients) if job.wants_key and is_named else ""
     if "module" in context.writes:
         text, origins, follows_from_recipe = extract(supply, job.shard, recipe)
         context.writes["module"].write_bytes(text)
@@ -44,9 +47,21 @@ def extract_shard(job: Extract, context: JobContext) -> Extraction:
         if job.wants_key and not follows_from_recipe:
             key = digest([text])
     if "ingredients" in context.writes:
-        typed_files.save(context.writes["ingredients"], for_explaining(supply, recipe))
+        typed_files.save(context.writes["ingredients"], for_explaining(supply, recipe, ingredients))
     exporters = {each.exporter for each in recipe.stand_ins if each.exporter is not None}
     return Extraction(_prepared(job, supply, recipe), key, sorted(exporters))
+
+
+@kept_while_in_use
+def _chooser(workspace: Workspace) -> Callable[[int, bool], tuple[Recipe, list[Ingredient]]]:
+    """Remembers its last answer, since a shard that misses the cache is back at once for its text."""
+
+    @lru_cache(1)
+    def choose(shard: int, wants_key: bool) -> tuple[Recipe, list[Ingredient]]:
+        recipe = recipe_for(supply := load_supply(workspace), shard)
+        return recipe, ingredients_of(supply, recipe) if wants_key else []
+
+    return choose
 
 
 def _prepared(job: Extract, supply: Supply, recipe: Recipe) -> Prepared:

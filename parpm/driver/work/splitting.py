@@ -84,16 +84,18 @@ def print_part(
     spelled_out: Container[bytes] = (),
     part: LazyPart | None = None,
 ) -> Part:
-    """Renames symbols for the shards, and notes that in `split_options`. Without a `part`, it prints all."""
+    """Renames symbols for the shards, and notes that in `split_options`. Without a `part`, it prints all.
+
+    A part's module is used up.
+    """
     split_options["original_names"] = rename_for_sharding(module, spelled_out)
     if part:
         part.drop_what_others_print()
     if split_options["summary_passes"]:
         module.run_passes("strip-dead-prototypes")
     path.parent.mkdir(exist_ok=True)
-    return write_part(
-        Listing.scan(module.text()), split_options["naming"], path, has_variables=not part or part.is_first
-    )
+    printed = Listing.scan(module.text(is_last_use=part is not None))
+    return write_part(printed, split_options["naming"], path, has_variables=not part or part.is_first)
 
 
 def analyse(parts: Sequence[Part], paths: Sequence[Path], split_options: SplitOptions, host: Module) -> Program:

@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from parpm.driver.pools import with_fast_allocator
 from parpm.frontends.cc.compiler_jobs import CompilerJobs
 from parpm.frontends.cc.own_pipeline import pipeline_of
 from parpm.frontends.cc.translation import Translation
@@ -17,6 +16,7 @@ from parpm.frontends.command import ToolEnded
 from parpm.frontends.refusals import BUSY, LITTLE_GAIN, MESSAGES, SMALL, SURROUNDINGS, TOOLCHAIN, Refusal
 from parpm.frontends.settings import Settings
 from parpm.frontends.step import Compile, Module, Scratch, Step
+from parpm.llvm.toolchains.allocator import front_end_environment
 from parpm.llvm.toolchains.choice import NoToolchain, find_with
 from parpm.llvm.toolchains.toolchain import Toolchain
 from parpm.llvm.tools import run_tool
@@ -166,7 +166,7 @@ class CompileStep(Step):
 
     def _run_clang(self, job: list[str], meanwhile: Callable[[], None] = lambda: None) -> Run:
         """Run one of clang's jobs and hold its messages back, since the plain compiler may yet repeat them."""
-        pipe, environment = subprocess.PIPE, with_fast_allocator(self._scratch.toolchain)
+        pipe, environment = subprocess.PIPE, front_end_environment(self._scratch.toolchain)
         try:
             clang = self._scratch.cleanup.enter_context(
                 child(job, stdout=pipe, stderr=pipe, close_fds=False, env=environment)

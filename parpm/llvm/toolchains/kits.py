@@ -23,7 +23,7 @@ class Kit(NamedTuple):
 
 
 def _library(major: int, *tools: str) -> Kit:
-    wants = (f"libllvm{major}", "mimalloc", *(f"{tool} {major}.*" for tool in tools))
+    wants = (f"libllvm{major}", "libjemalloc", *(f"{tool} {major}.*" for tool in tools))
     return Kit(major, f"LLVM {major}, with opt and lld" if tools else f"LLVM {major}", wants)
 
 
@@ -37,10 +37,10 @@ KITS = {
     FAST: Kit(
         22,
         "the Rust project's LLVM 22, which is built to run faster",
-        ("rust ==1.96.0", "mimalloc"),
-        only=("rust", "mimalloc", "libstdcxx", "libgcc"),
+        ("rust ==1.96.0", "libjemalloc"),
+        only=("rust", "libjemalloc", "libstdcxx", "libgcc"),
         keeps=(
-            *("lib/libLLVM.so.*", "lib/libmimalloc.so*", "lib/libstdc++.so*", "lib/libgcc_s.so*"),
+            *("lib/libLLVM.so.*", "lib/libjemalloc.so*", "lib/libstdc++.so*", "lib/libgcc_s.so*"),
             *(f"lib/rustlib/*/bin/{tool}" for tool in ("opt", "llvm-objcopy", "rust-lld", "gcc-ld/ld.lld")),
         ),
     ),

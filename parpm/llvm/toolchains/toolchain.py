@@ -12,7 +12,6 @@ from parpm.support.fingerprints import stamp
 
 MULTIARCH = Path("/usr/lib", f"{os.uname().machine}-linux-gnu")
 LIBRARY_NAME = re.compile(r"libLLVM\.so\.(\d+)\.1(-rust-.+)?")
-_ALLOCATORS = ("libmimalloc.so.3", "libmimalloc.so.2", "libjemalloc.so.2")
 _DEBIAN_PACKAGES = {"ld.lld": "lld", "clang": "clang", "clang++": "clang"}
 
 
@@ -54,11 +53,6 @@ class Toolchain(NamedTuple):
         debian = f"apt install {_DEBIAN_PACKAGES.get(name, 'llvm')}-{self.major}"
         how = "`rustup component add llvm-tools`" if self.is_rusts else f"on Debian and Ubuntu, `{debian}`"
         raise ParpmError(f"this needs {name}, which the LLVM in {self.prefix} lacks. Install it: {how}")
-
-    def allocator(self) -> Path | None:
-        """A malloc that runs LLVM faster than glibc's, if the machine has one."""
-        folders = (self.prefix / "lib", MULTIARCH, Path("/usr/lib64"))
-        return next((path for name in _ALLOCATORS for folder in folders if (path := folder / name).exists()), None)
 
 
 def toolchains_at(place: Path) -> list[Toolchain]:

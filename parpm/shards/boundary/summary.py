@@ -111,7 +111,7 @@ class Summariser:
         if name in USED_LISTS or (header := parse_header(text)) is None:
             return None
         linkage, attributes, lasting, mentions = header.linkage, header.attributes, self._lasting, lexed.mentions
-        is_function, calls = header.kind == "function", lexed.calls
+        is_function, calls, properties = header.kind == "function", lexed.calls, header.properties()
         exported = linkage not in LOCAL and not header("visibility")
         interposable = LINKAGES[linkage].replaceable or (self._interposition and exported and not header("dso_local"))
         is_exact = not interposable and (linkage in LOCAL or not linkage)
@@ -130,7 +130,7 @@ class Summariser:
             weight=inlining_weight(text, size, mentions) if is_function else 0,
             calls=calls,
             addresses=lexed.addresses,
-            properties={key: lasting.get(value, value) for key, value in header.properties().items()},
+            properties={key: lasting.get(value, value) for key, value in properties.items()},
             attributes=lasting.get(attributes, attributes),
             always_inline=is_function and attributes in self._always,
             may_inline=is_function and not interposable and attributes not in self._never,
@@ -186,11 +186,13 @@ def resolve_calls(summary: Summary, symbols: Iterable[bytes]) -> None:
 
 
 def _neighbours(listing: Listing, header: Header, text: bytes) -> list[bytes]:
-    data = header.tail if header.kind == "function" else header("value")
-    found = addressed_blocks(text)
-    found += referenced_names(text if header.kind in ("alias", "ifunc") else b" ".join(differences(data)))
+    found, properties = addressed_blocks(text), header.properties()
+    if header.kind in ("alias", "ifunc"):
+        found += referenced_names(text)
+    elif subtracted := differences(header.tail if header.kind == "function" else header("value")):
+        found += referenced_names(b" ".join(subtracted))
     for kind in _TYING_METADATA:
-        if node := header.properties().get(kind):
+        if node := properties.get(kind):
             found += referenced_names(listing.node(node))
     return found
 

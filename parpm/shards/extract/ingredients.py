@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import msgspec
 
@@ -17,14 +17,14 @@ Role = Literal["module", "member", "facts", "import", "declaration"]
 _LITERAL = re.compile(rb"$|[.]|__|alloc_|anon[.]|parpm[.]")
 
 
-class Ingredient(NamedTuple):
+class Ingredient(msgspec.Struct, array_like=True, frozen=True, gc=False):
     role: Role
     """`facts` are what the summary has changed in a member."""
     name: bytes
     digest: bytes
 
 
-class Named(NamedTuple):
+class Named(msgspec.Struct, array_like=True, frozen=True, gc=False):
     ingredient: Ingredient
     shown: bytes
     """The user's name for it. Nothing for a constant that a compiler has named."""
@@ -43,25 +43,24 @@ def key_of(ingredients: Sequence[Ingredient]) -> str:
     return hashlib.sha256(msgspec.msgpack.encode(ingredients)).hexdigest()
 
 
-def for_explaining(supply: Supply, recipe: Recipe) -> list[Named]:
+def for_explaining(supply: Supply, recipe: Recipe, ingredients: Sequence[Ingredient]) -> list[Named]:
     listing, decision = supply.base.listing, supply.base.decision
-    ingredients = ingredients_of(supply, recipe) if decision["naming"].nodes else _without_numbers(supply, recipe)
-    named = []
-    for each in ingredients:
-        is_function = each.name in listing.symbols and listing.is_function(each.name)
-        original = decision["original_names"].get(each.name, each.name)
-        is_literal = not is_function and has_helper_name(each.name) and _LITERAL.match(original)
+    named, originals = [], decision["original_names"]
+    for each in ingredients if decision["naming"].nodes else _without_numbers(supply, recipe, ingredients):
+        name = each.name
+        is_function, original = name in listing.symbols and listing.is_function(name), originals.get(name, name)
+        is_literal = not is_function and has_helper_name(name) and _LITERAL.match(original)
         named.append(Named(each, b"" if is_literal else unescape(original), is_function))
     return named
 
 
-def _without_numbers(supply: Supply, recipe: Recipe) -> list[Ingredient]:
+def _without_numbers(supply: Supply, recipe: Recipe, ingredients: Sequence[Ingredient]) -> list[Ingredient]:
     """Numbered tokens shift with any edit. Without them it is no key, but it finds what was edited."""
     pieces = {name: supply.base.listing.piece(name) for name in recipe.members}
     pieces |= {each.name: supply.piece(each) for each in recipe.stand_ins}
     return [
-        each._replace(digest=digest_of(without_numbered_tokens(pieces[each.name].lexed)))
-        for each in _ingredients(supply, recipe)
+        Ingredient(each.role, each.name, digest_of(without_numbered_tokens(pieces[each.name].lexed)))
+        for each in ingredients
         if each.role not in ("module", "facts")
     ]
 

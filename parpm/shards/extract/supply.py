@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+import msgspec
+
 from parpm.shards.boundary import imports
 from parpm.shards.extract.offers import ExportedText, Exports, original_declaration, original_definition
 from parpm.shards.text.composer import tokens_in_base
@@ -18,7 +20,7 @@ from parpm_workers import packing
 _EXPORTERS_KEPT = 256
 
 
-class StandIn(NamedTuple):
+class StandIn(msgspec.Struct, frozen=True, gc=False):
     name: bytes
     exporter: int | None
     """The shard whose output it comes from. None for the module as it was split."""
@@ -82,7 +84,7 @@ class Supply:
         return known
 
     def piece(self, stand_in: StandIn) -> Piece:
-        name, exporter, is_definition = stand_in
+        name, exporter, is_definition = stand_in.name, stand_in.exporter, stand_in.is_definition
         if exporter is not None:
             return self._text(exporter).pieces[self.digest(stand_in)]
         if (piece := self._originals.get(stand_in)) is None:
@@ -92,7 +94,7 @@ class Supply:
 
     def digest(self, stand_in: StandIn) -> bytes:
         """Equal digests mean equal pieces."""
-        name, exporter, is_definition = stand_in
+        name, exporter, is_definition = stand_in.name, stand_in.exporter, stand_in.is_definition
         if exporter is not None:
             offer = self.exports(exporter).offers[name]
             return offer.definition if is_definition else offer.declaration

@@ -10,13 +10,13 @@ import sys
 import time
 from contextlib import closing
 
-import psutil
 import pytest
 import trio
 import trio.testing
 
 from parpm.driver.pools import open_pool
 from parpm_workers.pools.jobserver import NoMoreJobs, find_jobserver
+from tests.daemons import workers_below
 from tests.frontends.harness import SPLIT, clang
 from tests.programs import many_functions
 
@@ -133,18 +133,11 @@ def start(work, launcher, jobserver, functions):
     return subprocess.Popen(command, cwd=work.folder, env=environment, pass_fds=ends)
 
 
-def workers_of(process):
-    try:
-        return {child.pid for child in psutil.Process(process.pid).children() if "parpm_workers" in child.cmdline()}
-    except psutil.Error:
-        return set()
-
-
 def test_a_compile_starts_no_more_workers_than_make_allows(work, launcher, jobserver):
     workers = set()
     with start(work, launcher, jobserver, 10) as process:
         while process.poll() is None:
-            workers |= workers_of(process)
+            workers |= workers_below(process.pid)
             time.sleep(0.01)
     assert launcher.was_split()
     assert 2 <= len(workers) <= 3
@@ -154,7 +147,7 @@ def test_a_compile_starts_no_more_workers_than_make_allows(work, launcher, jobse
 
 def test_an_interrupted_compile_gives_its_tokens_back(work, launcher, jobserver):
     with start(work, launcher, jobserver, 80) as process:
-        while process.poll() is None and len(workers_of(process)) < 2:
+        while process.poll() is None and len(workers_below(process.pid)) < 2:
             time.sleep(0.01)
         process.terminate()
     assert process.returncode == 128 + signal.SIGTERM

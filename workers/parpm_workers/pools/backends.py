@@ -10,7 +10,8 @@ from parpm_workers.pools.budget import Budget
 from parpm_workers.pools.cluster import Cluster
 from parpm_workers.pools.jobserver import Tokens, free_tokens
 from parpm_workers.pools.machine import usable_cores
-from parpm_workers.pools.worker_process import make_scratch, start_worker
+from parpm_workers.pools.worker_process import WorkerProcess
+from parpm_workers.pools.worker_source import WorkerSource
 
 if TYPE_CHECKING:
     from parpm_workers.pools.pool import Pool
@@ -63,16 +64,16 @@ def _processes(
     spec: WorkerSpec, variant: str, size: int, jobserver: Tokens | None, budget: Budget, warm: bool
 ) -> "Pool":
     with ExitStack() as unless_made:
-        unless_made.callback(shutil.rmtree, scratch := make_scratch(), ignore_errors=True)
+        source, started = WorkerSource(spec, shares=budget.may_share), list[WorkerProcess]()
+        unless_made.callback(shutil.rmtree, source.scratch, ignore_errors=True)
+        unless_made.callback(source.close, started)
         # They get ready while this process imports trio.
-        started = []
         wanted = budget.first_workers(size) if warm else 1
         for _ in range(1 + free_tokens(jobserver, wanted - 1) if jobserver and wanted > 1 else wanted):
-            started.append(start_worker(spec, scratch, variant))
-            unless_made.callback(started[-1].stop)
+            started.append(source.start(variant))
         from parpm_workers.pools import jobserver_pool, processes
 
         unless_made.pop_all()
     if jobserver:
-        return jobserver_pool.JobserverPool(spec, size, started, scratch, jobserver, budget)
-    return processes.ProcessPool(spec, size, scratch, started, budget=budget)
+        return jobserver_pool.JobserverPool(source, size, started, jobserver, budget)
+    return processes.ProcessPool(source, size, started, budget=budget)

@@ -26,6 +26,11 @@ class Budget:
         self.limit, self._includes_caller = limit, includes_caller
         self._presence: socket.socket | None = None
 
+    @property
+    def may_share(self) -> bool:
+        """Whether the pool may use another command's processes: it is a command too, and has no limit to keep."""
+        return self.limit is None and self._includes_caller
+
     def open(self) -> None:
         """Shows other pools that this one is there, by a name that the kernel forgets however the process ends."""
         with suppress(OSError):

@@ -10,7 +10,7 @@ from distributed import get_worker
 from parpm_workers.job import Job, Outcome, PoolError, WorkerSpec
 from parpm_workers.pools.parcels import open_parcel, pack_parcel
 from parpm_workers.pools.processes import ProcessPool
-from parpm_workers.pools.worker_process import make_scratch
+from parpm_workers.pools.worker_source import WorkerSource
 
 # Dask watches only its own process's memory, not the child's.
 _RECYCLE_ABOVE = 2 << 30
@@ -53,7 +53,7 @@ async def _run(pool: ProcessPool, job: Job) -> Outcome:
 def _own_pool(spec: WorkerSpec) -> ProcessPool:
     """Each of Dask's threads keeps one child. The pool replaces it when a job has another isolation key."""
     if not hasattr(_thread, "pool"):
-        _thread.pool = ProcessPool(spec, 1, make_scratch(), recycle_above=_RECYCLE_ABOVE)
+        _thread.pool = ProcessPool(WorkerSource(spec), 1, recycle_above=_RECYCLE_ABOVE)
     pool: ProcessPool = _thread.pool
     return pool
 

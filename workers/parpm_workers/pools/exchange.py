@@ -24,21 +24,29 @@ async def exchange(worker: WorkerProcess, job: Job, watch: Callable[[], float]) 
     """`watch` is called while the job runs, and gives the seconds until its next call."""
 
     async def receive(size: int) -> bytes:
-        await trio.lowlevel.wait_readable(worker.socket)
-        return worker.socket.recv(size)
+        while True:
+            try:
+                return worker.socket.recv(size)
+            except BlockingIOError:
+                await trio.lowlevel.wait_readable(worker.socket)
 
     # An exchange that is cut short leaves half a message in the socket.
     worker.isolation_key, worker.reusable = job.isolation_key, False
     try:
+        if worker.is_awaited:
+            await trio.lowlevel.wait_readable(worker.fate)
+        if not worker.has_process():
+            raise EOFError
         unsent = memoryview(frame([job, job_directory.get() or current_directory()]))
         while unsent:
-            await trio.lowlevel.wait_writable(worker.socket)
-            unsent = unsent[worker.socket.send(unsent) :]
+            try:
+                unsent = unsent[worker.socket.send(unsent) :]
+            except BlockingIOError:
+                await trio.lowlevel.wait_writable(worker.socket)
         await _wait_watching(worker, watch)
         fields, exiting = await receive_message(receive)
     except (EOFError, ConnectionError):
-        status = await trio.to_thread.run_sync(worker.wait, abandon_on_cancel=True)
-        raise WorkerDied(cause_of_exit(status), worker.take_printed().strip()) from None
+        raise WorkerDied(cause_of_exit(worker.exit_status()), worker.take_printed().strip()) from None
     outcome = Outcome(*fields)
     worker.reusable = not exiting and not outcome.spent
     return outcome._replace(printed=worker.take_printed())

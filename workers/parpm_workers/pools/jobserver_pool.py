@@ -2,15 +2,14 @@
 
 from collections.abc import AsyncIterator, Hashable, Sequence
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 import trio
 
-from parpm_workers.job import WorkerSpec
 from parpm_workers.pools.budget import Budget
 from parpm_workers.pools.jobserver import Tokens, free_tokens
 from parpm_workers.pools.processes import ProcessPool
 from parpm_workers.pools.worker_process import WorkerProcess
+from parpm_workers.pools.worker_source import WorkerSource
 
 # make holds a token on behalf of each command that it starts. That one never goes into the pipe.
 _OWN_TOKEN = b""
@@ -22,14 +21,13 @@ class JobserverPool(ProcessPool):
 
     def __init__(
         self,
-        spec: WorkerSpec,
+        source: WorkerSource,
         size: int,
         started: Sequence[WorkerProcess],
-        scratch: Path,
         jobserver: Tokens,
         budget: Budget,
     ) -> None:
-        super().__init__(spec, size, scratch, started, budget=budget)
+        super().__init__(source, size, started, budget=budget)
         self._jobserver = jobserver
         self._own_token_free = True
         self._queue = trio.StrictFIFOLock()

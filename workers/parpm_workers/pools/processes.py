@@ -4,16 +4,16 @@ import math
 from collections.abc import AsyncIterator, Hashable, Sequence
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
-from pathlib import Path
 
 import trio
 
-from parpm_workers.job import Job, JobCrashed, Outcome, PoolError, WorkerSpec
+from parpm_workers.job import Job, JobCrashed, Outcome, PoolError
 from parpm_workers.pools.budget import Budget
 from parpm_workers.pools.exchange import WorkerDied, exchange
 from parpm_workers.pools.pool import Pool
 from parpm_workers.pools.rationing import Rationing, Running
-from parpm_workers.pools.worker_process import WorkerProcess, start_worker
+from parpm_workers.pools.worker_process import WorkerProcess
+from parpm_workers.pools.worker_source import WorkerSource
 
 _LIMIT_CHECK_SECONDS = 0.1
 _holder: ContextVar[Hashable] = ContextVar("holder", default=None)
@@ -24,17 +24,17 @@ class ProcessPool(Pool):
 
     def __init__(
         self,
-        spec: WorkerSpec,
+        source: WorkerSource,
         size: int,
-        scratch: Path,
         started: Sequence[WorkerProcess] = (),
         *,
         budget: Budget | None = None,
         memory_limit: float = math.inf,
         recycle_above: float = math.inf,
     ) -> None:
-        super().__init__(size, scratch)
-        self._spec, self.workers, self._idle = spec, list(started), list(started)
+        super().__init__(size, source.scratch)
+        self._source, self._spec = source, source.spec
+        self.workers, self._idle = list(started), list(started)
         self._memory_limit, self._recycle_above = memory_limit, min(recycle_above, memory_limit)
         self._budget = budget or Budget()
         self._budget.open()
@@ -77,11 +77,9 @@ class ProcessPool(Pool):
         return worker not in self._idle
 
     def close(self) -> None:
-        # A large process takes a while to end, so they all do that at once.
-        for worker in self.workers:
-            worker.kill()
-        for worker in list(self.workers):
-            self._stop(worker)
+        self._source.close(self.workers)
+        self.workers.clear()
+        self._idle.clear()
         self._budget.close()
         super().close()
 
@@ -142,7 +140,8 @@ class ProcessPool(Pool):
         """What an isolation key stands for cannot be undone, so a worker that has served another will not do."""
         self._bury_dead()
         for wanted in (job.isolation_key, None):
-            for worker in self._idle:
+            # The last to finish has most in its caches.
+            for worker in reversed(self._idle):
                 if (worker.isolation_key, worker.variant) == (wanted, job.variant) and worker.confined_to in (
                     None,
                     _holder.get(),
@@ -174,7 +173,8 @@ class ProcessPool(Pool):
         if len(self.workers) >= self.size and self._idle:
             # The one that has been idle longest makes room.
             self._stop(self._idle[0])
-        self.workers.append(start_worker(self._spec, self.scratch, variant))
+        self._source.keep_only({variant, *(worker.variant for worker in self.workers)})
+        self.workers.append(self._source.start(variant))
         return self.workers[-1]
 
     def _stop(self, worker: WorkerProcess) -> None:

@@ -89,7 +89,7 @@ class Rationing:
         held = {worker: worker.held() for worker in self._workers}
         self._held = {worker: each.private for worker, each in held.items()}
         together = Held(sum(self._held.values()), max((each.shared for each in held.values()), default=0))
-        self._allowed = self._budget.for_workers(together, [worker.pid for worker in held])
+        self._allowed = self._budget.for_workers(together, [worker.pid for worker in held if worker.has_process()])
         for worker, job in self.running.items():
             job.peak = max(job.peak, self._held.get(worker, 0))
         seconds = (self._allowed - together.private) / _FASTEST_GROWTH / max(len(held), 1)

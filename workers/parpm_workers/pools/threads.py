@@ -9,7 +9,7 @@ import trio
 
 from parpm_workers.job import Code, Job, Outcome, WorkerSpec
 from parpm_workers.pools.pool import Pool
-from parpm_workers.pools.worker_process import make_scratch
+from parpm_workers.pools.scratch import make_scratch
 
 
 class ThreadPool(Pool):
