@@ -6,7 +6,8 @@ import shlex
 import shutil
 import statistics
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from bench.corpus.linked import LINKED
@@ -28,11 +29,12 @@ int main(int count, char **arguments) {{ lua_State *state = luaL_newstate(); lua
 """
 
 
-def compiles() -> tuple[list[Command], list[Command]]:
-    """The stock commands, and parpm's."""
+def compiles(*variants: str) -> tuple[list[Command], list[Command]]:
+    """The stock commands, and parpm's. Each program is compiled once with each of these flags."""
     stock: list[Command] = [
-        [llvm_tool("clang"), "-O2", "-w", *each.flags, "-c", each.source_path(), "-o", f"{each.name}.o"]
+        [llvm_tool("clang"), "-O2", "-w", flag, *each.flags, "-c", each.source_path(), "-o", f"{each.name}{flag}.o"]
         for each in HEADLINE
+        for flag in variants
     ]
     return stock, [[*LAUNCHER, *command] for command in stock]
 
@@ -52,7 +54,13 @@ def links() -> tuple[list[Command], list[Command]]:
     return stock, ours
 
 
-CASES = {"files": compiles, "links": links}
+CASES: dict[str, Callable[[], tuple[list[Command], list[Command]]]] = {
+    # The last file leaves a core idle.
+    "files": partial(compiles, "-fomit-frame-pointer"),
+    # Two cores stay busy to the end. The flag changes every function, so the twins share no shard.
+    "twins": partial(compiles, "-fomit-frame-pointer", "-fno-omit-frame-pointer"),
+    "links": links,
+}
 
 
 def seconds_under_make(commands: Sequence[Command], cores: int) -> float:

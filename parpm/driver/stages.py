@@ -50,7 +50,7 @@ class Shards:
         self.last_stage = ""
         self._has_stubs = split.has_stubs
         self._on_machine_code: PassGroup | None = None
-        self._prepared: dict[int, Prepared] = {}
+        self._for_late_stage: dict[int, Prepared] = {}
         self._resumptions: list[Resumption] = []
         self._results: list[Optimised] = []
 
@@ -132,11 +132,11 @@ class Shards:
         subject = f"stage '{stage.name}', on the shard with {', '.join(task.functions) or 'only data'}"
         reads = self._files(index, module="bc" if kind == "late" else f"{kind}.ll")
         if kind == "late":
-            source, resumption = await self._resumed(reads["module"]), self._resumptions[index]
-            prepared = replace(self._prepared[index], kept=[], imports=[], acyclic_imports=[], exporting=None)
+            prepared, resumption = self._for_late_stage[index], self._resumptions[index]
+            source = await self._resumed(reads["module"])
         else:
-            source, resumption = await self._extracted(task, subject, reads), None
-            prepared = self._prepared[index]
+            (prepared, source), resumption = await self._extracted(task, subject, reads), None
+            self._for_late_stage[index] = replace(prepared, kept=[], imports=[], acyclic_imports=[], exporting=None)
 
         writes = self._outputs(index, kind, prepared, generates_code)
         plugin_state = self._plugin_state if has_plugin_passes(stage) else empty_plugin_state()
@@ -153,18 +153,18 @@ class Shards:
         cache = self._jobs.cache
         return Source(await cache.digest_of(bitcode), needs=[bitcode]) if cache else None
 
-    async def _extracted(self, task: Task, subject: str, text: Files) -> Source | None:
+    async def _extracted(self, task: Task, subject: str, text: Files) -> tuple[Prepared, Source | None]:
         """Prepares the shard. With a cache, its text is put off until it has missed."""
         index, cache = task.shard, self._jobs.cache
         job = Extract(self.workspace, index, self._shows_names, wants_key=cache is not None)
         extraction = await task.run(job, subject, writes={} if cache else text)
-        self._prepared[index], notes = extraction.prepared, self._files(index, ingredients="ingredients")
+        notes = self._files(index, ingredients="ingredients")
 
         async def write_text() -> str:
             return (await task.run(job, subject, writes={**text, **notes})).key
 
         needs = [self._files(other, text="offered")["text"] for other in extraction.exporters]
-        return Source(extraction.key, needs, write_text, notes["ingredients"]) if cache else None
+        return extraction.prepared, Source(extraction.key, needs, write_text, notes["ingredients"]) if cache else None
 
     def _outputs(self, index: int, kind: str, prepared: Prepared, generates_code: bool) -> dict[str, str]:
         if generates_code:

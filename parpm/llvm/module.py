@@ -6,6 +6,7 @@ import re
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Literal
 
 from parpm.llvm.capi import Pointer, llvm, take_buffer, take_error, take_message
@@ -37,11 +38,12 @@ class InvalidModule(ParpmError):
 class Module:
     """Parsed IR. Every module gets a fresh context, because a used one changes the output."""
 
-    def __init__(self, data: bytes, diagnostics: list[Diagnostic], *, keep_names: bool, lazily: bool = False) -> None:
-        """Bitcode that is opened `lazily` has no function's body until that is asked for."""
+    def __init__(self, data: bytes | Path, diagnostics: list[Diagnostic], *, keep_names: bool) -> None:
+        """A path is that of bitcode, which is opened lazily: it has no function's body until that is asked for."""
         self.diagnostics = diagnostics
         self.machine: Pointer | None = None
-        self.printed, self.parsed = 0, 0 if is_bitcode(data) else len(data)
+        text = data if isinstance(data, bytes) and not is_bitcode(data) else None
+        self.printed, self.parsed = 0, len(text or b"")
         """The bytes of IR text that this module has printed and parsed."""
         self.context: Pointer = llvm.ContextCreate()
         self._disposal = weakref.finalize(self, _dispose, self.context)
@@ -50,8 +52,8 @@ class Module:
         # Unlike the C API's, this one can leave out the remarks that no flag asks for.
         llvm.SetDiagnosticHandler(self.context, self._handler, None, True)
         # The text parser refuses a context that discards names.
-        llvm.ContextSetDiscardValueNames(self.context, not keep_names and is_bitcode(data))
-        self.pointer = self._open(data) if lazily else self._parse(data)
+        llvm.ContextSetDiscardValueNames(self.context, not keep_names and text is None)
+        self.pointer = self._open(data) if isinstance(data, Path) else self._parse(data)
         llvm.ContextSetDiscardValueNames(self.context, not keep_names)
 
     def _parse(self, data: bytes) -> Pointer:
@@ -67,10 +69,11 @@ class Module:
             raise InvalidModule(readable(take_message(message.value)).strip())
         return module.value
 
-    def _open(self, bitcode: bytes) -> Pointer:
-        # The module takes over the buffer, which only points into these bytes.
-        self._bitcode, module = bitcode, ctypes.c_void_p()
-        buffer = llvm.CreateMemoryBufferWithMemoryRange(bitcode, len(bitcode), BUFFER_NAME.encode(), False)
+    def _open(self, bitcode: Path) -> Pointer:
+        # LLVM maps the file, so workers share its pages. The module takes over the buffer.
+        buffer, module, message = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_void_p()
+        if llvm.CreateMemoryBufferWithContentsOfFile(bytes(bitcode), ctypes.byref(buffer), ctypes.byref(message)):
+            raise ParpmError(f"cannot read {bitcode}: {readable(take_message(message.value))}")
         if llvm.GetBitcodeModuleInContext2(self.context, buffer, ctypes.byref(module)) or module.value is None:
             raise InvalidModule("LLVM cannot open the bitcode")
         return module.value
@@ -199,7 +202,7 @@ class Module:
                 raise ParpmError(f"cannot print the module: {readable(take_message(message.value))}")
             if is_last_use and self._disposal.detach():
                 llvm.ContextDispose(self.context)
-                self.pointer, self.context, self._bitcode = 0, 0, b""
+                self.pointer = self.context = 0
             text = file.read()
         self.printed += len(text)
         return text

@@ -1,6 +1,7 @@
 """Modules without symbols, which make a linker's optimiser give way to parpm."""
 
 import ctypes
+from pathlib import Path
 
 from parpm.llvm.capi import llvm
 from parpm.llvm.module import Module
@@ -10,14 +11,14 @@ from parpm.llvm.target import can_link_shards
 from parpm.support.errors import ParpmError
 
 
-def placeholders_for(bitcode: bytes) -> tuple[bytes, bytes]:
+def placeholders_for(bitcode: Path) -> tuple[bytes, bytes]:
     """Return two placeholder modules for the bitcode's target.
 
     The first has assembly that ends the file, which no pass can remove. The second is for ThinLTO.
     """
     with llvm_flags():
         silencer, thin = (Module(b"", [], keep_names=False) for _ in range(2))
-        merged = Module(bitcode, [], keep_names=False, lazily=True)
+        merged = Module(bitcode, [], keep_names=False)
         triple, layout = llvm.GetTarget(merged.pointer), llvm.GetDataLayoutStr(merged.pointer)
         if not can_link_shards(triple.decode()):
             raise ParpmError(f"the target is {triple.decode()}")

@@ -42,9 +42,8 @@ def read_part(path: Path, number: int, count: int, *, keep_names: bool, verify: 
 
     A part that `prunes` reads every function, so that it can leave out the dead ones.
     """
-    data = path.read_bytes()
-    with within_allowance(len(data) / 2**20):
-        module = Module(data, [], keep_names=keep_names, lazily=not prunes)
+    with within_allowance(path.stat().st_size / 2**20):
+        module = Module(path.read_bytes() if prunes else path, [], keep_names=keep_names)
         part = None if prunes else LazyPart(module, number, count)
         if verify and (flaw := module.flaw()):
             raise InvalidModule(flaw)

@@ -83,7 +83,7 @@ _BY_SIGNATURE = {
     "puq:p": "CreateEnumAttribute",
     "puu:": "RemoveCallSiteEnumAttribute RemoveEnumAttributeAtIndex",
     "puu:p": "GetCallSiteEnumAttribute GetEnumAttributeAtIndex",
-    "spp:i": "GetTargetFromTriple",
+    "spp:i": "CreateMemoryBufferWithContentsOfFile GetTargetFromTriple",
     "szs:p": "CreateMemoryBufferWithMemoryRangeCopy",
     "pppp:i": "ParseIRInContext2",
     "pppp:p": "BuildCondBr",

@@ -123,6 +123,6 @@ def _leave_inliner(module: Module, prepared: Prepared, context: JobContext, *, h
     typed_files.save(context.writes["uses"], find_uses(module))
     if exporting := prepared.exporting:
         exports, text = make_exports(module, prepared.kept, exporting.views, exporting.naming, has_labels=has_labels)
-        typed_files.save(context.writes["offered"], text)
+        text.save(context.writes["offered"])
         typed_files.save(context.writes["exports"], exports)
     return size

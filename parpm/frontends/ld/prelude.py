@@ -13,7 +13,7 @@ from parpm.support.errors import ParpmError
 def main(library: str, merged: str, silencer: str, request: str, *lld: str) -> None:
     try:
         use_in_this_process(named_toolchain(library, "the link"))
-        for path, bitcode in zip((silencer, request), placeholders_for(Path(merged).read_bytes()), strict=True):
+        for path, bitcode in zip((silencer, request), placeholders_for(Path(merged)), strict=True):
             Path(path).write_bytes(bitcode)
         replace_process(list(lld), "linker")
     except (ParpmError, OSError) as error:

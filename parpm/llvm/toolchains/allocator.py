@@ -12,6 +12,7 @@ _HUGE_PAGES = {
     "MIMALLOC_LARGE_OS_PAGES": "1",
     "GLIBC_TUNABLES": f"glibc.malloc.hugetlb=1:{_KEEP_FREED}:glibc.malloc.top_pad=0x2000000",
 }
+_SMALL_HEAP = {"GLIBC_TUNABLES": _KEEP_FREED, "MIMALLOC_ALLOW_THP": "0", "MALLOC_CONF": "dirty_decay_ms:1000"}
 
 
 def find_allocator(toolchain: Toolchain) -> Path | None:
@@ -30,11 +31,11 @@ def front_end_environment(toolchain: Toolchain) -> dict[str, str]:
 
 
 def worker_environment(toolchain: Toolchain) -> dict[str, str]:
-    """A shard's heap is small, so huge pages would gain it no time and cost it a third more memory."""
+    """A shard's heap is small, so huge pages would only cost it memory."""
     preloading = _preloading(toolchain)
     # With one heap, Python reuses what LLVM has freed.
     one_heap = {"PYTHONMALLOC": "malloc"} if preloading else {}
-    return {"GLIBC_TUNABLES": _KEEP_FREED, "MIMALLOC_ALLOW_THP": "0", **preloading, **one_heap, **os.environ}
+    return {**_SMALL_HEAP, **preloading, **one_heap, **os.environ}
 
 
 def _preloading(toolchain: Toolchain) -> dict[str, str]:

@@ -11,6 +11,7 @@ from parpm.shards.boundary.decision import Boundary
 from parpm.shards.boundary.imports import LARGEST_CONSTANT_BYTES, Body, is_worth_offering, largest_offer
 from parpm.shards.boundary.summary import UNKNOWN_METADATA
 from parpm.shards.boundary.views import View
+from parpm.shards.extract.exported_text import ExportedText
 from parpm.shards.text import stand_ins
 from parpm.shards.text.grammar import (
     Header,
@@ -24,7 +25,7 @@ from parpm.shards.text.grammar import (
 )
 from parpm.shards.text.instructions import has_inline_assembly, inlining_weight, instruction_count, rough_weight
 from parpm.shards.text.lexer import Lexer
-from parpm.shards.text.listing import Index, Listing
+from parpm.shards.text.listing import Listing
 from parpm.shards.text.tokens import Naming, Piece, digest_of, lexed
 from parpm.support.graph import postorder
 from parpm.support.ir_strings import unescape
@@ -44,17 +45,6 @@ class Exports(NamedTuple):
     offers: dict[bytes, Offer]
     defined: dict[bytes, None]
     """The symbols that the offers name and the shard defines."""
-
-
-class ExportedText(NamedTuple):
-    """The text of a shard's offers, which an importer needs only if it misses the cache."""
-
-    pieces: dict[bytes, Piece]
-    """The offered pieces, by their digests."""
-    tokens: Index
-    """What theirs stand for."""
-    nodes: bytes
-    """The numbered ones."""
 
 
 def original_declaration(boundary: Boundary, name: bytes) -> Piece:

@@ -1,13 +1,14 @@
 """All that is on offer to the shards of one split module, from the module itself and from finished shards."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import msgspec
 
 from parpm.shards.boundary import imports
-from parpm.shards.extract.offers import ExportedText, Exports, original_declaration, original_definition
+from parpm.shards.extract.exported_text import SavedText
+from parpm.shards.extract.offers import Exports, original_declaration, original_definition
 from parpm.shards.text.composer import tokens_in_base
 from parpm.shards.text.listing import Listing
 from parpm.shards.text.metadata import FLAGS, UNITS, as_list, module_flags
@@ -43,7 +44,7 @@ class Supply:
         self._workspace, self.base = workspace, load_base(workspace)
         self.names = list(self.base.listing.symbols)
         self.exports = lru_cache(_EXPORTERS_KEPT)(lambda shard: typed_files.load(workspace.exports(shard), Exports))
-        self._text = lru_cache(_EXPORTERS_KEPT)(lambda shard: typed_files.load(workspace.offered(shard), ExportedText))
+        self._text = lru_cache(_EXPORTERS_KEPT)(partial(_load_text, workspace, {}))
         self._digests: dict[StandIn, bytes] = {}
         self._on_offer: dict[tuple[bytes, int | None], OnOffer] = {}
         self._originals: dict[StandIn, Piece] = {}
@@ -86,7 +87,7 @@ class Supply:
     def piece(self, stand_in: StandIn) -> Piece:
         name, exporter, is_definition = stand_in.name, stand_in.exporter, stand_in.is_definition
         if exporter is not None:
-            return self._text(exporter).pieces[self.digest(stand_in)]
+            return self._text(exporter).piece(self.digest(stand_in))
         if (piece := self._originals.get(stand_in)) is None:
             form = original_definition if is_definition else original_declaration
             piece = self._originals[stand_in] = form(self.base.boundary, name)
@@ -129,6 +130,14 @@ class Supply:
             return _ONLY_DECLARED
         reach = imports.optimised_reach(body, view)
         return OnOffer(reach, body.names, body.in_metadata, body.weight is not None)
+
+
+def _load_text(workspace: Workspace, all_nodes: dict[bytes, bytes], exporter: int) -> SavedText:
+    """Nodes that are named by their content are the same in every exporter, so one table serves all."""
+    text = SavedText(workspace.offered(exporter))
+    all_nodes |= text.tokens["nodes"]
+    text.tokens["nodes"] = all_nodes
+    return text
 
 
 @kept_while_in_use
