@@ -37,6 +37,7 @@ SEPARATE_COMMANDS = {
     "growth": ("speed.growth", "time a generated forest with and without a growth limit"),
     "everyday": ("speed.everyday", "time the launcher with the flags of everyday builds"),
     "saturated": ("speed.saturated", "time builds that keep every core busy anyway"),
+    "budget": ("speed.budget", "check that eight workers keep to a memory budget"),
     "cargo": ("speed.cargo", "build Rust programs with fat LTO"),
     "cluster": ("speed.cluster", "compile on Dask workers in separate network namespaces"),
     "generated": ("quality.generated.command", "build what Verilator, Cython and protoc write"),
