@@ -4,7 +4,7 @@ FROM debian:bookworm-slim AS base
 # hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
-        clang-22 libmimalloc2.0 lld-22 llvm-22 python3 tini \
+        clang-22 libjemalloc2 lld-22 llvm-22 python3 tini \
     && rm -rf /var/lib/apt/lists/*
 
 FROM base AS build

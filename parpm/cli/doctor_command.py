@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
         "python": platform.python_version(),
         "LLVM": f"{library_facts.version()} ({toolchain.library})",
         **{key: toolchain.find_tool(tool) or f"none (needed only for {use})" for key, (tool, use) in _TOOLS.items()},
-        "allocator": find_allocator(toolchain) or "the C library's (installing mimalloc makes compiles faster)",
+        "allocator": find_allocator(toolchain) or "the C library's (installing jemalloc makes compiles faster)",
         "workers": usable_cores(),
         "cache": compile_cache(),
     }

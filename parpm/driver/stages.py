@@ -42,7 +42,8 @@ class Shards:
     ) -> None:
         """`stages` are those up to the next barrier."""
         self._jobs, self.workspace, shards = jobs, workspace, split.shards
-        self._plugin_state, self._target, self._options = split.plugin_state, target, options
+        self._plugin_state, self._target = split.plugin_state, target
+        self._keeps_names, self._debug_options = options.keeps_names, options.debug_options
         self._shows_names = _shows_names(stages, target, options)
         self._waits_for = [shard.waits_for for shard in shards]
         self._costs = [shard.cost for shard in shards]
@@ -140,7 +141,7 @@ class Shards:
 
         writes = self._outputs(index, kind, prepared, generates_code)
         plugin_state = self._plugin_state if has_plugin_passes(stage) else empty_plugin_state()
-        settings = (self._target, self._options.keeps_names, self._options.debug_options, plugin_state)
+        settings = (self._target, self._keeps_names, self._debug_options, plugin_state)
         optimised = await task.run(
             Optimise(stage.groups, *settings, prepared, resumption), subject, reads, writes, source
         )
