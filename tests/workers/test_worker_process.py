@@ -6,6 +6,8 @@ import sys
 import tempfile
 
 import pytest
+import trio
+import trio.testing
 
 from parpm.driver.pools import COMPILING, open_pool
 from parpm.driver.variants import variant_of
@@ -26,6 +28,29 @@ async def test_a_signal_is_reported_whether_or_not_python_has_a_name_for_it(numb
         os.kill(worker.pid, number)
         with pytest.raises(WorkerDied, match=f"^{cause}$"):
             await exchange(worker, Job(None, "nothing", {}, {}), watch=lambda: 1)
+    finally:
+        source.close([worker])
+        source.scratch.rmdir()
+
+
+async def test_a_job_that_waits_for_the_fork_goes_on_if_another_task_learns_of_it_first():
+    source = WorkerSource(COMPILING)
+    worker = source.start(variant_of(find_toolchain()))
+
+    async def ask_for_the_pid():
+        await trio.testing.wait_all_tasks_blocked()
+        # This holds up the event loop until the fork.
+        assert worker.pid
+
+    def watch():
+        tasks.cancel_scope.cancel()
+        return 1
+
+    try:
+        with trio.fail_after(20):
+            async with trio.open_nursery() as tasks:
+                tasks.start_soon(ask_for_the_pid)
+                await exchange(worker, Job(None, "nothing", {}, {}), watch)
     finally:
         source.close([worker])
         source.scratch.rmdir()

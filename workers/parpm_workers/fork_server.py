@@ -29,6 +29,8 @@ class Descriptors(NamedTuple, Generic[Descriptor]):
     setting: Descriptor
     """A file that holds the pool's folder and the worker's environment."""
     fate: Descriptor
+    forked: Descriptor
+    """A pipe that is only ever closed: once `fate` has its first report, or never will."""
 
 
 def serve(starter: int, listener: int | None) -> Descriptors[int]:

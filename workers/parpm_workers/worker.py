@@ -48,7 +48,7 @@ def _take_over(given: Descriptors[int]) -> tuple[socket.socket, str]:
     scratch, environment = packing.unpack(os.pread(given.setting, os.fstat(given.setting).st_size, 0))
     os.environ.clear()
     os.environ.update(environment)
-    for descriptor in (given.printed, given.setting, given.fate):
+    for descriptor in (given.printed, given.setting, given.fate, given.forked):
         os.close(descriptor)
     os.set_inheritable(given.jobs, False)
     return socket.socket(fileno=given.jobs), scratch

@@ -34,7 +34,7 @@ async def exchange(worker: WorkerProcess, job: Job, watch: Callable[[], float]) 
     worker.isolation_key, worker.reusable = job.isolation_key, False
     try:
         if worker.is_awaited:
-            await trio.lowlevel.wait_readable(worker.fate)
+            await trio.lowlevel.wait_readable(worker.forked)
         if not worker.has_process():
             raise EOFError
         unsent = memoryview(frame([job, job_directory.get() or current_directory()]))

@@ -27,12 +27,15 @@ class WorkerProcess:
             sent.enter_context(theirs)
             # A file, not a pipe: nobody has to drain it, and it outlives a crash.
             unless_started.callback(os.close, printed := memory_file("parpm-worker-output"))
-            self.fate, fate = os.pipe()
-            unless_started.callback(os.close, self.fate)
+            self._fate, fate = os.pipe()
+            unless_started.callback(os.close, self._fate)
             sent.callback(os.close, fate)
+            self.forked, forked = os.pipe()
+            unless_started.callback(os.close, self.forked)
+            sent.callback(os.close, forked)
             sent.callback(os.close, setting := memory_file("parpm-worker-setting"))
             os.write(setting, packing.pack([str(scratch), spec.environment(variant)]))
-            server.fork(Descriptors(theirs.fileno(), printed, setting, fate))
+            server.fork(Descriptors(theirs.fileno(), printed, setting, fate, forked))
             unless_started.pop_all()
         self.socket.setblocking(False)
         self._printed, self.reusable = printed, True
@@ -52,15 +55,15 @@ class WorkerProcess:
 
     @property
     def is_awaited(self) -> bool:
-        """Whether its fork is still to come. `fate` is readable once that has happened, or never will."""
-        return "_answer" not in vars(self) and not is_readable(self.fate)
+        """Whether its fork is still to come. Wait for that on `forked`, which stays readable whoever asks for `pid`."""
+        return "_answer" not in vars(self) and not is_readable(self._fate)
 
     def has_process(self) -> bool:
         return not self.is_awaited and bool(self.pid)
 
     def is_alive(self) -> bool:
         """One that has lost its fork server counts as dead, since nobody would report its end."""
-        return self.is_awaited or (self.has_process() and not is_readable(self.fate))
+        return self.is_awaited or (self.has_process() and not is_readable(self._fate))
 
     def held(self) -> Held:
         """The memory that the worker holds, together with the tools that it is running."""
@@ -79,8 +82,8 @@ class WorkerProcess:
         self.kill()
         self._next_report()
         self.socket.close()
-        os.close(self.fate)
-        os.close(self._printed)
+        for descriptor in (self._fate, self.forked, self._printed):
+            os.close(descriptor)
 
     def exit_status(self) -> int:
         """For a worker whose socket has closed. If the fork server has ended first, that one's stands in for it."""
@@ -98,7 +101,7 @@ class WorkerProcess:
         return pid
 
     def _next_report(self) -> int | None:
-        data = os.read(self.fate, REPORT.size)
+        data = os.read(self._fate, REPORT.size)
         return REPORT.unpack(data)[0] if data else None
 
     def take_printed(self) -> str:
